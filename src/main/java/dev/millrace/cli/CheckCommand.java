@@ -1,6 +1,6 @@
 package dev.millrace.cli;
 
-import dev.millrace.compiler.pass.ShardUnrolling;
+import dev.millrace.compiler.shard.ShardUnrolling;
 import dev.millrace.engine.Limits;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.text.HloParser;

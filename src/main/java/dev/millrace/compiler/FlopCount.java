@@ -1,11 +1,11 @@
 package dev.millrace.compiler;
 
-import dev.millrace.compiler.pass.TripCount;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.WindowDimension;
+import dev.millrace.hlo.analysis.TripCount;
 import dev.millrace.tensor.ArrayShape;
 import java.util.HashMap;
 import java.util.List;

@@ -2,7 +2,7 @@ package dev.millrace.engine;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.millrace.compiler.pass.ShardUnrolling;
+import dev.millrace.compiler.shard.ShardUnrolling;
 import dev.millrace.device.MemoryBudget;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.text.HloParser;

@@ -1,8 +1,8 @@
 package dev.millrace.engine;
 
 import dev.millrace.backend.reference.ReferenceRoutine;
-import dev.millrace.compiler.pass.NonFiniteProbe;
-import dev.millrace.compiler.pass.Prefixes;
+import dev.millrace.compiler.diagnose.NonFiniteProbe;
+import dev.millrace.compiler.diagnose.Prefixes;
 import dev.millrace.device.MemoryBudget;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.hlo.HloModule;

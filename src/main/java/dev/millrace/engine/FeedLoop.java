@@ -1,6 +1,6 @@
 package dev.millrace.engine;
 
-import dev.millrace.compiler.pass.FeedLoopWrapping;
+import dev.millrace.compiler.FeedLoopWrapping;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;

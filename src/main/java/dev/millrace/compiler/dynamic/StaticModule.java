@@ -1,6 +1,6 @@
 package dev.millrace.compiler.dynamic;
 
-import dev.millrace.compiler.pass.BatchNormExpansion;
+import dev.millrace.compiler.pass.normalize.BatchNormExpansion;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;

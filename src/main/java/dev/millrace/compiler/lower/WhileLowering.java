@@ -1,11 +1,11 @@
 package dev.millrace.compiler.lower;
 
-import dev.millrace.compiler.pass.TripCount;
 import dev.millrace.compiler.task.Block;
 import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.analysis.TripCount;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

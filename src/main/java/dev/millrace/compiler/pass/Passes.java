@@ -22,8 +22,54 @@ import static dev.millrace.hlo.Opcode.TOPK;
 import static dev.millrace.hlo.Opcode.TRIANGULAR_SOLVE;
 import static dev.millrace.hlo.Opcode.WHILE;
 
+import dev.millrace.compiler.pass.fft.FftExpansion;
+import dev.millrace.compiler.pass.linalg.BlockedMatrixExpansion;
+import dev.millrace.compiler.pass.linalg.SmallMatrixExpansion;
+import dev.millrace.compiler.pass.loop.Growth;
+import dev.millrace.compiler.pass.loop.InvariantHoisting;
+import dev.millrace.compiler.pass.loop.LoopFlattening;
+import dev.millrace.compiler.pass.loop.LoopStateReduction;
+import dev.millrace.compiler.pass.loop.LoopStateSplitting;
+import dev.millrace.compiler.pass.loop.LoopUnrolling;
+import dev.millrace.compiler.pass.normalize.AsyncRemoval;
+import dev.millrace.compiler.pass.normalize.BatchNormExpansion;
+import dev.millrace.compiler.pass.normalize.BitcastExpansion;
+import dev.millrace.compiler.pass.normalize.BroadcastNormalization;
+import dev.millrace.compiler.pass.normalize.CollectiveNormalization;
+import dev.millrace.compiler.pass.normalize.ConvolutionNormalization;
+import dev.millrace.compiler.pass.normalize.EmptyArrayRemoval;
+import dev.millrace.compiler.pass.normalize.IdentityRemoval;
+import dev.millrace.compiler.pass.normalize.Inlining;
+import dev.millrace.compiler.pass.normalize.LayoutRemoval;
+import dev.millrace.compiler.pass.normalize.MapExpansion;
+import dev.millrace.compiler.pass.normalize.RaggedDotExpansion;
+import dev.millrace.compiler.pass.normalize.RandomBitsExpansion;
+import dev.millrace.compiler.pass.normalize.SelectAndScatterExpansion;
+import dev.millrace.compiler.pass.normalize.SortNormalization;
+import dev.millrace.compiler.pass.normalize.TopKExpansion;
+import dev.millrace.compiler.pass.normalize.TupleSplitting;
+import dev.millrace.compiler.pass.simplify.BroadcastSinking;
+import dev.millrace.compiler.pass.simplify.ComponentSplitting;
+import dev.millrace.compiler.pass.simplify.ComputationMerging;
+import dev.millrace.compiler.pass.simplify.ConditionalSimplification;
+import dev.millrace.compiler.pass.simplify.ConstantFolding;
+import dev.millrace.compiler.pass.simplify.ConvertSimplification;
+import dev.millrace.compiler.pass.simplify.DotSimplification;
+import dev.millrace.compiler.pass.simplify.ElementwiseSimplification;
+import dev.millrace.compiler.pass.simplify.FloatSimplification;
+import dev.millrace.compiler.pass.simplify.IndexingSimplification;
+import dev.millrace.compiler.pass.simplify.IntegerSimplification;
+import dev.millrace.compiler.pass.simplify.PowerSimplification;
+import dev.millrace.compiler.pass.simplify.ReduceSimplification;
+import dev.millrace.compiler.pass.simplify.ReshapeSimplification;
+import dev.millrace.compiler.pass.simplify.ScanBlocking;
+import dev.millrace.compiler.pass.simplify.SliceSimplification;
+import dev.millrace.compiler.pass.simplify.TransposeSinking;
+import dev.millrace.compiler.pass.simplify.UnitDimensionRemoval;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.rewrite.Rewriter;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.hlo.text.HloPrinter;
 import java.util.List;
 import java.util.Set;
@@ -196,7 +242,7 @@ public final class Passes {
     return run(CLEANUP, current, observer);
   }
 
-  static HloModule flatten(HloModule module) {
+  public static HloModule flatten(HloModule module) {
     return run(FLATTENING, module, (_, _) -> {});
   }
 

@@ -1,6 +1,6 @@
 package dev.millrace.compiler.pass;
 
-import static dev.millrace.compiler.pass.Builder.sizesOf;
+import static dev.millrace.hlo.build.Builder.sizesOf;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
 import dev.millrace.hlo.Attributes;
@@ -12,6 +12,9 @@ import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Precision;
+import dev.millrace.hlo.analysis.WhileLoop;
+import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.build.Draft;
 import dev.millrace.hlo.text.HloPrinter;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
@@ -164,7 +167,7 @@ class RandomRewritesTest {
     Instruction zero = b.zeros(ArrayShape.of(x.arrayShape().type()));
     int trips = any(List.of(0, 1, 3, 9));
     return any(
-        Loop.build(
+        WhileLoop.build(
             b,
             List.of(zero, zero, x, like(b, x, values), any(values)),
             (inner, state) -> inner.compare(Direction.LT, state.getFirst(), trips),

@@ -10,6 +10,7 @@ import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Origin;
+import dev.millrace.hlo.rewrite.Rewriter;
 import dev.millrace.hlo.text.HloParser;
 import dev.millrace.hlo.text.HloPrinter;
 import dev.millrace.hlo.verify.HloVerifier;
@@ -27,7 +28,7 @@ import java.util.stream.Stream;
  * Runs the passes on HLO text. Every run verifies each stage, and checks with the evaluator that
  * the values did not change, on ordinary numbers and on NaN, the infinities and both zeros.
  */
-record Rewrites(HloModule output) {
+public record Rewrites(HloModule output) {
   /** Reducers that any text may call. */
   private static final String PRELUDE =
       """
@@ -39,23 +40,23 @@ record Rewrites(HloModule output) {
     Double.NaN, Double.POSITIVE_INFINITY, Double.NEGATIVE_INFINITY, 0.0, -0.0
   };
 
-  static Rewrites normalizing(String text) {
+  public static Rewrites normalizing(String text) {
     return of(parse(text), false);
   }
 
-  static Rewrites optimizing(String text) {
+  public static Rewrites optimizing(String text) {
     return of(parse(text), true);
   }
 
   /** A text without computations is the entry's body. */
-  static HloModule parse(String text) {
+  public static HloModule parse(String text) {
     String module = text.contains("ENTRY") ? text : "ENTRY main {\n" + text + "\n}";
     HloModule parsed = HloParser.parse("HloModule test\n" + PRELUDE + module);
     HloVerifier.verify(parsed);
     return parsed;
   }
 
-  static Rewrites of(HloModule input, boolean optimize) {
+  public static Rewrites of(HloModule input, boolean optimize) {
     HloModule output = Passes.run(input, optimize, (_, stage) -> HloVerifier.verify(stage));
     for (int seed = 0; seed < 6 && !input.entry().hasEffect(); seed++) {
       List<Literal> arguments = arguments(input.entry(), seed);
@@ -65,24 +66,24 @@ record Rewrites(HloModule output) {
   }
 
   /** Compares texts, apart from names, order and repeated expressions. */
-  Rewrites gives(String expected) {
+  public Rewrites gives(String expected) {
     assertThat(canonical(output)).isEqualTo(canonical(parse(expected)));
     return this;
   }
 
-  Rewrites hasNo(Opcode... opcodes) {
+  public Rewrites hasNo(Opcode... opcodes) {
     assertThat(instructions().map(Instruction::opcode))
         .as(() -> HloPrinter.print(output))
         .doesNotContain(opcodes);
     return this;
   }
 
-  Rewrites has(int count, Opcode opcode) {
+  public Rewrites has(int count, Opcode opcode) {
     assertThat(all(opcode)).as(() -> HloPrinter.print(output)).hasSize(count);
     return this;
   }
 
-  List<Instruction> all(Opcode opcode) {
+  public List<Instruction> all(Opcode opcode) {
     return instructions().filter(instruction -> instruction.opcode() == opcode).toList();
   }
 
@@ -90,7 +91,7 @@ record Rewrites(HloModule output) {
     return output.computations().stream().flatMap(c -> c.instructions().stream());
   }
 
-  static Literal evaluate(HloModule module, List<Literal> arguments) {
+  public static Literal evaluate(HloModule module, List<Literal> arguments) {
     return new Evaluator(Effects.none()).evaluate(module.entry(), arguments);
   }
 

@@ -1,0 +1,39 @@
+package dev.millrace.compiler.pass.simplify;
+
+import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Computation;
+import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.analysis.Constants;
+import dev.millrace.hlo.build.Builder;
+import dev.millrace.tensor.ElementType;
+import java.math.BigInteger;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Inlines the branch that a constant selects. An index out of range selects the last.
+ *
+ * <pre>
+ * y = conditional(constant(true), a, b), branches f and g      =>   y = f(a)
+ * </pre>
+ */
+public final class ConditionalSimplification {
+  private ConditionalSimplification() {}
+
+  public static @Nullable Instruction rewrite(Instruction conditional, Builder builder) {
+    if (!(conditional.attributes() instanceof Attributes.Conditional(List<Computation> branches))) {
+      return null;
+    }
+    Instruction selector = conditional.operand(0);
+    BigInteger value = branches.size() == 1 ? BigInteger.ZERO : Constants.integer(selector);
+    if (value == null) {
+      return null;
+    }
+    long index =
+        selector.arrayShape().type() == ElementType.PRED
+            ? 1 - value.longValue()
+            : value.longValue();
+    int taken = index < 0 || index >= branches.size() ? branches.size() - 1 : (int) index;
+    return builder.inline(branches.get(taken), List.of(conditional.operand(1 + taken)));
+  }
+}

@@ -1,0 +1,74 @@
+package dev.millrace.compiler.pass.simplify;
+
+import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.analysis.Constants;
+import dev.millrace.hlo.analysis.Elementwise;
+import dev.millrace.hlo.build.Builder;
+import dev.millrace.tensor.ElementType;
+import java.math.BigInteger;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Identities that hold for every type. Constants move to the right, where other rules look.
+ *
+ * <pre>
+ * 2 * x                        =>   x * 2
+ * select(true, a, b)           =>   a
+ * select(not(p), a, b)         =>   select(p, b, a)
+ * real(complex(a, b))          =>   a
+ * </pre>
+ */
+public final class ElementwiseSimplification {
+  private ElementwiseSimplification() {}
+
+  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+    return switch (instruction.opcode()) {
+      case NOT -> inside(instruction, Opcode.NOT, 0);
+      // This format has no sign, so negating gives NaN.
+      case NEGATE ->
+          instruction.arrayShape().type() == ElementType.F8E8M0FNU
+              ? null
+              : inside(instruction, Opcode.NEGATE, 0);
+      case REAL -> inside(instruction, Opcode.COMPLEX, 0);
+      case IMAG -> inside(instruction, Opcode.COMPLEX, 1);
+      case SELECT -> select(instruction, builder);
+      default -> Elementwise.commutes(instruction) ? constantLast(instruction, builder) : null;
+    };
+  }
+
+  private static @Nullable Instruction inside(Instruction outer, Opcode inner, int operand) {
+    return outer.operand(0).opcode() == inner ? outer.operand(0).operand(operand) : null;
+  }
+
+  private static @Nullable Instruction constantLast(Instruction instruction, Builder builder) {
+    Instruction left = instruction.operand(0);
+    Instruction right = instruction.operand(1);
+
+    return Constants.uniform(left) != null && Constants.uniform(right) == null
+        ? builder.add(instruction.withOperands(List.of(right, left)))
+        : null;
+  }
+
+  private static @Nullable Instruction select(Instruction select, Builder builder) {
+    Instruction predicate = select.operand(0);
+    Instruction onTrue = select.operand(1);
+    Instruction onFalse = select.operand(2);
+    BigInteger known = Constants.integer(predicate);
+    if (known != null) {
+      return known.signum() != 0 ? onTrue : onFalse;
+    }
+    if (onTrue.equals(onFalse)) {
+      return onTrue;
+    }
+    if (select.shape().equals(predicate.shape())
+        && BigInteger.ONE.equals(Constants.integer(onTrue))
+        && BigInteger.ZERO.equals(Constants.integer(onFalse))) {
+      return predicate;
+    }
+    return predicate.opcode() == Opcode.NOT
+        ? builder.select(predicate.operand(0), select.operand(2), select.operand(1))
+        : null;
+  }
+}
