@@ -10,11 +10,11 @@ import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TokenShape;
-import dev.millrace.tensor.format.Draft;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.RandomLiterals;
 import dev.millrace.tensor.format.ReadBudget;
 import dev.millrace.tensor.format.Refusals;
+import dev.millrace.tensor.format.UncheckedValue;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -98,7 +98,7 @@ final class Inputs {
     return all;
   }
 
-  private static Draft read(String word) {
+  private static UncheckedValue read(String word) {
     boolean inline = JSON.matcher(word).matches();
     try (InputStream in =
         inline ? new ByteArrayInputStream(word.getBytes(UTF_8)) : LocalFiles.open(Path.of(word))) {

@@ -10,7 +10,7 @@ import java.util.stream.Collectors;
 
 /** What a run tells the person who started it. */
 record Report(ModuleFile file, PrintWriter err) {
-  private static final int MOST_LINES_OF_A_KERNEL = 12;
+  private static final int MAX_LINES_OF_A_KERNEL = 12;
 
   void timings(String platform, Duration compileTime, List<Double> executeMillis) {
     List<Double> sorted = executeMillis.stream().sorted().toList();
@@ -36,7 +36,7 @@ record Report(ModuleFile file, PrintWriter err) {
     for (Profile.KernelTime kernel : profile.kernels()) {
       String lines =
           kernel.lines().stream()
-              .limit(MOST_LINES_OF_A_KERNEL)
+              .limit(MAX_LINES_OF_A_KERNEL)
               .map(String::valueOf)
               .collect(Collectors.joining(","));
       err.printf(
@@ -47,7 +47,7 @@ record Report(ModuleFile file, PrintWriter err) {
           kernel.millis(),
           kernel.flopsPerSecond() / 1e9,
           kernel.bytesPerSecond() / 1e9,
-          kernel.lines().size() > MOST_LINES_OF_A_KERNEL ? lines + ",..." : lines);
+          kernel.lines().size() > MAX_LINES_OF_A_KERNEL ? lines + ",..." : lines);
     }
   }
 

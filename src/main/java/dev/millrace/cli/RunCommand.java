@@ -29,7 +29,7 @@ import picocli.CommandLine.Spec;
     })
 final class RunCommand implements Callable<Integer> {
   private static final int OUTFEED_PAGE = 1024;
-  private static final int MOST_DEVICES = 1024;
+  private static final int MAX_DEVICES = 1024;
 
   @Spec CommandSpec command = CommandSpec.create();
   @Mixin RunOptions options = new RunOptions();
@@ -42,7 +42,7 @@ final class RunCommand implements Callable<Integer> {
     Output output = Output.parse(options.output(), command.commandLine());
     ModuleFile file = ModuleFile.read(options.module(), limitOptions.limits());
     EngineBuilder settings = Engine.builder().limits(limitOptions.limits());
-    options.replicas.ifPresent(count -> settings.hostDevices(Math.clamp(count, 1, MOST_DEVICES)));
+    options.replicas.ifPresent(count -> settings.hostDevices(Math.clamp(count, 1, MAX_DEVICES)));
     try (Engine engine = settings.build();
         ProgressLine progress = new ProgressLine(err)) {
       progress.show(() -> "compiling");

@@ -6,7 +6,7 @@ import dev.millrace.compiler.fuse.RowGrouping;
 import dev.millrace.compiler.lower.Lowering;
 import dev.millrace.compiler.memory.BufferAssignment;
 import dev.millrace.compiler.memory.DoubleBuffering;
-import dev.millrace.compiler.memory.Scheduler;
+import dev.millrace.compiler.memory.TaskScheduler;
 import dev.millrace.compiler.pass.Passes;
 import dev.millrace.compiler.plan.PlacementReport;
 import dev.millrace.compiler.plan.Plan;
@@ -34,7 +34,7 @@ public final class Compiler {
       entry = RowGrouping.apply(entry, target);
       entry = Pipelining.apply(entry, target);
     }
-    entry = Scheduler.schedule(entry);
+    entry = TaskScheduler.schedule(entry);
     if (optimize) {
       entry = DoubleBuffering.apply(entry);
     }

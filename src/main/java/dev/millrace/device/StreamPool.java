@@ -8,7 +8,7 @@ import java.util.Deque;
  * back, and again if it broke while idle, so one failure never reaches the next borrower.
  */
 public final class StreamPool implements AutoCloseable {
-  private static final int MOST_IDLE = 64;
+  private static final int MAX_IDLE = 64;
 
   private final Device device;
   private final Deque<Stream> idle = new ArrayDeque<>();
@@ -76,7 +76,7 @@ public final class StreamPool implements AutoCloseable {
 
   private synchronized void giveBack(Stream stream) {
     borrowed--;
-    if (stream.ok() && !closed && idle.size() < MOST_IDLE) {
+    if (stream.ok() && !closed && idle.size() < MAX_IDLE) {
       idle.push(stream);
     } else {
       drop(stream);

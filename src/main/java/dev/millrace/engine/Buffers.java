@@ -45,8 +45,8 @@ public final class Buffers {
   public Buffer upload(Value value, String place, String owner) {
     checkRoomFor(1);
     SharedDevice device = platforms.device(place);
-    Input input = Inputs.of(value);
-    // Making room waits for routines, which may wait for a permit, so none is held meanwhile.
+    Input input = RuntimeInputs.of(value);
+    // Making room waits for runners, which may wait for a permit, so none is held meanwhile.
     return register(owner, device, executables.makingRoom(() -> place(input, device)));
   }
 

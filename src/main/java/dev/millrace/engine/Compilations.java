@@ -9,7 +9,7 @@ import dev.millrace.hlo.text.HloParser;
 import dev.millrace.hlo.text.ParseOptions;
 import dev.millrace.hlo.verify.HloVerifier;
 import dev.millrace.runtime.Backend;
-import dev.millrace.runtime.CompiledRoutine;
+import dev.millrace.runtime.PlanRunner;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.RandomLiterals;
@@ -42,7 +42,7 @@ final class Compilations {
     places = new Semaphore(limits.count(Limit.COMPILATIONS));
   }
 
-  Executable compile(String id, Source source) {
+  Executable compile(String id, CompileKey source) {
     MemoryBudget memory = platforms.device(source.platform()).memory();
     return withinLimits(
         () ->
@@ -59,7 +59,7 @@ final class Compilations {
   }
 
   String code(Executable executable, Backend backend) {
-    return withinLimits(() -> CompiledRoutine.code(backend, executable.planFor(backend)), _ -> {});
+    return withinLimits(() -> PlanRunner.code(backend, executable.planFor(backend)), _ -> {});
   }
 
   /** The value of a future, or what it failed with. */
@@ -74,7 +74,7 @@ final class Compilations {
     }
   }
 
-  private HloModule read(Source source, MemoryBudget memory) {
+  private HloModule read(CompileKey source, MemoryBudget memory) {
     ParseOptions options = limits.parseOptions();
     if (source.elidedConstantSeed().isPresent()) {
       RandomLiterals random = new RandomLiterals(source.elidedConstantSeed().getAsLong());

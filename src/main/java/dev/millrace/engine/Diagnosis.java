@@ -1,13 +1,13 @@
 package dev.millrace.engine;
 
-import dev.millrace.backend.reference.ReferenceRoutine;
+import dev.millrace.backend.reference.EvaluatorRunner;
 import dev.millrace.compiler.diagnose.NonFiniteProbe;
 import dev.millrace.compiler.diagnose.Prefixes;
 import dev.millrace.device.MemoryBudget;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.hlo.HloModule;
-import dev.millrace.runtime.Execution;
-import dev.millrace.runtime.Routine;
+import dev.millrace.runtime.ModuleRunner;
+import dev.millrace.runtime.ReplicaSet;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
@@ -22,12 +22,12 @@ import java.util.stream.IntStream;
 /** Finds where an execution went wrong, by running variants of its module on its arguments. */
 final class Diagnosis {
   private final Executable executable;
-  private final Execution execution;
+  private final ReplicaSet execution;
   private final Executables executables;
   private final Platforms platforms;
 
   Diagnosis(
-      Executable executable, Execution execution, Executables executables, Platforms platforms) {
+      Executable executable, ReplicaSet execution, Executables executables, Platforms platforms) {
     this.executable = executable;
     this.execution = execution;
     this.executables = executables;
@@ -36,14 +36,14 @@ final class Diagnosis {
 
   /** What each replica gives on the reference platform. */
   List<Literal> onReference(HloModule module) {
-    Routine routine = new ReferenceRoutine(module);
+    ModuleRunner runner = new EvaluatorRunner(module);
     List<SharedDevice> devices = platforms.devices(Platforms.REFERENCE);
     MemoryBudget memory = devices.getFirst().memory();
     // On the host the execution still holds its own share, so waiting would never make room.
     if (memory.isSharedWith(execution.devices().getFirst().memory())) {
-      memory.checkFits(execution.devices().size(), executable.peakBytes() + routine.peakBytes());
+      memory.checkFits(execution.devices().size(), executable.peakBytes() + runner.peakBytes());
     }
-    return run(routine, devices);
+    return run(runner, devices);
   }
 
   List<Finding> nonFinite() {
@@ -98,14 +98,14 @@ final class Diagnosis {
   private List<Literal> onDevice(HloModule module) {
     Executable variant = executables.variant(executable, module);
     try {
-      return run(variant.routine(false), execution.devices());
+      return run(variant.runner(false), execution.devices());
     } finally {
       variant.retire();
     }
   }
 
-  private List<Literal> run(Routine routine, List<SharedDevice> devices) {
-    try (Execution again = execution.again(routine, devices)) {
+  private List<Literal> run(ModuleRunner runner, List<SharedDevice> devices) {
+    try (ReplicaSet again = execution.again(runner, devices)) {
       again.run();
       return again.downloadResults();
     }

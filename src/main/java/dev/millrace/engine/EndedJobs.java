@@ -24,7 +24,7 @@ final class EndedJobs {
 
   /** What a job keeps: its results wherever they lie, and what of it is on the heap. */
   record Size(long resultBytes, long heapBytes) {
-    static Size of(Request request, int replicas, boolean succeeded) {
+    static Size of(ExecutionSpec request, int replicas, boolean succeeded) {
       long results = 0;
       long heap =
           HEAP_BYTES_PER_REPLICA + (succeeded ? HEAP_BYTES_PER_TIMING * request.repeat() : 0);

@@ -41,7 +41,7 @@ public final class Engine implements AutoCloseable {
   private final Platforms platforms;
   private final Executables executables;
   private final Buffers buffers;
-  private final Runs runs;
+  private final Executions executions;
   private final Jobs jobs;
 
   Engine(EngineBuilder settings) {
@@ -49,8 +49,8 @@ public final class Engine implements AutoCloseable {
     platforms = settings.newPlatforms();
     executables = new Executables(platforms, limits, settings.openStore(), threads);
     buffers = new Buffers(platforms, executables, limits);
-    runs = new Runs(platforms, executables, buffers, limits, threads, timer);
-    jobs = new Jobs(runs, limits, threads);
+    executions = new Executions(platforms, executables, buffers, limits, threads, timer);
+    jobs = new Jobs(executions, limits, threads);
     timer.setRemoveOnCancelPolicy(true);
     var _ = timer.scheduleWithFixedDelay(this::sweep, 1, 1, SECONDS);
   }
@@ -80,7 +80,7 @@ public final class Engine implements AutoCloseable {
 
   /** Starts to describe an execution: its arguments, replicas, feeds and so on. */
   public Invocation invoke(Executable executable) {
-    return new Invocation(executable, runs, jobs);
+    return new Invocation(executable, executions, jobs);
   }
 
   public Executables executables() {
@@ -117,7 +117,7 @@ public final class Engine implements AutoCloseable {
   public Counters counters() {
     return new Counters(
         executables.counts(),
-        runs.counts(),
+        executions.counts(),
         jobs.counts(),
         buffers.count(),
         platforms.spareBytes());
@@ -128,7 +128,7 @@ public final class Engine implements AutoCloseable {
    * telling them why. Jobs can be fed until then, and read afterwards.
    */
   public void drain(Duration grace) {
-    runs.drain(grace, TIME_TO_STOP);
+    executions.drain(grace, TIME_TO_STOP);
     jobs.awaitAll(TIME_TO_STOP);
   }
 
@@ -141,14 +141,14 @@ public final class Engine implements AutoCloseable {
     buffers.clear();
     executables.clear();
     // Freeing a device under a kernel that would not stop could crash the process.
-    if (runs.counts().running() == 0) {
+    if (executions.counts().running() == 0) {
       platforms.close();
     }
   }
 
   private void sweep() {
     try {
-      runs.stopOrphans();
+      executions.stopOrphans();
       jobs.expire();
       buffers.expire();
       platforms.releaseSpare(limits.time(Limit.SPARE_MEMORY_TIME));

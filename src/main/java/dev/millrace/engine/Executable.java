@@ -1,6 +1,6 @@
 package dev.millrace.engine;
 
-import dev.millrace.backend.reference.ReferenceRoutine;
+import dev.millrace.backend.reference.EvaluatorRunner;
 import dev.millrace.compiler.Compiler;
 import dev.millrace.compiler.dynamic.StaticModule;
 import dev.millrace.compiler.plan.PlacementReport;
@@ -10,9 +10,9 @@ import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.runtime.Backend;
-import dev.millrace.runtime.CompiledRoutine;
-import dev.millrace.runtime.DynamicRoutine;
-import dev.millrace.runtime.Routine;
+import dev.millrace.runtime.DynamicSizeRunner;
+import dev.millrace.runtime.ModuleRunner;
+import dev.millrace.runtime.PlanRunner;
 import dev.millrace.runtime.Signature;
 import dev.millrace.tensor.ArrayShape;
 import java.util.List;
@@ -26,18 +26,18 @@ public final class Executable {
   private static final long BYTES_PER_INSTRUCTION = 1024;
 
   private final String id;
-  private final Source source;
+  private final CompileKey source;
   private final HloModule module;
   private final Signature signature;
   private final List<Instruction> collectives;
   private final Optional<StaticModule> staticForm;
   private final Optional<Plan> plan;
-  private final Routine routine;
-  private final Routine profiledRoutine;
+  private final ModuleRunner runner;
+  private final ModuleRunner profiledRunner;
   private final long footprintBytes;
   private volatile boolean retired;
 
-  Executable(String id, Source source, HloModule module, Optional<Backend> backend) {
+  Executable(String id, CompileKey source, HloModule module, Optional<Backend> backend) {
     this.id = id;
     this.source = source;
     this.module = module;
@@ -46,12 +46,11 @@ public final class Executable {
     staticForm = backend.isPresent() ? StaticModule.of(module) : Optional.empty();
     plan = backend.map(it -> lower(staticForm, it));
     if (backend.isPresent()) {
-      routine = withSizes(CompiledRoutine.generate(backend.get(), plan.orElseThrow()));
-      profiledRoutine =
-          withSizes(CompiledRoutine.kernelByKernel(backend.get(), plan.orElseThrow()));
+      runner = withSizes(PlanRunner.generate(backend.get(), plan.orElseThrow()));
+      profiledRunner = withSizes(PlanRunner.kernelByKernel(backend.get(), plan.orElseThrow()));
     } else {
-      routine = new ReferenceRoutine(module);
-      profiledRoutine = routine;
+      runner = new EvaluatorRunner(module);
+      profiledRunner = runner;
     }
     footprintBytes =
         source.text().length()
@@ -117,7 +116,7 @@ public final class Executable {
 
   /** The device memory that one replica needs, arguments and results included. */
   public long peakBytes() {
-    return routine.peakBytes();
+    return runner.peakBytes();
   }
 
   @Override
@@ -125,7 +124,7 @@ public final class Executable {
     return module.name() + " (" + id + " on " + platform() + ")";
   }
 
-  Source source() {
+  CompileKey source() {
     return source;
   }
 
@@ -140,8 +139,8 @@ public final class Executable {
     return collectives;
   }
 
-  Routine routine(boolean profiled) {
-    return profiled ? profiledRoutine : routine;
+  ModuleRunner runner(boolean profiled) {
+    return profiled ? profiledRunner : runner;
   }
 
   /** About how much memory it holds while it is cached. */
@@ -150,8 +149,8 @@ public final class Executable {
   }
 
   void trim() {
-    routine.trim();
-    profiledRoutine.trim();
+    runner.trim();
+    profiledRunner.trim();
   }
 
   /** Whether it has left the cache. */
@@ -161,8 +160,8 @@ public final class Executable {
 
   void retire() {
     retired = true;
-    routine.retire();
-    profiledRoutine.retire();
+    runner.retire();
+    profiledRunner.retire();
   }
 
   private Plan lower(Optional<StaticModule> form, Backend backend) {
@@ -170,8 +169,10 @@ public final class Executable {
     return Compiler.compile(lowered, backend.target(), source.runHloPasses());
   }
 
-  private Routine withSizes(Routine compiled) {
-    return staticForm.<Routine>map(form -> new DynamicRoutine(form, compiled)).orElse(compiled);
+  private ModuleRunner withSizes(ModuleRunner compiled) {
+    return staticForm
+        .<ModuleRunner>map(form -> new DynamicSizeRunner(form, compiled))
+        .orElse(compiled);
   }
 
   private static boolean meetsOthers(Opcode opcode) {

@@ -81,7 +81,7 @@ final class ExecutableStore {
   }
 
   /** An entry that is damaged, or from a later release, is reported and left where it is. */
-  Optional<Source> read(String id) {
+  Optional<CompileKey> read(String id) {
     if (!isId(id)) {
       return Optional.empty();
     }
@@ -97,7 +97,7 @@ final class ExecutableStore {
   }
 
   /** Adds an entry, and deletes the oldest that need not be kept until all fit. */
-  synchronized void write(String id, Source source, Predicate<String> isKept) {
+  synchronized void write(String id, CompileKey source, Predicate<String> isKept) {
     if (bytesOldestFirst.containsKey(id) && read(id).isPresent()) {
       return;
     }
@@ -150,14 +150,14 @@ final class ExecutableStore {
     replace(directory.resolve("names"), text.toString());
   }
 
-  private static Source parse(String id, String content) throws IOException {
+  private static CompileKey parse(String id, String content) throws IOException {
     Matcher header = HEADER.matcher(content);
     if (!header.lookingAt()) {
       throw new IOException("it does not start as version 1 of the format does");
     }
     String seed = header.group(3);
-    Source source =
-        new Source(
+    CompileKey source =
+        new CompileKey(
             content.substring(header.end()),
             header.group(1),
             Boolean.parseBoolean(header.group(2)),

@@ -72,7 +72,7 @@ public final class Executables {
     }
     String platform = options.platform().orElseGet(platforms::defaultName);
     return compile(
-        new Source(
+        new CompileKey(
             hlo,
             platform,
             options.runHloPasses(),
@@ -189,7 +189,7 @@ public final class Executables {
     cache.close();
   }
 
-  private Compilation compile(Source source) {
+  private Compilation compile(CompileKey source) {
     long start = System.nanoTime();
     String id = source.id();
     Optional<Executable> cached = cache.get(id);
@@ -215,7 +215,7 @@ public final class Executables {
     return new Compilation(cached.get(), true, (System.nanoTime() - start) / 1e6);
   }
 
-  private Executable compileAndKeep(String id, Source source) {
+  private Executable compileAndKeep(String id, CompileKey source) {
     long start = System.nanoTime();
     Executable executable;
     try {

@@ -6,10 +6,10 @@ import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleShape;
 import dev.millrace.tensor.format.ArchiveNames;
-import dev.millrace.tensor.format.Draft;
 import dev.millrace.tensor.format.JsonLiteralReader;
 import dev.millrace.tensor.format.ReadBudget;
 import dev.millrace.tensor.format.Refusals;
+import dev.millrace.tensor.format.UncheckedValue;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -23,9 +23,9 @@ import tools.jackson.core.JsonToken;
 
 /** The arguments of one replica as they came: by position, by name, or some of each. */
 public final class GivenArguments {
-  private final SortedMap<Integer, Draft> byPosition = new TreeMap<>();
-  private final SequencedMap<String, Draft> byName = new LinkedHashMap<>();
-  private final List<Draft> inOrder = new ArrayList<>();
+  private final SortedMap<Integer, UncheckedValue> byPosition = new TreeMap<>();
+  private final SequencedMap<String, UncheckedValue> byName = new LinkedHashMap<>();
+  private final List<UncheckedValue> inOrder = new ArrayList<>();
 
   public boolean isEmpty() {
     return byPosition.isEmpty() && byName.isEmpty() && inOrder.isEmpty();
@@ -45,25 +45,25 @@ public final class GivenArguments {
   }
 
   /** A value for the next parameter that has none from elsewhere. */
-  public void append(Draft value) {
+  public void append(UncheckedValue value) {
     inOrder.add(value);
   }
 
-  public void put(int position, Draft value) {
+  public void put(int position, UncheckedValue value) {
     if (byPosition.put(position, value) != null) {
       throw Refusals.invalid("argument " + position + " is given twice");
     }
   }
 
-  public void put(String name, Draft value) {
+  public void put(String name, UncheckedValue value) {
     if (byName.put(name, value) != null) {
       throw Refusals.invalid("argument " + Refusals.quote(name) + " is given twice");
     }
   }
 
   /** Takes a file that holds all the arguments. */
-  public void putFile(Draft file) {
-    if (file instanceof Draft.Archive archive) {
+  public void putFile(UncheckedValue file) {
+    if (file instanceof UncheckedValue.Archive archive) {
       archive.entries().forEach(this::put);
     } else {
       append(file);
@@ -76,7 +76,7 @@ public final class GivenArguments {
    * @param bound values that stand for parameters unless they are given
    */
   public SortedMap<Integer, Value> finish(
-      Signature signature, Map<Integer, Value> bound, Draft.Builder<Value> values) {
+      Signature signature, Map<Integer, Value> bound, UncheckedValue.Builder<Value> values) {
     return finish(signature, bound, (draft, shape) -> draft.finish(shape, values));
   }
 
@@ -86,7 +86,9 @@ public final class GivenArguments {
   }
 
   private SortedMap<Integer, Value> finish(
-      Signature signature, Map<Integer, Value> bound, BiFunction<Draft, Shape, Value> finisher) {
+      Signature signature,
+      Map<Integer, Value> bound,
+      BiFunction<UncheckedValue, Shape, Value> finisher) {
     SortedMap<Integer, Value> finished = new TreeMap<>(bound);
     place(signature, bound)
         .forEach(
@@ -101,16 +103,17 @@ public final class GivenArguments {
     return finished;
   }
 
-  private Map<Integer, Draft> place(Signature signature, Map<Integer, Value> bound) {
+  private Map<Integer, UncheckedValue> place(Signature signature, Map<Integer, Value> bound) {
     int count = signature.parameters().size();
-    SortedMap<Integer, Draft> placed = new TreeMap<>(byPosition);
+    SortedMap<Integer, UncheckedValue> placed = new TreeMap<>(byPosition);
     if (!placed.isEmpty() && placed.lastKey() >= count) {
       throw tooMany(signature, "there is no argument " + placed.lastKey());
     }
     if (holdsLeavesOfTuples(signature)) {
-      Draft nested =
-          ArchiveNames.nest(new Draft.Archive(byName), new TupleShape(signature.parameters()));
-      ((Draft.Tuple) nested).elements().forEach(draft -> placed.put(placed.size(), draft));
+      UncheckedValue nested =
+          ArchiveNames.nest(
+              new UncheckedValue.Archive(byName), new TupleShape(signature.parameters()));
+      ((UncheckedValue.Tuple) nested).elements().forEach(draft -> placed.put(placed.size(), draft));
     } else if (!byName.isEmpty()) {
       ParameterNames names = new ParameterNames(signature);
       byName.forEach(
@@ -122,7 +125,7 @@ public final class GivenArguments {
     }
     boolean complete = inOrder.size() + placed.size() == count;
     int position = 0;
-    for (Draft draft : inOrder) {
+    for (UncheckedValue draft : inOrder) {
       while (placed.containsKey(position) || (!complete && bound.containsKey(position))) {
         position++;
       }

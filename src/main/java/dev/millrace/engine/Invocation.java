@@ -22,9 +22,9 @@ public final class Invocation {
   public static final long ENDLESS = InfeedSource.ENDLESS;
 
   private final Executable executable;
-  private final Runs runs;
+  private final Executions executions;
   private final Jobs jobs;
-  private Request.Arguments arguments = new Request.Shared(List.of());
+  private ExecutionSpec.Arguments arguments = new ExecutionSpec.Shared(List.of());
   private OptionalInt replicas = OptionalInt.empty();
   private List<String> devices = List.of();
   private long seed = ThreadLocalRandom.current().nextLong();
@@ -38,9 +38,9 @@ public final class Invocation {
   private boolean profile;
   private String owner = "";
 
-  Invocation(Executable executable, Runs runs, Jobs jobs) {
+  Invocation(Executable executable, Executions executions, Jobs jobs) {
     this.executable = executable;
-    this.runs = runs;
+    this.executions = executions;
     this.jobs = jobs;
   }
 
@@ -51,19 +51,20 @@ public final class Invocation {
 
   /** One value for each parameter, given to every replica. */
   public Invocation arguments(List<? extends Value> values) {
-    arguments = new Request.Shared(List.copyOf(values));
+    arguments = new ExecutionSpec.Shared(List.copyOf(values));
     return this;
   }
 
   /** One list of arguments for each replica. */
   public Invocation replicaArguments(List<? extends List<? extends Value>> values) {
-    arguments = new Request.PerReplica(values.stream().<List<Value>>map(List::copyOf).toList());
+    arguments =
+        new ExecutionSpec.PerReplica(values.stream().<List<Value>>map(List::copyOf).toList());
     return this;
   }
 
   /** Generates arguments from the {@link #seed}, different ones for each replica. */
   public Invocation randomArguments() {
-    arguments = new Request.Random();
+    arguments = new ExecutionSpec.Random();
     return this;
   }
 
@@ -158,7 +159,7 @@ public final class Invocation {
   /** Executes on the calling thread. A module with infeed or outfeed needs {@link #submit}. */
   public Result run() {
     require(!executable.signature().hasFeeds(), "a module with infeed or outfeed runs as a job");
-    return runs.run(request());
+    return executions.run(request());
   }
 
   /** Checks everything, takes the memory that is needed, and starts a job. */
@@ -172,14 +173,14 @@ public final class Invocation {
     return this;
   }
 
-  private Request request() {
+  private ExecutionSpec request() {
     require(
         !compare || !executable.signature().hasFeeds(),
         "a module with infeed or outfeed cannot be compared; run it on each platform instead");
     require(
         !findNonFinite || !executable.signature().hasFeeds(),
         "findNonFinite runs a module twice, which infeed and outfeed rule out; run one step of it");
-    return new Request(
+    return new ExecutionSpec(
         executable,
         arguments,
         replicas,

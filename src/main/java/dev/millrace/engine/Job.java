@@ -33,10 +33,10 @@ public final class Job {
   private volatile long lastUsed = System.nanoTime();
 
   // Dropped at the end, with the arguments that it holds.
-  private @Nullable Run run;
+  private @Nullable Execution run;
   private JobStatus status;
 
-  Job(String id, Request request, Run run, OutfeedLog outfeed) {
+  Job(String id, ExecutionSpec request, Execution run, OutfeedLog outfeed) {
     this.id = id;
     this.owner = request.owner();
     this.executable = request.executable();
@@ -95,7 +95,7 @@ public final class Job {
    */
   public FeedReceipt feed(
       List<? extends Value> values, OptionalInt replica, OptionalLong step, Duration wait) {
-    return infeed.offer(Inputs.of(values), replica, step, Deadline.after(wait));
+    return infeed.offer(RuntimeInputs.of(values), replica, step, Deadline.after(wait));
   }
 
   /** Says that no more values will come. A program that then needs one fails. */
@@ -130,7 +130,7 @@ public final class Job {
 
   /** Stops a live job and waits briefly for it to end. It stays readable. */
   public JobStatus cancel() {
-    Run live;
+    Execution live;
     synchronized (this) {
       live = run;
     }
@@ -141,7 +141,7 @@ public final class Job {
   }
 
   /** Runs it to its end, on the calling thread. */
-  void execute(Run opened, DeviceSlots slots, Runnable beforeEnd) {
+  void execute(Execution opened, DeviceSlots slots, Runnable beforeEnd) {
     Optional<Result> result = Optional.empty();
     Optional<MillraceException> problem = Optional.empty();
     List<SharedDevice> devices = opened.execution().devices();
@@ -183,7 +183,7 @@ public final class Job {
     outfeed.discard();
   }
 
-  private synchronized void start(Run opened) {
+  private synchronized void start(Execution opened) {
     status = live(State.RUNNING, opened);
     log.atDebug().addKeyValue("job", id).log("Job {} runs on {}", id, opened.execution().devices());
   }
@@ -203,7 +203,7 @@ public final class Job {
     log.atInfo().addKeyValue("job", id).log("Job {} ended: {}{}", id, state, why);
   }
 
-  private static JobStatus live(State state, Run run) {
+  private static JobStatus live(State state, Execution run) {
     return new JobStatus(state, run.execution().progress(), Optional.empty(), Optional.empty());
   }
 }

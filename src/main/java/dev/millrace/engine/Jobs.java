@@ -16,7 +16,7 @@ import java.util.concurrent.Semaphore;
 
 /** The jobs of an engine. To all but its owner, a job does not exist. */
 public final class Jobs {
-  private final Runs runs;
+  private final Executions executions;
   private final Limits limits;
   private final Executor threads;
   private final DeviceSlots slots;
@@ -25,8 +25,8 @@ public final class Jobs {
   private final Map<String, Job> byId = new LinkedHashMap<>();
   private final EndedJobs ended;
 
-  Jobs(Runs runs, Limits limits, Executor threads) {
-    this.runs = runs;
+  Jobs(Executions executions, Limits limits, Executor threads) {
+    this.executions = executions;
     this.limits = limits;
     this.threads = threads;
     slots = new DeviceSlots(limits.count(Limit.JOBS_PER_DEVICE));
@@ -62,7 +62,7 @@ public final class Jobs {
     return job.status();
   }
 
-  Job submit(Request request) {
+  Job submit(ExecutionSpec request) {
     synchronized (this) {
       ended.checkRoomForResults();
     }
@@ -72,9 +72,9 @@ public final class Jobs {
     }
     String id = Ids.next();
     OutfeedLog outfeed = new OutfeedLog(outfeedBudget);
-    Run run;
+    Execution run;
     try {
-      run = runs.open(request, id, outfeed, Limit.JOB_TIME, slots::isFull);
+      run = executions.open(request, id, outfeed, Limit.JOB_TIME, slots::isFull);
     } catch (RuntimeException | Error e) {
       livePlaces.release();
       throw e;

@@ -1,6 +1,6 @@
 package dev.millrace.engine;
 
-import dev.millrace.backend.reference.ReferenceRoutine;
+import dev.millrace.backend.reference.EvaluatorRunner;
 import dev.millrace.device.Platform;
 import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.SharedDevice;
@@ -23,7 +23,7 @@ import org.slf4j.LoggerFactory;
 
 /** The platforms by name. Each looks for its devices when they are first wanted. */
 final class Platforms implements AutoCloseable {
-  static final String REFERENCE = ReferenceRoutine.PLATFORM;
+  static final String REFERENCE = EvaluatorRunner.PLATFORM;
 
   private static final Logger log = LoggerFactory.getLogger(Platforms.class);
 

@@ -5,7 +5,7 @@ import dev.millrace.device.SharedDevice;
 import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.runtime.Assignment;
-import dev.millrace.runtime.Collectives;
+import dev.millrace.runtime.CollectiveCopies;
 import dev.millrace.runtime.Input;
 import dev.millrace.runtime.Signature;
 import dev.millrace.tensor.ArrayShape;
@@ -22,12 +22,12 @@ import java.util.stream.IntStream;
 
 /** Decides how many copies of a program run, where, and on what, and checks all of it. */
 final class Replication {
-  private final Request request;
+  private final ExecutionSpec request;
   private final Executable executable;
   private final Platforms platforms;
   private final int count;
 
-  private Replication(Request request, Platforms platforms) {
+  private Replication(ExecutionSpec request, Platforms platforms) {
     this.request = request;
     this.executable = request.executable();
     this.platforms = platforms;
@@ -40,7 +40,7 @@ final class Replication {
    * @param isCrowded the devices to pass over if there is a choice
    */
   static List<Assignment> assign(
-      Request request, Platforms platforms, Predicate<SharedDevice> isCrowded) {
+      ExecutionSpec request, Platforms platforms, Predicate<SharedDevice> isCrowded) {
     return new Replication(request, platforms).assign(isCrowded);
   }
 
@@ -61,7 +61,7 @@ final class Replication {
   }
 
   private int impliedCount() {
-    if (request.arguments() instanceof Request.PerReplica perReplica) {
+    if (request.arguments() instanceof ExecutionSpec.PerReplica perReplica) {
       return perReplica.values().size();
     }
     HloModule module = executable.module();
@@ -101,7 +101,7 @@ final class Replication {
             .mapToObj(i -> DevicePosition.ofDevice(i, count / partitions, partitions))
             .toList();
     for (DevicePosition position : positions) {
-      executable.collectives().forEach(collective -> Collectives.check(collective, position));
+      executable.collectives().forEach(collective -> CollectiveCopies.check(collective, position));
     }
     return positions;
   }
@@ -111,20 +111,20 @@ final class Replication {
     Signature signature = executable.signature();
     List<List<Input>> lists = new ArrayList<>();
     switch (request.arguments()) {
-      case Request.Random _ -> {}
-      case Request.Shared shared -> {
-        List<Input> inputs = Inputs.of(shared.values());
+      case ExecutionSpec.Random _ -> {}
+      case ExecutionSpec.Shared shared -> {
+        List<Input> inputs = RuntimeInputs.of(shared.values());
         signature.checkArguments(inputs, "");
         IntStream.range(0, count).forEach(_ -> lists.add(inputs));
       }
-      case Request.PerReplica perReplica -> {
+      case ExecutionSpec.PerReplica perReplica -> {
         if (perReplica.values().size() != count) {
           throw invalid(
               "there are %d replicas, but replicaArguments has %d lists"
                   .formatted(count, perReplica.values().size()));
         }
         for (List<Value> values : perReplica.values()) {
-          List<Input> inputs = Inputs.of(values);
+          List<Input> inputs = RuntimeInputs.of(values);
           signature.checkArguments(inputs, "replica " + lists.size() + ": ");
           lists.add(inputs);
         }

@@ -19,15 +19,17 @@ import java.util.stream.IntStream;
  * take the smaller size, as when a static broadcast is added to a dynamic array.
  */
 final class ActualSizes {
-  private final Operation operation;
+  private final Application operation;
   private final long[][] operands;
   private final long[] result;
 
-  ActualSizes(Operation operation) {
+  ActualSizes(Application operation) {
     this.operation = operation;
     operands =
-        operation.operands().stream().map(o -> Elements.sizes(o.shape())).toArray(long[][]::new);
-    result = infer(Elements.sizes(operation.instruction().shape().leaves().getFirst()));
+        operation.operands().stream()
+            .map(o -> ElementAccess.sizes(o.shape()))
+            .toArray(long[][]::new);
+    result = infer(ElementAccess.sizes(operation.instruction().shape().leaves().getFirst()));
   }
 
   /** The sizes to which an operand must be cut. */
@@ -36,8 +38,8 @@ final class ActualSizes {
   }
 
   ArrayShape result(int leaf, ArrayShape declared) {
-    long[] first = Elements.sizes(operation.instruction().shape().leaves().getFirst());
-    long[] own = Elements.sizes(declared);
+    long[] first = ElementAccess.sizes(operation.instruction().shape().leaves().getFirst());
+    long[] own = ElementAccess.sizes(declared);
     long[] sizes = leaf == 0 || Arrays.equals(own, first) ? result : own;
     return new ArrayShape(
         declared.type(), Arrays.stream(sizes).boxed().toList(), declared.layout(), Set.of());
@@ -57,7 +59,7 @@ final class ActualSizes {
         requireStatic(0, all(0).subList(leading, operands[0].length));
         yield withLeading(bounds, leading);
       }
-      case TRANSPOSE -> Elements.pick(operands[0], dimensions());
+      case TRANSPOSE -> ElementAccess.pick(operands[0], dimensions());
       case BROADCAST -> broadcast(bounds);
       case RESHAPE -> reshape(bounds);
       case CONCATENATE -> concatenate();
@@ -71,7 +73,7 @@ final class ActualSizes {
       case REDUCE -> {
         long[] input = agreeAll(0, operands.length / 2);
         List<Integer> reduced = operation.attributes(Attributes.Reduce.class).dimensions();
-        yield Elements.pick(input, Elements.others(input.length, reduced));
+        yield ElementAccess.pick(input, ElementAccess.others(input.length, reduced));
       }
       case REDUCE_WINDOW ->
           windowed(
@@ -183,14 +185,16 @@ final class ActualSizes {
 
   private long[] dot() {
     Attributes.Dot dot = operation.attributes(Attributes.Dot.class);
-    List<Integer> lhsPaired = Elements.join(dot.lhsBatch(), dot.lhsContracting());
-    List<Integer> rhsPaired = Elements.join(dot.rhsBatch(), dot.rhsContracting());
+    List<Integer> lhsPaired = ElementAccess.join(dot.lhsBatch(), dot.lhsContracting());
+    List<Integer> rhsPaired = ElementAccess.join(dot.rhsBatch(), dot.rhsContracting());
     agree(0, lhsPaired, 1, rhsPaired);
     long[] lhs =
-        Elements.pick(
+        ElementAccess.pick(
             operands[0],
-            Elements.join(dot.lhsBatch(), Elements.others(operands[0].length, lhsPaired)));
-    long[] rhs = Elements.pick(operands[1], Elements.others(operands[1].length, rhsPaired));
+            ElementAccess.join(
+                dot.lhsBatch(), ElementAccess.others(operands[0].length, lhsPaired)));
+    long[] rhs =
+        ElementAccess.pick(operands[1], ElementAccess.others(operands[1].length, rhsPaired));
     return tabulate(lhs.length + rhs.length, d -> d < lhs.length ? lhs[d] : rhs[d - lhs.length]);
   }
 
@@ -212,7 +216,7 @@ final class ActualSizes {
     bounds[labels.outputBatch()] = operands[0][labels.inputBatch()] / convolution.batchGroups();
     bounds[labels.outputFeature()] = operands[1][labels.kernelOutputFeature()];
     long[] spatial =
-        windowed(convolution.window(), Elements.pick(operands[0], labels.inputSpatial()));
+        windowed(convolution.window(), ElementAccess.pick(operands[0], labels.inputSpatial()));
     for (int d = 0; d < spatial.length; d++) {
       bounds[labels.outputSpatial().get(d)] = spatial[d];
     }
@@ -222,8 +226,8 @@ final class ActualSizes {
   private long[] gather(long[] bounds) {
     IndexingDimensions dimensions = operation.attributes(Attributes.Gather.class).dimensions();
     agree(0, dimensions.operandBatch(), 1, dimensions.indicesBatch());
-    List<Integer> batch = Elements.others(bounds.length, dimensions.window());
-    long[] batchSizes = Elements.pick(operands[1], batchOfIndices(1, dimensions));
+    List<Integer> batch = ElementAccess.others(bounds.length, dimensions.window());
+    long[] batchSizes = ElementAccess.pick(operands[1], batchOfIndices(1, dimensions));
     for (int i = 0; i < batch.size(); i++) {
       bounds[batch.get(i)] = batchSizes[i];
     }
@@ -237,7 +241,7 @@ final class ActualSizes {
     long[] updates = operands[count + 1];
     agree(0, dimensions.operandBatch(), count, dimensions.indicesBatch());
     agreeAll(count + 1, operands.length);
-    List<Integer> batch = Elements.others(updates.length, dimensions.window());
+    List<Integer> batch = ElementAccess.others(updates.length, dimensions.window());
     agree(count, batchOfIndices(count, dimensions), count + 1, batch);
     long[] sizes = agreeAll(0, count);
     limitWindow(updates, dimensions);
@@ -249,13 +253,14 @@ final class ActualSizes {
     if (dimensions.indexVector() < operands[operand].length) {
       requireStatic(operand, List.of(dimensions.indexVector()));
     }
-    return Elements.others(operands[operand].length, List.of(dimensions.indexVector()));
+    return ElementAccess.others(operands[operand].length, List.of(dimensions.indexVector()));
   }
 
   /** A gathered or scattered window is no larger than the operand. */
   private void limitWindow(long[] sizes, IndexingDimensions dimensions) {
-    List<Integer> dropped = Elements.join(dimensions.collapsed(), dimensions.operandBatch());
-    long[] limits = Elements.pick(operands[0], Elements.others(operands[0].length, dropped));
+    List<Integer> dropped = ElementAccess.join(dimensions.collapsed(), dimensions.operandBatch());
+    long[] limits =
+        ElementAccess.pick(operands[0], ElementAccess.others(operands[0].length, dropped));
     for (int i = 0; i < limits.length; i++) {
       int d = dimensions.window().get(i);
       sizes[d] = Math.min(sizes[d], limits[i]);
@@ -300,7 +305,7 @@ final class ActualSizes {
   }
 
   private List<Integer> all(int operand) {
-    return Elements.others(operands[operand].length, List.of());
+    return ElementAccess.others(operands[operand].length, List.of());
   }
 
   private List<Integer> dimensions() {

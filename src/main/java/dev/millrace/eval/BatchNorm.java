@@ -10,7 +10,7 @@ import java.util.function.LongToDoubleFunction;
 
 /** Batch normalization, computed in f64. */
 final class BatchNorm {
-  private final Operation operation;
+  private final Application operation;
   private final ArrayLiteral input;
   private final ArrayLiteral scale;
   private final double epsilon;
@@ -18,23 +18,23 @@ final class BatchNorm {
   private final long featureStride;
   private final double perFeature;
 
-  private BatchNorm(Operation operation) {
+  private BatchNorm(Application operation) {
     Attributes.BatchNorm attributes = operation.attributes(Attributes.BatchNorm.class);
     this.operation = operation;
     input = operation.operand(0);
     scale = operation.operand(1);
     epsilon = attributes.epsilon();
-    features = Elements.heapLength(input.shape().dimension(attributes.featureIndex()));
+    features = ElementAccess.heapLength(input.shape().dimension(attributes.featureIndex()));
     featureStride = input.shape().strides()[attributes.featureIndex()];
     perFeature = (double) input.positions() / features;
   }
 
-  static Literal inference(Operation operation) {
+  static Literal inference(Application operation) {
     return new BatchNorm(operation)
         .normalize(operation.operand(3).toDoubles(), operation.operand(4).toDoubles());
   }
 
-  static Literal training(Operation operation) {
+  static Literal training(Application operation) {
     BatchNorm norm = new BatchNorm(operation);
     double[] mean = norm.sums(i -> norm.input.getDouble(i), norm.perFeature);
     double[] variance = norm.sums(i -> Math.pow(norm.centred(i, mean), 2), norm.perFeature);
@@ -42,7 +42,7 @@ final class BatchNorm {
         norm.normalize(mean, variance), norm.vector(1, mean), norm.vector(2, variance));
   }
 
-  static Literal gradient(Operation operation) {
+  static Literal gradient(Application operation) {
     return new BatchNorm(operation)
         .gradient(
             operation.operand(2).toDoubles(),

@@ -10,7 +10,7 @@ final class Bitcasts {
   private Bitcasts() {}
 
   /** Stores the operand as its layout says, and reads that storage by the result's layout. */
-  static ArrayLiteral bitcast(Operation operation) {
+  static ArrayLiteral bitcast(Application operation) {
     ArrayShape shape = operation.shape();
     List<Integer> from = operation.instruction().operand(0).arrayShape().layout().majorToMinor();
     ArrayLiteral stored = View.transpose(operation.operand(0), from, operation.pacer());

@@ -113,7 +113,7 @@ final class Collectives {
   /** Of each value, split evenly among the members, the part that falls to this one. */
   private List<ArrayLiteral> ownShares(List<ArrayLiteral> values) {
     int dimension = dimensions().getFirst();
-    long[] sizes = Elements.sizes(values.getFirst().shape());
+    long[] sizes = ElementAccess.sizes(values.getFirst().shape());
     if (sizes[dimension] % members.size() != 0) {
       throw wrongGroupSize();
     }

@@ -12,7 +12,7 @@ import java.util.function.UnaryOperator;
 final class ComplexElementwise {
   private ComplexElementwise() {}
 
-  static void evaluate(Operation operation, ArrayLiteral result) {
+  static void evaluate(Application operation, ArrayLiteral result) {
     LongConsumer element = element(operation, result);
     for (long i = 0, count = result.shape().elementCount(); i < count; i++) {
       element.accept(i);
@@ -21,17 +21,19 @@ final class ComplexElementwise {
   }
 
   /** What computes and stores the result's element at an index. */
-  private static LongConsumer element(Operation operation, ArrayLiteral result) {
+  private static LongConsumer element(Application operation, ArrayLiteral result) {
     ArrayLiteral a = operation.operand(0);
     ArrayLiteral b = operation.operands().getLast();
     return switch (operation.opcode()) {
       case CONVERT -> convert(a, result);
       case SELECT ->
-          i -> Elements.copy(operation.operand(Elementwise.read(a, i) != 0 ? 1 : 2), i, result, i);
+          i ->
+              ElementAccess.copy(
+                  operation.operand(Elementwise.read(a, i) != 0 ? 1 : 2), i, result, i);
       case CLAMP ->
           i -> {
             Complex raised = maximum(read(a, i), read(operation.operand(1), i));
-            Elements.setComplex(result, i, minimum(raised, read(b, i)));
+            ElementAccess.setComplex(result, i, minimum(raised, read(b, i)));
           };
       case IS_FINITE -> i -> result.setLong(i, read(a, i).isFinite() ? 1 : 0);
       case COMPARE -> {
@@ -41,10 +43,10 @@ final class ComplexElementwise {
       default -> {
         if (operation.opcode().group() == Opcode.Group.UNARY) {
           UnaryOperator<Complex> unary = unary(operation);
-          yield i -> Elements.setComplex(result, i, unary.apply(read(a, i)));
+          yield i -> ElementAccess.setComplex(result, i, unary.apply(read(a, i)));
         }
         BinaryOperator<Complex> binary = binary(operation);
-        yield i -> Elements.setComplex(result, i, binary.apply(read(a, i), read(b, i)));
+        yield i -> ElementAccess.setComplex(result, i, binary.apply(read(a, i), read(b, i)));
       }
     };
   }
@@ -61,7 +63,7 @@ final class ComplexElementwise {
     };
   }
 
-  private static UnaryOperator<Complex> unary(Operation operation) {
+  private static UnaryOperator<Complex> unary(Application operation) {
     return switch (operation.opcode()) {
       case ABS -> z -> Complex.of(z.abs());
       case REAL -> z -> z;
@@ -91,7 +93,7 @@ final class ComplexElementwise {
     };
   }
 
-  private static BinaryOperator<Complex> binary(Operation operation) {
+  private static BinaryOperator<Complex> binary(Application operation) {
     return switch (operation.opcode()) {
       case COMPLEX -> (re, im) -> new Complex(re.re(), im.re());
       case ADD -> Complex::plus;
@@ -122,6 +124,6 @@ final class ComplexElementwise {
   }
 
   private static Complex read(ArrayLiteral operand, long index) {
-    return Elements.getComplex(operand, operand.shape().rank() == 0 ? 0 : index);
+    return ElementAccess.getComplex(operand, operand.shape().rank() == 0 ? 0 : index);
   }
 }

@@ -11,15 +11,16 @@ import java.util.List;
 final class Convolutions {
   private Convolutions() {}
 
-  static ArrayLiteral convolve(Operation operation) {
+  static ArrayLiteral convolve(Application operation) {
     Attributes.Convolution convolution = operation.attributes(Attributes.Convolution.class);
     ConvolutionDimensions labels = convolution.dimensions();
     Pacer pacer = operation.pacer();
     int rank = convolution.window().size();
     List<Integer> inputOrder =
-        Elements.join(labels.inputSpatial(), List.of(labels.inputBatch(), labels.inputFeature()));
+        ElementAccess.join(
+            labels.inputSpatial(), List.of(labels.inputBatch(), labels.inputFeature()));
     List<Integer> kernelOrder =
-        Elements.join(
+        ElementAccess.join(
             labels.kernelSpatial(),
             List.of(labels.kernelOutputFeature(), labels.kernelInputFeature()));
     ArrayLiteral input = View.transpose(operation.operand(0), inputOrder, pacer);
@@ -32,19 +33,19 @@ final class Convolutions {
     long inputFeatures = input.shape().dimension(rank + 1);
     long depth = kernel.shape().dimension(rank + 1);
     List<Integer> outputOrder =
-        Elements.join(
+        ElementAccess.join(
             labels.outputSpatial(), List.of(labels.outputBatch(), labels.outputFeature()));
-    long[] outputStrides = Elements.pick(shape.strides(), outputOrder);
+    long[] outputStrides = ElementAccess.pick(shape.strides(), outputOrder);
     SlidingWindow window =
         new SlidingWindow(
             convolution.window(),
-            Arrays.copyOf(Elements.sizes(input.shape()), rank),
+            Arrays.copyOf(ElementAccess.sizes(input.shape()), rank),
             input.shape().strides(),
             kernel.shape().strides(),
             pacer);
     ProductSum sum = ProductSum.of(input, kernel, result.type(), pacer);
 
-    Walk place = new Walk(Elements.pick(Elements.sizes(shape), outputOrder), pacer);
+    Walk place = new Walk(ElementAccess.pick(ElementAccess.sizes(shape), outputOrder), pacer);
     while (place.next()) {
       // The output features are split evenly among the groups of either kind.
       long feature = place.index(rank + 1);

@@ -19,11 +19,11 @@ final class CustomCalls {
     if (target == CustomCallTarget.IDENTITY) {
       return operands.getFirst();
     }
-    Operation operation = evaluator.operation(call, operands);
+    Application operation = evaluator.operation(call, operands);
     DynamicSizes.requireStatic(operation);
     return switch (target) {
       case IDENTITY, SHARDING_GROUP -> TupleLiteral.of();
-      case ALLOCATE -> Elements.zeros(call.shape());
+      case ALLOCATE -> ElementAccess.zeros(call.shape());
       case TOP_K -> Sorting.topK(operation, true);
       case APPROX_TOP_K ->
           Sorting.sort(
@@ -57,7 +57,7 @@ final class CustomCalls {
   }
 
   /** The operands are the two words of the key and the two of the counter. */
-  private static Literal threeFry(Operation operation) {
+  private static Literal threeFry(Application operation) {
     List<ArrayLiteral> words = operation.newResults();
     for (long i = 0; i < words.getFirst().positions(); i++) {
       long key = operation.operand(0).getLong(i) | (operation.operand(1).getLong(i) << 32);

@@ -20,24 +20,24 @@ final class Dots {
   private final ArrayLiteral result;
   private final Pacer pacer;
 
-  private Dots(Operation operation, Attributes.Dot dot, List<Integer> groupDimensions) {
+  private Dots(Application operation, Attributes.Dot dot, List<Integer> groupDimensions) {
     lhs = operation.operand(0).shape();
     ArrayShape rhs = operation.operand(1).shape();
-    List<Integer> rhsLeading = Elements.join(groupDimensions, dot.rhsBatch());
+    List<Integer> rhsLeading = ElementAccess.join(groupDimensions, dot.rhsBatch());
     List<Integer> columnDimensions =
-        Elements.others(rhs.rank(), Elements.join(rhsLeading, dot.rhsContracting()));
+        ElementAccess.others(rhs.rank(), ElementAccess.join(rhsLeading, dot.rhsContracting()));
     rowDimensions =
-        Elements.others(lhs.rank(), Elements.join(dot.lhsBatch(), dot.lhsContracting()));
-    batches = Elements.count(lhs, dot.lhsBatch());
-    rows = Elements.count(lhs, rowDimensions);
-    columns = Elements.count(rhs, columnDimensions);
-    depth = Elements.count(lhs, dot.lhsContracting());
+        ElementAccess.others(lhs.rank(), ElementAccess.join(dot.lhsBatch(), dot.lhsContracting()));
+    batches = ElementAccess.count(lhs, dot.lhsBatch());
+    rows = ElementAccess.count(lhs, rowDimensions);
+    columns = ElementAccess.count(rhs, columnDimensions);
+    depth = ElementAccess.count(lhs, dot.lhsContracting());
     pacer = operation.pacer();
     result = operation.newResult();
     List<Integer> lhsOrder =
-        Elements.join(Elements.join(dot.lhsBatch(), rowDimensions), dot.lhsContracting());
+        ElementAccess.join(ElementAccess.join(dot.lhsBatch(), rowDimensions), dot.lhsContracting());
     List<Integer> rhsOrder =
-        Elements.join(Elements.join(rhsLeading, columnDimensions), dot.rhsContracting());
+        ElementAccess.join(ElementAccess.join(rhsLeading, columnDimensions), dot.rhsContracting());
     sum =
         ProductSum.of(
             View.transpose(operation.operand(0), lhsOrder, pacer),
@@ -46,11 +46,11 @@ final class Dots {
             pacer);
   }
 
-  static ArrayLiteral dot(Operation operation) {
+  static ArrayLiteral dot(Application operation) {
     return dot(operation, operation.attributes(Attributes.Dot.class));
   }
 
-  static ArrayLiteral dot(Operation operation, Attributes.Dot dot) {
+  static ArrayLiteral dot(Application operation, Attributes.Dot dot) {
     Dots dots = new Dots(operation, dot, List.of());
     for (Walk row = dots.allRows(); row.next(); ) {
       dots.computeRow(row, 0);
@@ -59,7 +59,7 @@ final class Dots {
   }
 
   /** One dimension of the left operand is cut into consecutive groups of given sizes. */
-  static ArrayLiteral raggedDot(Operation operation) {
+  static ArrayLiteral raggedDot(Application operation) {
     Attributes.RaggedDot ragged = operation.attributes(Attributes.RaggedDot.class);
     int dimension = ragged.lhsRagged().getFirst();
     if (ragged.dot().lhsBatch().contains(dimension)) {
@@ -110,7 +110,7 @@ final class Dots {
     for (Walk at = new Walk(new long[] {batches, rows, columns}, pacer); at.next(); ) {
       long lhsStart = (at.index(0) * rows + at.index(1)) * depth;
       long rhsStart = (at.index(0) * columns + at.index(2)) * depth;
-      long[] starts = new long[Elements.heapLength(lines)];
+      long[] starts = new long[ElementAccess.heapLength(lines)];
       for (long group = 0; group < groups.count(); group++) {
         for (int line = 0; line < lines; line++) {
           long end = groups.end(at.index(0) * lines + line, group, starts[line]);
@@ -133,7 +133,7 @@ final class Dots {
   private record Groups(ArrayLiteral sizes, long size, long inner) {
     static Groups of(ArrayLiteral sizes, ArrayShape lhs, List<Integer> kind, int ragged) {
       List<Integer> following = kind.subList(kind.indexOf(ragged) + 1, kind.size());
-      return new Groups(sizes, lhs.dimension(ragged), Elements.count(lhs, following));
+      return new Groups(sizes, lhs.dimension(ragged), ElementAccess.count(lhs, following));
     }
 
     long count() {
@@ -142,7 +142,7 @@ final class Dots {
 
     long end(long line, long group, long start) {
       long index = sizes.shape().rank() == 1 ? group : line * count() + group;
-      return start + Math.clamp(Elements.getIndex(sizes, index), 0, size - start);
+      return start + Math.clamp(ElementAccess.getIndex(sizes, index), 0, size - start);
     }
   }
 }

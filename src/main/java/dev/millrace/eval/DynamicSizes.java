@@ -20,7 +20,7 @@ final class DynamicSizes {
   private DynamicSizes() {}
 
   /** The instructions that read and set sizes. Elements that a larger size uncovers are zero. */
-  static ArrayLiteral evaluate(Operation operation) {
+  static ArrayLiteral evaluate(Application operation) {
     ArrayLiteral operand = operation.operand(0);
     if (operation.opcode() == Opcode.DYNAMIC_RESHAPE) {
       long[] sizes =
@@ -33,13 +33,13 @@ final class DynamicSizes {
     if (operation.opcode() == Opcode.GET_DIMENSION_SIZE) {
       return ArrayLiteral.ofLongs(operation.shape(), operand.shape().dimension(dimension));
     }
-    long[] sizes = Elements.sizes(operand.shape());
+    long[] sizes = ElementAccess.sizes(operand.shape());
     sizes[dimension] = checkedSize(operation, 1, dimension);
     return View.resize(operand, sizes, operation.pacer());
   }
 
   /** The same operation with static shapes: itself, unless a size is dynamic. */
-  static Operation resolve(Operation operation) {
+  static Application resolve(Application operation) {
     if (isStatic(operation)) {
       return operation;
     }
@@ -57,17 +57,17 @@ final class DynamicSizes {
                     .<Shape>mapToObj(i -> actual.result(i, tuple.elements().get(i).asArray()))
                     .toList())
             : actual.result(0, shape.asArray());
-    return new Operation(instruction.withShape(resolved), operands, operation.evaluator());
+    return new Application(instruction.withShape(resolved), operands, operation.evaluator());
   }
 
-  static void requireStatic(Operation operation) {
+  static void requireStatic(Application operation) {
     if (!isStatic(operation)) {
       throw new HloException(
           Fault.UNSUPPORTED, operation.instruction(), "it cannot take dynamic dimensions");
     }
   }
 
-  private static boolean isStatic(Operation operation) {
+  private static boolean isStatic(Application operation) {
     Instruction instruction = operation.instruction();
     for (int i = 0; i < operation.operands().size(); i++) {
       List<Long> declared = instruction.operand(i).arrayShape().dimensions();
@@ -80,7 +80,7 @@ final class DynamicSizes {
         : instruction.shape().leaves().stream().allMatch(s -> s.dynamicDimensions().isEmpty());
   }
 
-  private static ArrayLiteral reshape(Operation operation, ArrayShape shape) {
+  private static ArrayLiteral reshape(Application operation, ArrayShape shape) {
     ArrayLiteral operand = operation.operand(0);
     if (shape.elementCount() != operand.shape().elementCount()) {
       throw new HloException(
@@ -91,7 +91,7 @@ final class DynamicSizes {
     return new ArrayLiteral(shape, operand.data());
   }
 
-  private static long checkedSize(Operation operation, int operand, int dimension) {
+  private static long checkedSize(Application operation, int operand, int dimension) {
     long size = operation.operand(operand).getLong(0);
     long bound = operation.shape().dimension(dimension);
     if (size < 0 || size > bound) {

@@ -8,7 +8,7 @@ import java.util.List;
 final class Elementwise {
   private Elementwise() {}
 
-  static ArrayLiteral evaluate(Operation operation) {
+  static ArrayLiteral evaluate(Application operation) {
     List<ArrayLiteral> operands = operation.operands();
     ArrayLiteral result = operation.newResult();
     if (result.type().isComplex() || operands.getLast().type().isComplex()) {
@@ -28,7 +28,7 @@ final class Elementwise {
     return result;
   }
 
-  static ArrayLiteral map(Operation operation) {
+  static ArrayLiteral map(Application operation) {
     ScalarFunction function =
         new ScalarFunction(
             operation.attributes(Attributes.Call.class).callee(), operation.evaluator());

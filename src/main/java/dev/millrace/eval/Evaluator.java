@@ -26,7 +26,7 @@ import java.util.Map;
 public final class Evaluator {
   private final Effects effects;
   private final Pacer pacer;
-  private final Map<Computation, Schedule> schedules = new HashMap<>();
+  private final Map<Computation, NumberedComputation> schedules = new HashMap<>();
   private final Map<Instruction, CallOptions> options = new HashMap<>();
 
   public Evaluator(Effects effects) {
@@ -36,7 +36,7 @@ public final class Evaluator {
 
   /** The value of a computation's root. */
   public Literal evaluate(Computation computation, List<Literal> arguments) {
-    return schedules.computeIfAbsent(computation, Schedule::new).run(arguments, this);
+    return schedules.computeIfAbsent(computation, NumberedComputation::new).run(arguments, this);
   }
 
   /** The value of one instruction, with whatever it calls. A parameter has none of its own. */
@@ -75,15 +75,15 @@ public final class Evaluator {
     return pacer;
   }
 
-  Operation operation(Instruction instruction, List<Literal> operands) {
+  Application operation(Instruction instruction, List<Literal> operands) {
     List<ArrayLiteral> arrays = new ArrayList<>(operands.size());
     for (Literal operand : operands) {
       arrays.add(operand.asArray());
     }
-    return new Operation(instruction, arrays, this);
+    return new Application(instruction, arrays, this);
   }
 
-  private static Literal compute(Operation operation) {
+  private static Literal compute(Application operation) {
     return switch (operation.opcode()) {
       case BITCAST -> Bitcasts.bitcast(operation);
       case BITCAST_CONVERT -> Bitcasts.convert(operation.operand(0), operation.shape());
@@ -190,7 +190,7 @@ public final class Evaluator {
     List<Literal> elements = new ArrayList<>();
     elements.add(bare ? operands.getFirst() : new TupleLiteral(operands));
     elements.add(result);
-    shapes.stream().skip(2).map(Elements::zeros).forEach(elements::add);
+    shapes.stream().skip(2).map(ElementAccess::zeros).forEach(elements::add);
     return new TupleLiteral(elements);
   }
 

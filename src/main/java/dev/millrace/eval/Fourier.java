@@ -15,11 +15,11 @@ final class Fourier {
   private Fourier(ArrayShape shape, Pacer pacer) {
     this.shape = shape;
     this.pacer = pacer;
-    re = new double[Elements.heapLength(shape.elementCount())];
+    re = new double[ElementAccess.heapLength(shape.elementCount())];
     im = new double[re.length];
   }
 
-  static ArrayLiteral transform(Operation operation) {
+  static ArrayLiteral transform(Application operation) {
     Attributes.Fft fft = operation.attributes(Attributes.Fft.class);
     ArrayLiteral input = operation.operand(0);
     ArrayLiteral result = operation.newResult();
@@ -47,7 +47,7 @@ final class Fourier {
     long given = input.shape().dimensions().getLast();
     for (long i = 0, count = input.shape().elementCount(); i < count; i++) {
       int at = (int) (i / given * rowLength() + i % given);
-      Complex value = Elements.getComplex(input, i);
+      Complex value = ElementAccess.getComplex(input, i);
       re[at] = value.re();
       im[at] = value.im();
     }
@@ -57,7 +57,7 @@ final class Fourier {
     long kept = result.shape().dimensions().getLast();
     for (long i = 0, count = result.shape().elementCount(); i < count; i++) {
       int at = (int) (i / kept * rowLength() + i % kept);
-      Elements.setComplex(result, i, new Complex(re[at], im[at]));
+      ElementAccess.setComplex(result, i, new Complex(re[at], im[at]));
     }
   }
 
@@ -76,7 +76,7 @@ final class Fourier {
     int length = (int) shape.dimension(dimension);
     long[] strides = shape.strides();
     int stride = (int) strides[dimension];
-    long[] lineCounts = Elements.sizes(shape);
+    long[] lineCounts = ElementAccess.sizes(shape);
     lineCounts[dimension] = 1;
     FourierPlan plan = new FourierPlan(length, pacer);
     double[] lineRe = new double[length];

@@ -19,7 +19,7 @@ final class FourierPlan {
     boolean direct = Integer.bitCount(length) == 1;
     this.length = length;
     this.pacer = pacer;
-    size = direct ? length : Elements.heapLength(2 * Long.highestOneBit(2L * length - 1));
+    size = direct ? length : ElementAccess.heapLength(2 * Long.highestOneBit(2L * length - 1));
     roots = new Signal(size / 2);
     for (int k = 0; k < size / 2; k++) {
       roots.set(k, turn(k, size));

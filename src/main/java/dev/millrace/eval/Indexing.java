@@ -43,22 +43,23 @@ final class Indexing {
     operandStrides = operand.strides();
     int vector = dimensions.indexVector();
     long[] indexStrides = indices.shape().strides();
-    List<Integer> batchInOther = Elements.others(other.rank(), dimensions.window());
-    batch = new Walk(Elements.pick(Elements.sizes(other), batchInOther), pacer);
+    List<Integer> batchInOther = ElementAccess.others(other.rank(), dimensions.window());
+    batch = new Walk(ElementAccess.pick(ElementAccess.sizes(other), batchInOther), pacer);
     batchStridesInIndices =
-        Elements.pick(indexStrides, Elements.others(indexStrides.length, List.of(vector)));
-    batchStridesInOther = Elements.pick(other.strides(), batchInOther);
+        ElementAccess.pick(
+            indexStrides, ElementAccess.others(indexStrides.length, List.of(vector)));
+    batchStridesInOther = ElementAccess.pick(other.strides(), batchInOther);
     vectorStride = vector < indexStrides.length ? indexStrides[vector] : 0;
     windowInOperand =
-        Elements.others(
-            operandRank, Elements.join(dimensions.collapsed(), dimensions.operandBatch()));
-    windowSizes = Elements.pick(Elements.sizes(other), dimensions.window());
-    windowStridesInOperand = Elements.pick(operandStrides, windowInOperand);
-    windowStridesInOther = Elements.pick(other.strides(), dimensions.window());
+        ElementAccess.others(
+            operandRank, ElementAccess.join(dimensions.collapsed(), dimensions.operandBatch()));
+    windowSizes = ElementAccess.pick(ElementAccess.sizes(other), dimensions.window());
+    windowStridesInOperand = ElementAccess.pick(operandStrides, windowInOperand);
+    windowStridesInOther = ElementAccess.pick(other.strides(), dimensions.window());
   }
 
   /** A window that would reach outside the operand is moved in until it fits. */
-  static ArrayLiteral gather(Operation operation) {
+  static ArrayLiteral gather(Application operation) {
     ArrayLiteral operand = operation.operand(0);
     ArrayLiteral result = operation.newResult();
     if (operand.shape().elementCount() == 0) {
@@ -85,11 +86,11 @@ final class Indexing {
   }
 
   /** A window that would reach outside the operand is skipped whole. Indices apply in order. */
-  static Literal scatter(Operation operation) {
+  static Literal scatter(Application operation) {
     Attributes.Scatter scatter = operation.attributes(Attributes.Scatter.class);
     int count = operation.operands().size() / 2;
     List<ArrayLiteral> results =
-        operation.operands().stream().limit(count).map(Elements::duplicate).toList();
+        operation.operands().stream().limit(count).map(ElementAccess::duplicate).toList();
     List<ArrayLiteral> updates = operation.operands().subList(count + 1, 2 * count + 1);
     ArrayShape shape = results.getFirst().shape();
     Indexing indexing =
@@ -122,7 +123,8 @@ final class Indexing {
     long[] start = new long[operandRank];
     long vector = batch.offset(batchStridesInIndices);
     for (int i = 0; i < dimensions.indexed().size(); i++) {
-      start[dimensions.indexed().get(i)] = Elements.getIndex(indices, vector + i * vectorStride);
+      start[dimensions.indexed().get(i)] =
+          ElementAccess.getIndex(indices, vector + i * vectorStride);
     }
     for (int i = 0; i < dimensions.operandBatch().size(); i++) {
       int inIndices = dimensions.indicesBatch().get(i);
@@ -134,7 +136,7 @@ final class Indexing {
 
   /** The highest start, in each dimension, from which a window stays inside the operand. */
   private long[] lastStart(ArrayShape operand) {
-    long[] last = Elements.sizes(operand);
+    long[] last = ElementAccess.sizes(operand);
     for (int d = 0; d < last.length; d++) {
       int inWindow = windowInOperand.indexOf(d);
       last[d] -= inWindow < 0 ? 1 : windowSizes[inWindow];

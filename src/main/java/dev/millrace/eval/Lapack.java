@@ -14,12 +14,13 @@ import java.util.stream.IntStream;
  * packed as LAPACK packs them, indices count from one, and the last result is its status.
  */
 final class Lapack {
-  private final Operation operation;
+  private final Application operation;
   private final CallOptions options;
   private final List<ArrayLiteral> results;
   private final long batch;
 
-  private Lapack(Operation operation, CallOptions options, List<ArrayLiteral> results, long batch) {
+  private Lapack(
+      Application operation, CallOptions options, List<ArrayLiteral> results, long batch) {
     this.operation = operation;
     this.options = options;
     this.results = results;
@@ -29,7 +30,7 @@ final class Lapack {
   /**
    * Runs a routine on each item of the batch, an item being the last {@code itemRank} dimensions.
    */
-  static Literal forEach(Operation operation, int itemRank, Consumer<Lapack> routine) {
+  static Literal forEach(Application operation, int itemRank, Consumer<Lapack> routine) {
     CallOptions options = operation.evaluator().options(operation.instruction());
     List<ArrayLiteral> results = operation.newResults();
     for (Walk batch = LinearAlgebra.batches(operation, itemRank); batch.next(); ) {
@@ -38,13 +39,13 @@ final class Lapack {
     return operation.assemble(results);
   }
 
-  static Literal triangularSolve(Operation operation) {
+  static Literal triangularSolve(Application operation) {
     CallOptions options = operation.evaluator().options(operation.instruction());
     ArrayLiteral result = LinearAlgebra.triangularSolve(operation, options.triangularSolve());
     if (operation.operands().size() > 2) {
-      Complex alpha = Elements.getComplex(operation.operand(2), 0);
+      Complex alpha = ElementAccess.getComplex(operation.operand(2), 0);
       for (long i = 0, count = result.shape().elementCount(); i < count; i++) {
-        Elements.setComplex(result, i, Elements.getComplex(result, i).times(alpha));
+        ElementAccess.setComplex(result, i, ElementAccess.getComplex(result, i).times(alpha));
       }
     }
     return result;
@@ -70,7 +71,7 @@ final class Lapack {
   void pivotsToPermutation() {
     Matrix given = vector(0);
     int[] pivots = IntStream.range(0, given.rows()).map(i -> (int) given.get(i, 0).re()).toArray();
-    int size = Elements.heapLength(results.getFirst().shape().dimensions().getLast());
+    int size = ElementAccess.heapLength(results.getFirst().shape().dimensions().getLast());
     storeIndices(0, permutation(pivots, size), 0);
   }
 

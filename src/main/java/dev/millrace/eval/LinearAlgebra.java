@@ -11,7 +11,7 @@ final class LinearAlgebra {
   private LinearAlgebra() {}
 
   /** The other triangle is zero. A matrix that is not positive definite gives NaN throughout. */
-  static ArrayLiteral cholesky(Operation operation) {
+  static ArrayLiteral cholesky(Application operation) {
     boolean lower = operation.attributes(Attributes.Cholesky.class).lower();
     ArrayLiteral result = operation.newResult();
     for (Walk batch = batches(operation, 2); batch.next(); ) {
@@ -28,7 +28,7 @@ final class LinearAlgebra {
     return result;
   }
 
-  static ArrayLiteral triangularSolve(Operation operation, Attributes.TriangularSolve solve) {
+  static ArrayLiteral triangularSolve(Application operation, Attributes.TriangularSolve solve) {
     ArrayLiteral result = operation.newResult();
     boolean transposed = solve.transposesFromLeft();
     for (Walk batch = batches(operation, 2); batch.next(); ) {
@@ -44,8 +44,8 @@ final class LinearAlgebra {
   }
 
   /** Walks over the first operand's dimensions, but for the last {@code itemRank}. */
-  static Walk batches(Operation operation, int itemRank) {
-    long[] sizes = Elements.sizes(operation.operand(0).shape());
+  static Walk batches(Application operation, int itemRank) {
+    long[] sizes = ElementAccess.sizes(operation.operand(0).shape());
     return new Walk(Arrays.copyOf(sizes, sizes.length - itemRank), operation.pacer());
   }
 }

@@ -27,12 +27,12 @@ final class Matrix {
   private final Pacer pacer;
 
   private Matrix(long rows, long columns, boolean complex, Pacer pacer) {
-    this.rows = Elements.heapLength(rows);
-    this.columns = Elements.heapLength(columns);
+    this.rows = ElementAccess.heapLength(rows);
+    this.columns = ElementAccess.heapLength(columns);
     this.complex = complex;
     this.pacer = pacer;
     // An array's header takes the room of two entries.
-    var _ = Elements.heapLength((rows + 2) * columns);
+    var _ = ElementAccess.heapLength((rows + 2) * columns);
     re = new double[this.columns][];
     im = new double[complex ? this.columns : 0][];
     Arrays.setAll(re, _ -> new double[this.rows]);

@@ -42,9 +42,9 @@ abstract sealed class ProductSum {
     }
 
     private static double[] widen(ArrayLiteral array) {
-      double[] values = new double[Elements.heapLength(array.shape().elementCount())];
+      double[] values = new double[ElementAccess.heapLength(array.shape().elementCount())];
       for (int i = 0; i < values.length; i++) {
-        values[i] = Elements.getComplex(array, i).re();
+        values[i] = ElementAccess.getComplex(array, i).re();
       }
       return values;
     }
@@ -78,7 +78,7 @@ abstract sealed class ProductSum {
 
     private static long[] widen(ArrayLiteral array) {
       ScalarOperation convert = Conversion.of(array.type().componentType(), ElementType.S64);
-      long[] values = new long[Elements.heapLength(array.shape().elementCount())];
+      long[] values = new long[ElementAccess.heapLength(array.shape().elementCount())];
       for (int i = 0; i < values.length; i++) {
         values[i] = convert.apply(array.getLong(array.type().isComplex() ? 2L * i : i), 0, 0);
       }
@@ -119,7 +119,7 @@ abstract sealed class ProductSum {
 
     @Override
     void finish(ArrayLiteral result, long index) {
-      Elements.setComplex(result, index, sum);
+      ElementAccess.setComplex(result, index, sum);
       sum = Complex.ZERO;
     }
   }

@@ -21,8 +21,8 @@ final class RandomBits {
 
   private RandomBits() {}
 
-  static Literal generate(Operation operation) {
-    ArrayLiteral state = Elements.duplicate(operation.operand(0));
+  static Literal generate(Application operation) {
+    ArrayLiteral state = ElementAccess.duplicate(operation.operand(0));
     ArrayLiteral bits = operation.newResults().get(1);
     switch (operation.attributes(Attributes.RngBits.class).algorithm()) {
       case RNG_THREE_FRY -> fillByThreeFry(state, bits, operation.pacer());

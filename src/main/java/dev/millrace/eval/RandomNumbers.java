@@ -12,7 +12,7 @@ import java.util.random.RandomGenerator;
 final class RandomNumbers {
   private RandomNumbers() {}
 
-  static ArrayLiteral draw(Operation operation) {
+  static ArrayLiteral draw(Application operation) {
     ArrayShape shape = operation.shape();
     ArrayLiteral result = ArrayLiteral.allocate(ArrayShape.of(shape.type(), shape.dimensions()));
     LongSupplier next = sampler(operation, operation.evaluator().effects().random().generator());
@@ -23,7 +23,7 @@ final class RandomNumbers {
     return result;
   }
 
-  private static LongSupplier sampler(Operation operation, RandomGenerator random) {
+  private static LongSupplier sampler(Application operation, RandomGenerator random) {
     ElementType type = operation.shape().type().componentType();
     ArrayLiteral a = operation.operand(0);
     ArrayLiteral b = operation.operand(1);

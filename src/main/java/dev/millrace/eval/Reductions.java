@@ -11,18 +11,19 @@ import java.util.List;
 final class Reductions {
   private Reductions() {}
 
-  static Literal reduce(Operation operation) {
+  static Literal reduce(Application operation) {
     Attributes.Reduce reduce = operation.attributes(Attributes.Reduce.class);
     List<ArrayLiteral> results = operation.newResults();
     List<ArrayLiteral> inputs = operation.operands().subList(0, results.size());
     List<ArrayLiteral> initial = operation.operands().subList(results.size(), 2 * results.size());
     ArrayShape shape = inputs.getFirst().shape();
-    List<Integer> kept = Elements.others(shape.rank(), reduce.dimensions());
-    List<Integer> reduced = Elements.others(shape.rank(), kept);
-    long[] keptStrides = Elements.pick(shape.strides(), kept);
-    long[] reducedStrides = Elements.pick(shape.strides(), reduced);
-    Walk outer = new Walk(Elements.pick(Elements.sizes(shape), kept), operation.pacer());
-    Walk inner = new Walk(Elements.pick(Elements.sizes(shape), reduced), operation.pacer());
+    List<Integer> kept = ElementAccess.others(shape.rank(), reduce.dimensions());
+    List<Integer> reduced = ElementAccess.others(shape.rank(), kept);
+    long[] keptStrides = ElementAccess.pick(shape.strides(), kept);
+    long[] reducedStrides = ElementAccess.pick(shape.strides(), reduced);
+    Walk outer = new Walk(ElementAccess.pick(ElementAccess.sizes(shape), kept), operation.pacer());
+    Walk inner =
+        new Walk(ElementAccess.pick(ElementAccess.sizes(shape), reduced), operation.pacer());
     Fold fold = Fold.widening(reduce.reducer(), operation.evaluator());
     while (outer.next()) {
       long first = outer.offset(keptStrides);
@@ -35,14 +36,14 @@ final class Reductions {
     return operation.assemble(results);
   }
 
-  static Literal reduceWindow(Operation operation) {
+  static Literal reduceWindow(Application operation) {
     Attributes.ReduceWindow reduce = operation.attributes(Attributes.ReduceWindow.class);
     List<ArrayLiteral> results = operation.newResults();
     List<ArrayLiteral> inputs = operation.operands().subList(0, results.size());
     List<ArrayLiteral> initial = operation.operands().subList(results.size(), 2 * results.size());
     SlidingWindow window = overFirstOperand(reduce.window(), operation);
     Fold fold = Fold.widening(reduce.reducer(), operation.evaluator());
-    Walk place = new Walk(Elements.sizes(results.getFirst().shape()), operation.pacer());
+    Walk place = new Walk(ElementAccess.sizes(results.getFirst().shape()), operation.pacer());
     while (place.next()) {
       fold.start(initial, 0);
       window.forEach(place, (offset, _) -> fold.add(inputs, offset));
@@ -51,7 +52,7 @@ final class Reductions {
     return operation.assemble(results);
   }
 
-  static ArrayLiteral selectAndScatter(Operation operation) {
+  static ArrayLiteral selectAndScatter(Application operation) {
     Attributes.SelectAndScatter attributes =
         operation.attributes(Attributes.SelectAndScatter.class);
     ArrayLiteral operand = operation.operand(0);
@@ -61,7 +62,7 @@ final class Reductions {
     SlidingWindow window = overFirstOperand(attributes.window(), operation);
     ScalarFunction keepsFirst = new ScalarFunction(attributes.select(), operation.evaluator());
     Fold scatter = Fold.stepwise(attributes.scatter(), operation.evaluator());
-    Walk place = new Walk(Elements.sizes(source.getFirst().shape()), operation.pacer());
+    Walk place = new Walk(ElementAccess.sizes(source.getFirst().shape()), operation.pacer());
     while (place.next()) {
       long[] selected = {-1};
       window.forEach(
@@ -82,9 +83,14 @@ final class Reductions {
     return result.getFirst();
   }
 
-  private static SlidingWindow overFirstOperand(List<WindowDimension> window, Operation operation) {
+  private static SlidingWindow overFirstOperand(
+      List<WindowDimension> window, Application operation) {
     ArrayShape shape = operation.operand(0).shape();
     return new SlidingWindow(
-        window, Elements.sizes(shape), shape.strides(), new long[shape.rank()], operation.pacer());
+        window,
+        ElementAccess.sizes(shape),
+        shape.strides(),
+        new long[shape.rank()],
+        operation.pacer());
   }
 }

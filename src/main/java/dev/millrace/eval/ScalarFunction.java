@@ -81,7 +81,7 @@ final class ScalarFunction {
   }
 
   private Runnable onWords() {
-    Schedule schedule = new Schedule(computation);
+    NumberedComputation schedule = new NumberedComputation(computation);
     long[] values = new long[computation.instructions().size()];
     List<Runnable> steps = new ArrayList<>();
     for (int i = 0; i < values.length; i++) {

@@ -22,13 +22,13 @@ final class Sorting {
 
   private Sorting() {}
 
-  static Literal sort(Operation operation) {
+  static Literal sort(Application operation) {
     Attributes.Sort sort = operation.attributes(Attributes.Sort.class);
     return sort(operation, sort.dimension(), sort.comparator());
   }
 
   /** Where the results are shorter than the operands, they hold the front of each sorted line. */
-  static Literal sort(Operation operation, int dimension, Computation comparator) {
+  static Literal sort(Application operation, int dimension, Computation comparator) {
     List<ArrayLiteral> results = operation.newResults();
     ScalarFunction less = new ScalarFunction(comparator, operation.evaluator());
     Order order =
@@ -42,7 +42,7 @@ final class Sorting {
     Move move =
         (from, _, to) -> {
           for (int i = 0; i < results.size(); i++) {
-            Elements.copy(operation.operand(i), from, results.get(i), to);
+            ElementAccess.copy(operation.operand(i), from, results.get(i), to);
           }
         };
     sortLines(operation, dimension, results.getFirst().shape(), order, move);
@@ -50,7 +50,7 @@ final class Sorting {
   }
 
   /** Floats rank in their total order; of equal values the lower index comes first. */
-  static Literal topK(Operation operation, boolean largest) {
+  static Literal topK(Application operation, boolean largest) {
     ArrayLiteral input = operation.operand(0);
     List<ArrayLiteral> results = operation.newResults();
     Order order =
@@ -60,7 +60,7 @@ final class Sorting {
         };
     Move move =
         (from, place, to) -> {
-          Elements.copy(input, from, results.get(0), to);
+          ElementAccess.copy(input, from, results.get(0), to);
           results.get(1).setLong(to, place);
         };
     sortLines(operation, input.shape().rank() - 1, results.getFirst().shape(), order, move);
@@ -68,7 +68,7 @@ final class Sorting {
   }
 
   private static void sortLines(
-      Operation operation, int dimension, ArrayShape output, Order order, Move move) {
+      Application operation, int dimension, ArrayShape output, Order order, Move move) {
     ArrayShape input = operation.operand(0).shape();
     if (output.elementCount() == 0) {
       return;
@@ -76,9 +76,9 @@ final class Sorting {
     long[] inputStrides = input.strides();
     long[] outputStrides = output.strides();
     long stride = inputStrides[dimension];
-    long[] lineCounts = Elements.sizes(input);
+    long[] lineCounts = ElementAccess.sizes(input);
     lineCounts[dimension] = 1;
-    long[] line = new long[Elements.heapLength(input.dimension(dimension))];
+    long[] line = new long[ElementAccess.heapLength(input.dimension(dimension))];
     for (Walk lines = new Walk(lineCounts, operation.pacer()); lines.next(); ) {
       long first = lines.offset(inputStrides);
       Arrays.setAll(line, i -> first + i * stride);

@@ -30,7 +30,7 @@ final class Transfers {
 
   static Literal receive(Instruction receive, Effects effects) {
     int context = effects.position().route(receive).map(route -> route.source() + 1).orElse(0);
-    return inFlight(Elements.zeros(valueShape(receive)), context);
+    return inFlight(ElementAccess.zeros(valueShape(receive)), context);
   }
 
   /** A device that is no pair's target gets zeros. */

@@ -24,17 +24,17 @@ final class View {
 
   /** An array with its dimensions in the given order. */
   static ArrayLiteral transpose(ArrayLiteral array, List<Integer> order, Pacer pacer) {
-    if (order.equals(Elements.others(order.size(), List.of()))) {
+    if (order.equals(ElementAccess.others(order.size(), List.of()))) {
       return array;
     }
-    long[] sizes = Elements.pick(Elements.sizes(array.shape()), order);
-    return new View(array, 0, Elements.pick(array.shape().strides(), order))
+    long[] sizes = ElementAccess.pick(ElementAccess.sizes(array.shape()), order);
+    return new View(array, 0, ElementAccess.pick(array.shape().strides(), order))
         .toArray(ArrayShape.of(array.type(), sizes), pacer);
   }
 
   /** An array cut, or extended with zeros, at the end of each dimension. */
   static ArrayLiteral resize(ArrayLiteral array, long[] sizes, Pacer pacer) {
-    long[] common = Elements.sizes(array.shape());
+    long[] common = ElementAccess.sizes(array.shape());
     if (Arrays.equals(common, sizes)) {
       return array;
     }
@@ -53,7 +53,7 @@ final class View {
 
   ArrayLiteral toArray(ArrayShape shape, Pacer pacer) {
     ArrayLiteral result = ArrayLiteral.allocate(shape);
-    copyTo(of(result), Elements.sizes(shape), pacer);
+    copyTo(of(result), ElementAccess.sizes(shape), pacer);
     return result;
   }
 
@@ -61,7 +61,7 @@ final class View {
   void copyTo(View target, long[] sizes, Pacer pacer) {
     int last = sizes.length - 1;
     if (last < 0) {
-      Elements.copy(array, offset, target.array, target.offset);
+      ElementAccess.copy(array, offset, target.array, target.offset);
       return;
     }
     Walk rows = new Walk(Arrays.copyOf(sizes, last), pacer);
@@ -80,7 +80,8 @@ final class View {
         continue;
       }
       for (long i = 0; i < sizes[last]; i++) {
-        Elements.copy(array, from + i * strides[last], target.array, to + i * target.strides[last]);
+        ElementAccess.copy(
+            array, from + i * strides[last], target.array, to + i * target.strides[last]);
         pacer.advance(1);
       }
     }
@@ -88,7 +89,7 @@ final class View {
 
   /** Repeats one element, by copying what is already there. */
   private void fillRow(long from, ArrayLiteral target, long start, long length, Pacer pacer) {
-    Elements.copy(array, from, target, start);
+    ElementAccess.copy(array, from, target, start);
     long bytes = array.type().bytes();
     MemorySegment row = target.data().asSlice(start * bytes, length * bytes);
     for (long done = 1; done < length; ) {

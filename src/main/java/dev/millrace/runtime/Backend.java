@@ -25,7 +25,7 @@ public interface Backend {
   Platform open(PlatformSettings settings);
 
   /** Generates one kernel for each region. It is called only after {@link #open} has succeeded. */
-  Program compile(Plan plan, List<Region> regions);
+  GeneratedCode compile(Plan plan, List<Region> regions);
 
   /** What {@link #compile} would generate, for people to read. */
   String code(Plan plan, List<Region> regions);

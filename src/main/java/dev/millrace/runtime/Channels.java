@@ -15,7 +15,7 @@ import java.util.function.BooleanSupplier;
 /** The values that the replicas of one execution have sent, and that are yet to be received. */
 final class Channels {
   /** On one route. XLA's devices hold none, and its pipelined loops run two trips ahead. */
-  private static final int MOST_IN_FLIGHT = 16;
+  private static final int MAX_IN_FLIGHT = 16;
 
   private final Waits waits;
   private final Map<Route, Deque<Message>> queues = new LinkedHashMap<>();
@@ -28,7 +28,7 @@ final class Channels {
 
   void send(Instruction send, Route route, Literal value) {
     Deque<Message> queue = queue(route);
-    await(route.source(), send, route.target(), () -> queue.size() < MOST_IN_FLIGHT);
+    await(route.source(), send, route.target(), () -> queue.size() < MAX_IN_FLIGHT);
     waits.update(() -> queue.add(new Message(send, value)));
   }
 

@@ -23,7 +23,7 @@ import java.util.concurrent.CompletableFuture;
  * <p>A value that the program has finished always reaches the log, even if the job stops meanwhile.
  */
 final class Collector {
-  private static final long LEAST_OVERLAPPED_BYTES = 256 << 10;
+  private static final long MIN_OVERLAPPED_BYTES = 256 << 10;
 
   private final Replica replica;
   private final Replica.Shared shared;
@@ -48,7 +48,7 @@ final class Collector {
     for (ArrayShape leaf : shape.leaves()) {
       bytes += leaf.byteSize();
     }
-    return bytes >= LEAST_OVERLAPPED_BYTES && context.device().settings().separateStreams();
+    return bytes >= MIN_OVERLAPPED_BYTES && context.device().settings().separateStreams();
   }
 
   long steps() {
@@ -56,7 +56,7 @@ final class Collector {
   }
 
   /** Sends out a value that the compute stream will have written. */
-  void sendFrom(Instruction outfeed, List<Range> sources) {
+  void sendFrom(Instruction outfeed, List<ByteRange> sources) {
     Shape shape = outfeed.operand(0).shape();
     Optional<DeviceValue> staged =
         isWorthOverlapping(shape, context) ? stage(shape, sources) : Optional.empty();
@@ -91,11 +91,11 @@ final class Collector {
     }
   }
 
-  private Literal download(Shape shape, List<Range> sources) {
+  private Literal download(Shape shape, List<ByteRange> sources) {
     Stream compute = context.compute();
     List<ArrayLiteral> leaves = new ArrayList<>(sources.size());
     for (ArrayShape leaf : shape.leaves()) {
-      Range source = sources.get(leaves.size());
+      ByteRange source = sources.get(leaves.size());
       leaves.add(ArrayLiteral.allocate(leaf));
       context
           .device()
@@ -106,14 +106,15 @@ final class Collector {
   }
 
   /** A finished copy of the value on the device, unless there is no room for one. */
-  private Optional<DeviceValue> stage(Shape shape, List<Range> sources) {
+  private Optional<DeviceValue> stage(Shape shape, List<ByteRange> sources) {
     try {
       return Holdings.allOrNone(
           held -> {
             DeviceValue copy = held.add(context.device().allocate(shape));
             held.add(context::quiesce);
             for (int i = 0; i < sources.size(); i++) {
-              Range.of(copy.leaves().get(i).buffer()).copyFrom(sources.get(i), context.compute());
+              ByteRange.of(copy.leaves().get(i).buffer())
+                  .copyFrom(sources.get(i), context.compute());
             }
             replica.settle();
             return Optional.of(copy);
@@ -133,7 +134,7 @@ final class Collector {
       append(value);
       counter.step();
     } catch (RuntimeException | Error e) {
-      shared.cancellation().stop(Execution.failureOf(e));
+      shared.cancellation().stop(ReplicaSet.failureOf(e));
     }
   }
 

@@ -29,7 +29,7 @@ import java.util.concurrent.locks.LockSupport;
  * are copied on the compute stream as they are needed, which costs less than a hand-off.
  */
 final class Feeder {
-  private static final int MOST_BEING_READ = 2;
+  private static final int MAX_BEING_READ = 2;
   private static final long MEMORY_POLL_NANOS = 1_000_000;
 
   private final Replica replica;
@@ -90,12 +90,12 @@ final class Feeder {
   }
 
   /** Queues the copy of the next value into the program's memory. */
-  void takeInto(Instruction infeed, List<Range> targets) {
+  void takeInto(Instruction infeed, List<ByteRange> targets) {
     Stream compute = context.compute();
     if (isGeneratedOnDemand()) {
       List<ArrayLiteral> leaves = generateFor(infeed).leaves();
       for (int i = 0; i < leaves.size(); i++) {
-        Range target = targets.get(i);
+        ByteRange target = targets.get(i);
         context
             .device()
             .copyToDevice(compute, leaves.get(i).data(), target.buffer(), target.offset());
@@ -110,7 +110,7 @@ final class Feeder {
     DeviceValue value = dequeue(infeed);
     try {
       for (int i = 0; i < targets.size(); i++) {
-        targets.get(i).copyFrom(Range.of(value.leaves().get(i).buffer()), compute);
+        targets.get(i).copyFrom(ByteRange.of(value.leaves().get(i).buffer()), compute);
       }
       beingRead.add(new Taken(value, compute.record()));
     } catch (RuntimeException | Error e) {
@@ -168,7 +168,7 @@ final class Feeder {
 
   private void freeThoseRead() {
     while (!beingRead.isEmpty()
-        && (beingRead.size() >= MOST_BEING_READ || beingRead.element().read().isDone())) {
+        && (beingRead.size() >= MAX_BEING_READ || beingRead.element().read().isDone())) {
       beingRead.element().read().await();
       beingRead.remove().free();
     }
@@ -183,7 +183,7 @@ final class Feeder {
     } catch (RuntimeException | Error e) {
       boolean unwanted = e instanceof MillraceException it && it.fault() == Fault.WRONG_STATE;
       if (!unwanted) {
-        shared.cancellation().stop(Execution.failureOf(e));
+        shared.cancellation().stop(ReplicaSet.failureOf(e));
       }
     } finally {
       shared.infeed().closeQueue(index);

@@ -52,8 +52,8 @@ final class Frame {
     return stream;
   }
 
-  Range range(Slot slot) {
-    return new Range(memory.buffers().get(slot.allocation()), slot.offset(), slot.bytes());
+  ByteRange range(Slot slot) {
+    return new ByteRange(memory.buffers().get(slot.allocation()), slot.offset(), slot.bytes());
   }
 
   void run(Action body) {
@@ -86,7 +86,7 @@ final class Frame {
     switch (copy.to()) {
       case Register to -> registers[to.number()] = fetch(copy.from(), copy.shape());
       case Slot to -> {
-        Range target = range(to);
+        ByteRange target = range(to);
         switch (copy.from()) {
           case Slot from -> target.copyFrom(range(from), stream);
           case Register from ->
@@ -124,8 +124,8 @@ final class Frame {
     replica.collector().sendFrom(step.instruction(), ranges(step.leaves()));
   }
 
-  private List<Range> ranges(List<Slot> slots) {
-    List<Range> ranges = new ArrayList<>(slots.size());
+  private List<ByteRange> ranges(List<Slot> slots) {
+    List<ByteRange> ranges = new ArrayList<>(slots.size());
     slots.forEach(slot -> ranges.add(range(slot)));
     return ranges;
   }

@@ -29,7 +29,7 @@ public final class Infeed {
 
   Infeed(
       Signature signature,
-      ExecutionOptions options,
+      ReplicaOptions options,
       Cancellation cancellation,
       List<DeviceContext> contexts) {
     this.signature = signature;

@@ -5,7 +5,7 @@ import java.util.concurrent.atomic.AtomicLong;
 /** How much unacknowledged outfeed each job may hold on the host, and all jobs together. */
 public final class OutfeedBudget {
   // Jobs that nobody reads can fill the total, but must not bring the others to a halt.
-  static final long LEAST_PER_JOB = 256 << 10;
+  static final long MIN_PER_JOB = 256 << 10;
 
   private final long perJob;
   private final long total;
@@ -27,7 +27,7 @@ public final class OutfeedBudget {
 
   /** Whether a log that holds some bytes may take more. An empty one takes a value of any size. */
   boolean totalAllows(long held, long more) {
-    return held == 0 || held + more <= LEAST_PER_JOB || used.get() + more <= total;
+    return held == 0 || held + more <= MIN_PER_JOB || used.get() + more <= total;
   }
 
   void add(long bytes) {

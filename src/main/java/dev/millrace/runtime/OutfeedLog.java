@@ -24,10 +24,10 @@ import java.util.OptionalLong;
 public final class OutfeedLog {
   // What the objects around a value's bytes take on the heap.
   private static final long BYTES_PER_NODE = 128;
-  private static final long MOST_PAGE_BYTES = 32 << 20;
+  private static final long MAX_PAGE_BYTES = 32 << 20;
 
   // Far more than a connection that drops can have had in flight.
-  private static final long MOST_PASSED_BYTES = 32 << 20;
+  private static final long MAX_PASSED_BYTES = 32 << 20;
 
   // Another job may free part of the total budget, and does not say so.
   private static final Duration BUDGET_POLL = Duration.ofMillis(50);
@@ -71,7 +71,7 @@ public final class OutfeedLog {
   public synchronized OutfeedPage follow(long from, int limit, Deadline deadline) {
     checkLimit(limit);
     seek(start(OptionalLong.of(from)));
-    while (!passed.isEmpty() && passedBytes - cost(passed.element().value()) >= MOST_PASSED_BYTES) {
+    while (!passed.isEmpty() && passedBytes - cost(passed.element().value()) >= MAX_PASSED_BYTES) {
       releaseOldest();
     }
     notifyAll();
@@ -90,7 +90,7 @@ public final class OutfeedLog {
 
   /** The part of what it holds that it may hold even when the total budget is full. */
   public synchronized long guaranteedBytes() {
-    return Math.min(bytes, OutfeedBudget.LEAST_PER_JOB);
+    return Math.min(bytes, OutfeedBudget.MIN_PER_JOB);
   }
 
   /** Releases everything, read or not. */
@@ -126,7 +126,7 @@ public final class OutfeedLog {
     long pageBytes = 0;
     for (Entry entry : ahead) {
       pageBytes += cost(entry.value());
-      if (page.size() == limit || (pageBytes > MOST_PAGE_BYTES && !page.isEmpty())) {
+      if (page.size() == limit || (pageBytes > MAX_PAGE_BYTES && !page.isEmpty())) {
         break;
       }
       page.add(entry);

@@ -39,7 +39,7 @@ public final class Replica implements Effects {
   /** What the replicas of one execution have in common. */
   record Shared(
       Signature signature,
-      ExecutionOptions options,
+      ReplicaOptions options,
       Cancellation cancellation,
       Waits waits,
       Rendezvous rendezvous,

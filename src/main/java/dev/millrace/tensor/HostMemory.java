@@ -14,7 +14,7 @@ public final class HostMemory {
   /** Blocks up to this size are arrays on the heap. */
   public static final long LARGEST_ON_HEAP = 64 << 10;
 
-  private static final long LEAST_GROWTH_BETWEEN_COLLECTIONS = 512L << 20;
+  private static final long MIN_GROWTH_BETWEEN_COLLECTIONS = 512L << 20;
 
   private static final AtomicLong held = new AtomicLong();
   private static final AtomicLong lowestSinceCollection = new AtomicLong();
@@ -54,7 +54,7 @@ public final class HostMemory {
   public static void collectIfGrown() {
     long now = held.get();
     long lowest = lowestSinceCollection.get();
-    if (now - lowest > Math.max(LEAST_GROWTH_BETWEEN_COLLECTIONS, lowest / 2)
+    if (now - lowest > Math.max(MIN_GROWTH_BETWEEN_COLLECTIONS, lowest / 2)
         && lowestSinceCollection.compareAndSet(lowest, now)) {
       System.gc();
     }

@@ -16,7 +16,7 @@ import dev.millrace.device.Stream;
 import dev.millrace.device.host.HostKernel;
 import dev.millrace.device.host.HostPlatform;
 import dev.millrace.runtime.Backend;
-import dev.millrace.runtime.Program;
+import dev.millrace.runtime.GeneratedCode;
 import dev.millrace.runtime.Region;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
@@ -79,12 +79,12 @@ final class ObservedBackend implements Backend {
   }
 
   @Override
-  public Program compile(Plan plan, List<Region> regions) {
+  public GeneratedCode compile(Plan plan, List<Region> regions) {
     compilations.incrementAndGet();
     beforeCompile.run();
-    Program program = cpu.compile(plan, regions);
+    GeneratedCode program = cpu.compile(plan, regions);
     openPrograms.incrementAndGet();
-    return new Program() {
+    return new GeneratedCode() {
       @Override
       public List<Kernel> load(Device device) {
         return program.load(device).stream().map(kernel -> observed(kernel, device)).toList();

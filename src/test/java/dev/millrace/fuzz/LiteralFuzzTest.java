@@ -7,12 +7,12 @@ import dev.millrace.server.TestService;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
-import dev.millrace.tensor.format.Draft;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.RandomLiterals;
 import dev.millrace.tensor.format.ReadBudget;
 import dev.millrace.tensor.format.Refusals;
 import dev.millrace.tensor.format.ShapeText;
+import dev.millrace.tensor.format.UncheckedValue;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -62,7 +62,7 @@ public class LiteralFuzzTest {
 
   public static void fuzzerTestOneInput(byte[] input) throws IOException {
     for (LiteralFormat format : LiteralFormat.values()) {
-      Draft draft;
+      UncheckedValue draft;
       try {
         draft = format.read(new ByteArrayInputStream(input), null, BUDGET);
       } catch (MillraceException refusal) {
@@ -75,7 +75,7 @@ public class LiteralFuzzTest {
     }
   }
 
-  private static void finish(Draft draft, Shape use) throws IOException {
+  private static void finish(UncheckedValue draft, Shape use) throws IOException {
     Literal literal;
     try {
       literal = draft.toLiteral(use);

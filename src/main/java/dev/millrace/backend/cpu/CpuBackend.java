@@ -8,7 +8,7 @@ import dev.millrace.device.Platform;
 import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.host.HostPlatform;
 import dev.millrace.runtime.Backend;
-import dev.millrace.runtime.Program;
+import dev.millrace.runtime.GeneratedCode;
 import dev.millrace.runtime.Region;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class CpuBackend implements Backend {
   private final Supplier<Optional<Isa>> isa;
   private final int threads;
-  private volatile @Nullable Executions executions;
+  private volatile @Nullable LauncherPool executions;
 
   /** A back end that uses the widest vectors and all the cores that this process may. */
   public CpuBackend() {
@@ -54,7 +54,7 @@ public final class CpuBackend implements Backend {
   @Override
   public Platform open(PlatformSettings settings) {
     WorkerPool pool = new WorkerPool(threads);
-    executions = new Executions(pool);
+    executions = new LauncherPool(pool);
     return new HostPlatform(name(), settings) {
       @Override
       public void close() {
@@ -65,11 +65,11 @@ public final class CpuBackend implements Backend {
   }
 
   @Override
-  public Program compile(Plan plan, List<Region> regions) {
+  public GeneratedCode compile(Plan plan, List<Region> regions) {
     KernelLibrary library = new KernelLibrary(isa.get(), threads, null);
-    List<Action> actions = actions(library, regions);
+    List<CpuStep> actions = actions(library, regions);
     library.install();
-    return new CpuProgram(
+    return new CpuCode(
         actions, library, Objects.requireNonNull(executions, "the platform is not open"));
   }
 
@@ -82,8 +82,8 @@ public final class CpuBackend implements Backend {
     return listing.toString();
   }
 
-  private static List<Action> actions(KernelLibrary library, List<Region> regions) {
-    ActionCompiler compiler = new ActionCompiler(library);
+  private static List<CpuStep> actions(KernelLibrary library, List<Region> regions) {
+    CpuStepCompiler compiler = new CpuStepCompiler(library);
     return regions.stream().map(region -> compiler.compile(region.steps())).toList();
   }
 }

@@ -6,7 +6,7 @@ import dev.millrace.compiler.plan.Target;
 import dev.millrace.device.Platform;
 import dev.millrace.device.PlatformSettings;
 import dev.millrace.runtime.Backend;
-import dev.millrace.runtime.Program;
+import dev.millrace.runtime.GeneratedCode;
 import dev.millrace.runtime.Region;
 import java.util.List;
 import java.util.Objects;
@@ -34,9 +34,9 @@ public final class CudaBackend implements Backend {
   }
 
   @Override
-  public Program compile(Plan plan, List<Region> regions) {
+  public GeneratedCode compile(Plan plan, List<Region> regions) {
     Generator.Output generated = Generator.generate(regions);
-    return new CudaProgram(generated, Objects.requireNonNull(platform).compile(generated.source()));
+    return new CudaCode(generated, Objects.requireNonNull(platform).compile(generated.source()));
   }
 
   @Override

@@ -25,7 +25,7 @@ import org.slf4j.LoggerFactory;
 final class CudaPlatform implements Platform {
   private static final Logger log = LoggerFactory.getLogger(CudaPlatform.class);
   private static final int OLDEST_DRIVER = 12;
-  private static final long MOST_CACHED_BYTES = 512 << 20;
+  private static final long MAX_CACHED_BYTES = 512 << 20;
 
   private final List<CudaDevice> devices;
   private final Nvrtc nvrtc;
@@ -80,7 +80,7 @@ final class CudaPlatform implements Platform {
         nvrtc,
         settings
             .cacheDirectory()
-            .map(root -> new CubinCache(root.resolve("cuda"), MOST_CACHED_BYTES)));
+            .map(root -> new CubinCache(root.resolve("cuda"), MAX_CACHED_BYTES)));
   }
 
   private static int countDevices() {

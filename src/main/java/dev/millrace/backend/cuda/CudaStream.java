@@ -86,7 +86,7 @@ final class CudaStream implements Stream {
 
   @Override
   public void launch(Kernel kernel, Arguments arguments) {
-    submit(() -> new RegionRun((CudaProgram.LoadedRegion) kernel, queue, arguments).run());
+    submit(() -> new CudaRegionRun((CudaCode.LoadedRegion) kernel, queue, arguments).run());
   }
 
   @Override

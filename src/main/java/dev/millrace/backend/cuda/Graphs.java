@@ -27,13 +27,13 @@ import org.slf4j.LoggerFactory;
  */
 final class Graphs {
   private static final Logger log = LoggerFactory.getLogger(Graphs.class);
-  private static final int MOST_KEPT = 16;
+  private static final int MAX_KEPT = 16;
 
   private final Context context;
   private final int[] allocations;
   private final boolean multiplies;
   private final LinkedHashMap<List<Long>, Optional<CUgraphExec>> recent =
-      new LinkedHashMap<>(MOST_KEPT, 1, true);
+      new LinkedHashMap<>(MAX_KEPT, 1, true);
 
   Graphs(Context context, Command.Sequence sequence) {
     this.context = context;
@@ -54,7 +54,7 @@ final class Graphs {
   synchronized boolean replay(Queue queue, IntToLongFunction addresses, Runnable issue) {
     List<Long> key = Arrays.stream(allocations).mapToObj(addresses::applyAsLong).toList();
     if (!recent.containsKey(key)) {
-      if (recent.size() == MOST_KEPT) {
+      if (recent.size() == MAX_KEPT) {
         recent.pollFirstEntry().getValue().ifPresent(this::destroy);
       }
       recent.put(key, Optional.empty());

@@ -75,7 +75,7 @@ final class MaskingRules {
     Instruction slack =
         emit.apply(
             Opcode.ADD,
-            MovementRules.dilate(emit, size, window.baseDilation()),
+            DynamicMovementRules.dilate(emit, size, window.baseDilation()),
             window.padLow() + window.padHigh() - span + window.stride());
     return emit.apply(Opcode.DIVIDE, emit.apply(Opcode.MAXIMUM, slack, 0), window.stride());
   }

@@ -2,8 +2,8 @@ package dev.millrace.compiler.fuse;
 
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Interruption;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -36,11 +36,11 @@ final class Clustering<C> {
     Optional<C> join(C earlier, Task.Kernel later);
 
     /** The cluster's task. Only buffers that are {@code neededOutside} must be written. */
-    Task finish(C cluster, Predicate<Buffer> neededOutside);
+    Task finish(C cluster, Predicate<TaskBuffer> neededOutside);
   }
 
-  private static final int MOST_CANDIDATES = 6;
-  private static final int MOST_SIBLINGS = 3;
+  private static final int MAX_CANDIDATES = 6;
+  private static final int MAX_SIBLINGS = 3;
 
   private final class Cluster {
     final Task first;
@@ -55,9 +55,9 @@ final class Clustering<C> {
 
   private final Rule<C> rule;
   private final List<Cluster> clusters = new ArrayList<>();
-  private final Map<Buffer, Cluster> writers = new HashMap<>();
-  private final Map<Buffer, List<Cluster>> recentReaders = new HashMap<>();
-  private final Set<Buffer> neededOutside = new HashSet<>();
+  private final Map<TaskBuffer, Cluster> writers = new HashMap<>();
+  private final Map<TaskBuffer, List<Cluster>> recentReaders = new HashMap<>();
+  private final Set<TaskBuffer> neededOutside = new HashSet<>();
   private int nextPosition;
 
   private Clustering(Rule<C> rule) {
@@ -84,7 +84,7 @@ final class Clustering<C> {
 
   private void add(Task task) {
     Interruption.check();
-    List<Buffer> reads = task.reads();
+    List<TaskBuffer> reads = task.reads();
     Task.Kernel joinable =
         task instanceof Task.Kernel kernel && rule.accepts(kernel) ? kernel : null;
     Cluster home = joinable == null ? null : join(joinable, reads);
@@ -94,7 +94,7 @@ final class Clustering<C> {
       home.position = nextPosition++;
       clusters.add(home);
     }
-    for (Buffer buffer : reads) {
+    for (TaskBuffer buffer : reads) {
       Cluster writer = writers.get(buffer);
       if (writer != null && !writer.equals(home)) {
         writer.hasReaders = true;
@@ -103,10 +103,10 @@ final class Clustering<C> {
       List<Cluster> readers = recentReaders.computeIfAbsent(buffer, _ -> new ArrayList<>());
       if (joinable != null && !readers.contains(home)) {
         readers.addFirst(home);
-        readers.subList(Math.min(readers.size(), MOST_SIBLINGS), readers.size()).clear();
+        readers.subList(Math.min(readers.size(), MAX_SIBLINGS), readers.size()).clear();
       }
     }
-    for (Buffer buffer : task.writes()) {
+    for (TaskBuffer buffer : task.writes()) {
       writers.put(buffer, home);
     }
   }
@@ -130,7 +130,7 @@ final class Clustering<C> {
                         == parallelPoints);
   }
 
-  private @Nullable Cluster join(Task.Kernel kernel, List<Buffer> reads) {
+  private @Nullable Cluster join(Task.Kernel kernel, List<TaskBuffer> reads) {
     List<Cluster> producers =
         reads.stream()
             .filter(writers::containsKey)
@@ -145,7 +145,7 @@ final class Clustering<C> {
     for (Cluster candidate :
         candidates.stream()
             .filter(cluster -> cluster.contents != null)
-            .limit(MOST_CANDIDATES)
+            .limit(MAX_CANDIDATES)
             .toList()) {
       boolean movesUp = producers.isEmpty() || producers.getFirst().position <= candidate.position;
       C contents = candidate.contents;

@@ -8,13 +8,13 @@ import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.LoopAxes;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.OperandTable;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Instruction;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -36,10 +36,10 @@ import java.util.function.Predicate;
  * </pre>
  */
 public final class LoopMerging implements Clustering.Rule<Task.Kernel> {
-  private static final int MOST_NODES = 800;
+  private static final int MAX_NODES = 800;
 
   /** More streams than this defeat prefetchers and use up address registers. */
-  private static final int MOST_OPERANDS = 16;
+  private static final int MAX_OPERANDS = 16;
 
   private LoopMerging() {}
 
@@ -59,8 +59,8 @@ public final class LoopMerging implements Clustering.Rule<Task.Kernel> {
     later.operands().forEach(table::number);
     Loop first = (Loop) earlier.operation();
     Loop second = (Loop) later.operation();
-    if (table.buffers().size() > MOST_OPERANDS
-        || first.body().nodes().size() + second.body().nodes().size() > MOST_NODES
+    if (table.buffers().size() > MAX_OPERANDS
+        || first.body().nodes().size() + second.body().nodes().size() > MAX_NODES
         || (first.points() != second.points() && LoopPoints.parallel(first) != second.points())) {
       return Optional.empty();
     }
@@ -71,7 +71,7 @@ public final class LoopMerging implements Clustering.Rule<Task.Kernel> {
   }
 
   @Override
-  public Task finish(Task.Kernel kernel, Predicate<Buffer> neededOutside) {
+  public Task finish(Task.Kernel kernel, Predicate<TaskBuffer> neededOutside) {
     Loop loop = (Loop) kernel.operation();
     Predicate<Store> needed = store -> neededOutside.test(kernel.operands().get(store.operand()));
     if (loop.writes().stream().allMatch(needed)) {
@@ -166,7 +166,7 @@ public final class LoopMerging implements Clustering.Rule<Task.Kernel> {
     List<Store> results = new ArrayList<>(first.results().stream().map(one::of).toList());
     List<Reduction> reductions = new ArrayList<>(first.reductions().stream().map(one::of).toList());
 
-    Map<Touch, Value> atHand = new HashMap<>();
+    Map<Touch, NodeValue> atHand = new HashMap<>();
     (afterwards ? results : stores).forEach(store -> atHand.put(Touch.of(store), store.value()));
     BodyCopy two =
         new BodyCopy(
@@ -204,7 +204,7 @@ public final class LoopMerging implements Clustering.Rule<Task.Kernel> {
     return valid && !divides ? Optional.of(merged) : Optional.empty();
   }
 
-  private static boolean dependsOnNoAxis(Loop loop, Value value) {
+  private static boolean dependsOnNoAxis(Loop loop, NodeValue value) {
     return loop.body().needed(List.of(value)).stream()
         .mapToObj(loop.body().nodes()::get)
         .noneMatch(

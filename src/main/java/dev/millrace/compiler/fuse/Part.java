@@ -7,6 +7,7 @@ import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.LoopAxes;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.kernel.Pipeline;
 import dev.millrace.compiler.kernel.RowGroup;
@@ -14,7 +15,6 @@ import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Sort;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -29,7 +29,7 @@ import java.util.stream.IntStream;
  */
 record Part(Operation operation, List<Extent> extents) {
   /** Fewer rows than this do not repay reading all of a large right-hand side for each part. */
-  private static final long LEAST_PRODUCT_ROWS = 256;
+  private static final long MIN_PRODUCT_ROWS = 256;
 
   private static final long SMALL_MATRIX_BYTES = 256 << 10;
 
@@ -81,7 +81,7 @@ record Part(Operation operation, List<Extent> extents) {
     long batch = c.batch() / parts;
     long inputPixels = c.inputSizes().stream().reduce(batch, Math::multiplyExact);
     long outputPixels = c.outputSizes().stream().reduce(batch, Math::multiplyExact);
-    if (c.batch() % parts != 0 || outputPixels < LEAST_PRODUCT_ROWS) {
+    if (c.batch() % parts != 0 || outputPixels < MIN_PRODUCT_ROWS) {
       return Optional.empty();
     }
     return Optional.of(
@@ -160,8 +160,8 @@ record Part(Operation operation, List<Extent> extents) {
 
   private static long leastRows(Gemm gemm) {
     return gemm.k() * gemm.n() * gemm.inputType().bytes() <= SMALL_MATRIX_BYTES
-        ? LEAST_PRODUCT_ROWS / 4
-        : LEAST_PRODUCT_ROWS;
+        ? MIN_PRODUCT_ROWS / 4
+        : MIN_PRODUCT_ROWS;
   }
 
   private static long span(Gemm.Strides strides, long rows, long columns) {
@@ -217,7 +217,7 @@ record Part(Operation operation, List<Extent> extents) {
   }
 
   /** A part may start anywhere in an operand, and only what it reads is sure to follow. */
-  private static Value withOwnLimit(BodyBuilder body, Node node) {
+  private static NodeValue withOwnLimit(BodyBuilder body, Node node) {
     return body.add(
         node instanceof Node.Load load && !load.mayStray()
             ? new Node.Load(load.operand(), load.storage(), load.index(), load.index().max() + 1)

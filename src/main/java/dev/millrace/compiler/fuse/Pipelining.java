@@ -4,9 +4,9 @@ import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Pipeline;
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.OperandTable;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -28,17 +28,17 @@ import java.util.stream.LongStream;
  * </pre>
  */
 public final class Pipelining implements Clustering.Rule<Pipelining.Chain> {
-  private static final int MOST_STAGES = 32;
-  private static final long MOST_PARTS = 4096;
-  private static final long LEAST_HANDED_BYTES = 128 << 10;
-  private static final long LEAST_PART_BYTES = 16 << 10;
+  private static final int MAX_STAGES = 32;
+  private static final long MAX_PARTS = 4096;
+  private static final long MIN_HANDED_BYTES = 128 << 10;
+  private static final long MIN_PART_BYTES = 16 << 10;
 
   /**
    * A part's share of one buffer should fit L2 beside the others. Up to the most, it still gains.
    */
   private static final long WANTED_PART_BYTES = 128 << 10;
 
-  private static final long MOST_PART_BYTES = 2 << 20;
+  private static final long MAX_PART_BYTES = 2 << 20;
 
   /**
    * Kernels that can all be cut into any of some numbers of parts.
@@ -62,7 +62,7 @@ public final class Pipelining implements Clustering.Rule<Pipelining.Chain> {
   @Override
   public boolean accepts(Task.Kernel kernel) {
     return kernel.updates().isEmpty()
-        && kernel.operands().stream().anyMatch(buffer -> buffer.bytes() >= LEAST_HANDED_BYTES);
+        && kernel.operands().stream().anyMatch(buffer -> buffer.bytes() >= MIN_HANDED_BYTES);
   }
 
   @Override
@@ -72,10 +72,10 @@ public final class Pipelining implements Clustering.Rule<Pipelining.Chain> {
 
   @Override
   public Optional<Chain> join(Chain chain, Task.Kernel later) {
-    Set<Buffer> handed = new HashSet<>(later.operands());
+    Set<TaskBuffer> handed = new HashSet<>(later.operands());
     handed.retainAll(chain.stages().stream().flatMap(stage -> stage.writes().stream()).toList());
-    long bytes = handed.stream().mapToLong(Buffer::bytes).max().orElse(0);
-    if (bytes < LEAST_HANDED_BYTES || chain.stages().size() == MOST_STAGES) {
+    long bytes = handed.stream().mapToLong(TaskBuffer::bytes).max().orElse(0);
+    if (bytes < MIN_HANDED_BYTES || chain.stages().size() == MAX_STAGES) {
       return Optional.empty();
     }
     List<Task.Kernel> stages = new ArrayList<>(chain.stages());
@@ -86,7 +86,7 @@ public final class Pipelining implements Clustering.Rule<Pipelining.Chain> {
             .stream()
                 .filter(
                     count ->
-                        largest / count <= MOST_PART_BYTES
+                        largest / count <= MAX_PART_BYTES
                             && stages.stream()
                                 .allMatch(stage -> keepsToItsPart(stage, count, handed)))
                 .toList();
@@ -96,14 +96,14 @@ public final class Pipelining implements Clustering.Rule<Pipelining.Chain> {
   /** The counts that divide a buffer, and keep all threads busy until near the end. */
   private List<Long> partCounts(long bytes) {
     long least = target.leastParts();
-    return LongStream.rangeClosed(least, Math.min(MOST_PARTS, bytes / LEAST_PART_BYTES))
+    return LongStream.rangeClosed(least, Math.min(MAX_PARTS, bytes / MIN_PART_BYTES))
         .filter(count -> bytes % count == 0 && (2 * count % least == 0 || count >= 4 * least))
         .boxed()
         .toList();
   }
 
   @Override
-  public Task finish(Chain chain, Predicate<Buffer> neededOutside) {
+  public Task finish(Chain chain, Predicate<TaskBuffer> neededOutside) {
     List<Task.Kernel> kernels = chain.stages();
     if (kernels.size() == 1) {
       return kernels.getFirst();
@@ -113,23 +113,24 @@ public final class Pipelining implements Clustering.Rule<Pipelining.Chain> {
             .filter(n -> chain.largestBytes() / n <= WANTED_PART_BYTES)
             .findFirst()
             .orElse(chain.partCounts().getLast());
-    Set<Buffer> read =
+    Set<TaskBuffer> read =
         new HashSet<>(kernels.stream().flatMap(kernel -> kernel.reads().stream()).toList());
-    List<Buffer> written = kernels.stream().flatMap(kernel -> kernel.writes().stream()).toList();
-    List<Buffer> temporaries =
+    List<TaskBuffer> written =
+        kernels.stream().flatMap(kernel -> kernel.writes().stream()).toList();
+    List<TaskBuffer> temporaries =
         written.stream().filter(read::contains).filter(neededOutside.negate()).toList();
     OperandTable table = new OperandTable();
     kernels.stream()
         .flatMap(kernel -> kernel.operands().stream())
         .filter(buffer -> !temporaries.contains(buffer))
         .forEach(table::number);
-    List<Buffer> operands = table.buffers();
+    List<TaskBuffer> operands = table.buffers();
     temporaries.forEach(table::number);
     List<Pipeline.Stage> stages = new ArrayList<>();
     for (Task.Kernel kernel : kernels) {
       Part part = part(kernel, count).orElseThrow();
       List<Pipeline.Window> windows = new ArrayList<>();
-      for (Buffer buffer : kernel.operands()) {
+      for (TaskBuffer buffer : kernel.operands()) {
         Index offset = offset(kernel, part, windows.size());
         windows.add(
             new Pipeline.Window(
@@ -154,10 +155,10 @@ public final class Pipelining implements Clustering.Rule<Pipelining.Chain> {
   /**
    * Whether a kernel can be cut so that part p touches only the p-th share of the given buffers.
    */
-  private boolean keepsToItsPart(Task.Kernel kernel, long count, Set<Buffer> buffers) {
+  private boolean keepsToItsPart(Task.Kernel kernel, long count, Set<TaskBuffer> buffers) {
     Part part = part(kernel, count).orElse(null);
     for (int i = 0; part != null && i < kernel.operands().size(); i++) {
-      Buffer buffer = kernel.operands().get(i);
+      TaskBuffer buffer = kernel.operands().get(i);
       long share = buffer.bytes() / count;
       Index offset = offset(kernel, part, i);
       Index wanted = Index.of(new Index.Axis(0, count)).times(share).plus(offset.constant());

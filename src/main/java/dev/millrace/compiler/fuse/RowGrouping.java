@@ -7,9 +7,9 @@ import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.OperandTable;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -30,8 +30,8 @@ import java.util.function.Predicate;
  * <p>Small loops always qualify, as a group of one row, which saves their launches.
  */
 public final class RowGrouping implements Clustering.Rule<RowGrouping.Group> {
-  private static final int MOST_STAGES = 24;
-  private static final int MOST_OPERANDS = 40;
+  private static final int MAX_STAGES = 24;
+  private static final int MAX_OPERANDS = 40;
 
   /** A row with no more points than this is too small to be worth dividing among threads. */
   private static final long SMALL_ROW = 8192;
@@ -58,18 +58,18 @@ public final class RowGrouping implements Clustering.Rule<RowGrouping.Group> {
   public Optional<Group> join(Group group, Task.Kernel later) {
     List<Task.Kernel> stages = new ArrayList<>(group.stages());
     stages.add(later);
-    Set<Buffer> written = new HashSet<>();
+    Set<TaskBuffer> written = new HashSet<>();
     group.stages().forEach(stage -> written.addAll(stage.writes()));
-    Set<Buffer> handedOn = new HashSet<>(written);
+    Set<TaskBuffer> handedOn = new HashSet<>(written);
     handedOn.retainAll(later.operands());
     long mostPoints = stages.stream().mapToLong(stage -> loop(stage).points()).max().orElseThrow();
-    if (stages.size() > MOST_STAGES
+    if (stages.size() > MAX_STAGES
         || stages.stream().flatMap(stage -> stage.operands().stream()).distinct().count()
-            > MOST_OPERANDS
+            > MAX_OPERANDS
         || (handedOn.isEmpty() && mostPoints > SMALL_ROW)) {
       return Optional.empty();
     }
-    long writtenBytes = written.stream().mapToLong(Buffer::bytes).sum();
+    long writtenBytes = written.stream().mapToLong(TaskBuffer::bytes).sum();
     for (long rows : candidates(group.rows(), loop(later))) {
       boolean parallelEnough = rows >= target.leastRows() || mostPoints / rows <= SMALL_ROW;
       if (parallelEnough
@@ -86,19 +86,19 @@ public final class RowGrouping implements Clustering.Rule<RowGrouping.Group> {
   }
 
   @Override
-  public Task finish(Group group, Predicate<Buffer> neededOutside) {
+  public Task finish(Group group, Predicate<TaskBuffer> neededOutside) {
     List<Task.Kernel> stages = group.stages();
     if (stages.size() == 1) {
       return stages.getFirst();
     }
-    List<Buffer> written = stages.stream().flatMap(stage -> stage.writes().stream()).toList();
-    List<Buffer> temporaries = written.stream().filter(neededOutside.negate()).toList();
+    List<TaskBuffer> written = stages.stream().flatMap(stage -> stage.writes().stream()).toList();
+    List<TaskBuffer> temporaries = written.stream().filter(neededOutside.negate()).toList();
     OperandTable table = new OperandTable();
     stages.stream()
         .flatMap(stage -> stage.operands().stream())
         .filter(buffer -> !temporaries.contains(buffer))
         .forEach(table::number);
-    List<Buffer> operands = table.buffers();
+    List<TaskBuffer> operands = table.buffers();
     temporaries.forEach(table::number);
     RowGroup operation =
         new RowGroup(
@@ -143,14 +143,14 @@ public final class RowGrouping implements Clustering.Rule<RowGrouping.Group> {
   }
 
   /** Whether each row of a stage touches only the same row of the given buffers. */
-  private static boolean keepsToItsRow(Task.Kernel stage, long rows, Set<Buffer> buffers) {
+  private static boolean keepsToItsRow(Task.Kernel stage, long rows, Set<TaskBuffer> buffers) {
     if (stage.operands().stream().noneMatch(buffers::contains)) {
       return true;
     }
     Loop loop = loop(stage);
     List<Index> oldAxes = axesByRows(loop, rows);
     for (Touch touch : Touch.withResults(loop)) {
-      Buffer buffer = stage.operands().get(touch.operand());
+      TaskBuffer buffer = stage.operands().get(touch.operand());
       if (buffers.contains(buffer)) {
         Index index = touch.index().substitute(axis -> oldAxes.get(axis.number()), value -> value);
         if (!isInRow(index, touch.storage(), buffer, rows)) {
@@ -162,7 +162,7 @@ public final class RowGrouping implements Clustering.Rule<RowGrouping.Group> {
   }
 
   /** Whether an index of a stage stays in the row that axis 0 names. */
-  public static boolean isInRow(Index index, Storage storage, Buffer buffer, long rows) {
+  public static boolean isInRow(Index index, Storage storage, TaskBuffer buffer, long rows) {
     long elements = buffer.bytes() / storage.bytes();
     Index row = Index.of(new Index.Axis(0, rows));
     return elements % rows == 0

@@ -10,16 +10,16 @@ public record Body(List<Node> nodes) {
     nodes = List.copyOf(nodes);
   }
 
-  public Node node(Value value) {
+  public Node node(NodeValue value) {
     return nodes.get(value.id());
   }
 
-  public Value value(int id) {
-    return new Value(id, nodes.get(id).type());
+  public NodeValue value(int id) {
+    return new NodeValue(id, nodes.get(id).type());
   }
 
   /** The ids of the nodes that {@code roots} need, themselves included. */
-  public BitSet needed(Collection<Value> roots) {
+  public BitSet needed(Collection<NodeValue> roots) {
     BitSet needed = new BitSet();
     roots.forEach(root -> needed.set(root.id()));
     for (int id = needed.length() - 1; id >= 0; id = needed.previousSetBit(id - 1)) {

@@ -8,10 +8,10 @@ import java.util.Map;
 /** Builds a {@link Body}. Equal nodes become one, and those whose value is plain are folded. */
 public final class BodyBuilder {
   private final List<Node> nodes = new ArrayList<>();
-  private final Map<Node, Value> known = new HashMap<>();
+  private final Map<Node, NodeValue> known = new HashMap<>();
   private final Peepholes peepholes = new Peepholes(this);
 
-  public Value add(Node node) {
+  public NodeValue add(Node node) {
     return switch (node) {
       case Node.InRange(Index index, long limit) when index.isWithin(limit) -> bool(true);
       case Node.InRange(Index index, long limit) when index.max() < 0 || index.min() >= limit ->
@@ -21,7 +21,7 @@ public final class BodyBuilder {
       case Node.Rarely rarely when node(rarely.condition()) instanceof Node.Constant condition ->
           condition.bits() != 0 ? add(rarely.slow()) : rarely.otherwise();
       case Node.Apply apply -> {
-        Value simpler = peepholes.simplify(apply);
+        NodeValue simpler = peepholes.simplify(apply);
         yield simpler != null ? simpler : known.computeIfAbsent(node, this::append);
       }
       default -> known.computeIfAbsent(node, this::append);
@@ -29,32 +29,32 @@ public final class BodyBuilder {
   }
 
   /** An operation whose type follows from its arguments. */
-  public Value apply(Op op, Value... arguments) {
+  public NodeValue apply(Op op, NodeValue... arguments) {
     return apply(
         op, op.isComparison() ? ValueType.BOOL : arguments[arguments.length - 1].type(), arguments);
   }
 
-  public Value apply(Op op, ValueType type, Value... arguments) {
+  public NodeValue apply(Op op, ValueType type, NodeValue... arguments) {
     return add(new Node.Apply(op, type, List.of(arguments)));
   }
 
-  public Value bool(boolean value) {
+  public NodeValue bool(boolean value) {
     return add(new Node.Constant(ValueType.BOOL, value ? 1 : 0));
   }
 
-  public Value integer(ValueType type, long value) {
+  public NodeValue integer(ValueType type, long value) {
     return add(new Node.Constant(type, type.isWide() ? value : (int) value));
   }
 
-  public Value real(ValueType type, double value) {
+  public NodeValue real(ValueType type, double value) {
     return add(new Node.Constant(type, OpEvaluator.bits(type, value)));
   }
 
-  public boolean isConstant(Value value) {
+  public boolean isConstant(NodeValue value) {
     return node(value) instanceof Node.Constant;
   }
 
-  public Node node(Value value) {
+  public Node node(NodeValue value) {
     return nodes.get(value.id());
   }
 
@@ -66,8 +66,8 @@ public final class BodyBuilder {
     return new Body(nodes);
   }
 
-  private Value append(Node node) {
+  private NodeValue append(Node node) {
     nodes.add(node);
-    return new Value(nodes.size() - 1, node.type());
+    return new NodeValue(nodes.size() - 1, node.type());
   }
 }

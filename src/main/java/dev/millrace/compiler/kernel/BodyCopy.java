@@ -8,7 +8,7 @@ import java.util.function.Function;
 
 /** Copies what is needed of a body into a builder, rewriting it on the way. */
 public final class BodyCopy {
-  private final Value[] copies;
+  private final NodeValue[] copies;
   private final Function<Index.Axis, Index> axes;
 
   /**
@@ -19,10 +19,10 @@ public final class BodyCopy {
    */
   public BodyCopy(
       Body body,
-      Collection<Value> roots,
+      Collection<NodeValue> roots,
       Function<Index.Axis, Index> axes,
-      Function<Node, Value> emit) {
-    this.copies = new Value[body.nodes().size()];
+      Function<Node, NodeValue> emit) {
+    this.copies = new NodeValue[body.nodes().size()];
     this.axes = axes;
     BitSet needed = body.needed(roots);
     for (int id = needed.nextSetBit(0); id >= 0; id = needed.nextSetBit(id + 1)) {
@@ -31,8 +31,8 @@ public final class BodyCopy {
   }
 
   /** The values that stores read, for their data or their address. */
-  public static List<Value> inputsOf(List<Store> stores) {
-    List<Value> inputs = new ArrayList<>();
+  public static List<NodeValue> inputsOf(List<Store> stores) {
+    List<NodeValue> inputs = new ArrayList<>();
     for (Store store : stores) {
       inputs.add(store.value());
       inputs.addAll(new Node.IndexValue(ValueType.I64, store.index()).inputs());
@@ -40,7 +40,7 @@ public final class BodyCopy {
     return inputs;
   }
 
-  public Value of(Value value) {
+  public NodeValue of(NodeValue value) {
     return copies[value.id()];
   }
 

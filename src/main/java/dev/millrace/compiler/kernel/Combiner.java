@@ -6,18 +6,18 @@ import java.util.Optional;
 /**
  * Folds n new values into n old ones. Arguments below n are the old; there are no loads or axes.
  */
-public record Combiner(Body body, List<Value> results) {
+public record Combiner(Body body, List<NodeValue> results) {
   /** The combiner {@code op(old, new)}. */
   public static Combiner of(Op op, ValueType type) {
     BodyBuilder body = new BodyBuilder();
-    Value result =
+    NodeValue result =
         body.apply(op, body.add(new Node.Argument(type, 0)), body.add(new Node.Argument(type, 1)));
     return new Combiner(body.build(), List.of(result));
   }
 
   /** The operation, if this is nothing but {@code op(old, new)}. */
   public Optional<Op> singleOp() {
-    Value result = results.getFirst();
+    NodeValue result = results.getFirst();
     return body.node(result) instanceof Node.Apply apply
             && apply.arguments().size() == 2
             && equals(of(apply.op(), result.type()))
@@ -26,7 +26,7 @@ public record Combiner(Body body, List<Value> results) {
   }
 
   /** Adds this combiner's code to another body. */
-  public List<Value> inline(BodyBuilder into, List<Value> arguments) {
+  public List<NodeValue> inline(BodyBuilder into, List<NodeValue> arguments) {
     BodyCopy copy =
         new BodyCopy(
             body,

@@ -44,7 +44,7 @@ public record Index(List<Term> terms, long constant) {
   }
 
   /** An integer computed at run time, which the body has already clamped to the range. */
-  public record Dynamic(Value value, long min, long max) implements Atom {}
+  public record Dynamic(NodeValue value, long min, long max) implements Atom {}
 
   /** Division that rounds down. */
   public record Quotient(Index dividend, long divisor) implements Atom {
@@ -236,7 +236,7 @@ public record Index(List<Term> terms, long constant) {
   }
 
   /** This index with its axes and run-time values replaced, simplified again. */
-  public Index substitute(Function<Axis, Index> axes, UnaryOperator<Value> values) {
+  public Index substitute(Function<Axis, Index> axes, UnaryOperator<NodeValue> values) {
     Index result = of(constant);
     for (Term term : terms) {
       Index replaced =

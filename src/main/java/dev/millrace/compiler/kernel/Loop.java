@@ -78,8 +78,8 @@ public record Loop(
   }
 
   /** The values that the writes and the reductions read. */
-  public List<Value> roots() {
-    List<Value> roots = BodyCopy.inputsOf(writes());
+  public List<NodeValue> roots() {
+    List<NodeValue> roots = BodyCopy.inputsOf(writes());
     for (Reduction reduction : reductions) {
       roots.addAll(reduction.initial());
       roots.addAll(reduction.inputs());
@@ -93,7 +93,7 @@ public record Loop(
   }
 
   /** This loop without its dead nodes, and with each other node as {@code emit} adds it. */
-  public Loop rewrite(BiFunction<BodyBuilder, Node, Value> emit) {
+  public Loop rewrite(BiFunction<BodyBuilder, Node, NodeValue> emit) {
     return copy(extents, parallelRank, Index.axes(extents), emit);
   }
 
@@ -101,7 +101,7 @@ public record Loop(
       List<Long> newExtents,
       int newParallelRank,
       List<Index> oldAxes,
-      BiFunction<BodyBuilder, Node, Value> emit) {
+      BiFunction<BodyBuilder, Node, NodeValue> emit) {
     BodyBuilder builder = new BodyBuilder();
     BodyCopy copy =
         new BodyCopy(

@@ -5,7 +5,7 @@ import java.util.List;
 
 /** Changes a loop's axes without changing its points or their row-major order. */
 public final class LoopAxes {
-  private static final int MOST_AXES = 12;
+  private static final int MAX_AXES = 12;
 
   private LoopAxes() {}
 
@@ -77,7 +77,7 @@ public final class LoopAxes {
     do {
       previous = current;
       current = splitOnce(previous, first);
-    } while (current.rank() > previous.rank() && current.rank() < MOST_AXES);
+    } while (current.rank() > previous.rank() && current.rank() < MAX_AXES);
     return current;
   }
 

@@ -10,8 +10,8 @@ public sealed interface Node {
   ValueType type();
 
   /** The values that this node reads, including those inside its index. */
-  default List<Value> inputs() {
-    List<Value> inputs = new ArrayList<>();
+  default List<NodeValue> inputs() {
+    List<NodeValue> inputs = new ArrayList<>();
     switch (this) {
       case Constant _, Argument _, Reduced _ -> {}
       case Apply apply -> inputs.addAll(apply.arguments());
@@ -34,11 +34,11 @@ public sealed interface Node {
   }
 
   /** This node over other values and axes. */
-  default Node map(UnaryOperator<Value> values, UnaryOperator<Index> indices) {
+  default Node map(UnaryOperator<NodeValue> values, UnaryOperator<Index> indices) {
     return switch (this) {
       case Constant _, Argument _, Reduced _ -> this;
       case Apply n -> {
-        Value[] arguments = new Value[n.arguments().size()];
+        NodeValue[] arguments = new NodeValue[n.arguments().size()];
         Arrays.setAll(arguments, i -> values.apply(n.arguments().get(i)));
         yield new Apply(n.op(), n.type(), List.of(arguments));
       }
@@ -68,10 +68,10 @@ public sealed interface Node {
   record Reduced(ValueType type, int reduction, int position) implements Node {}
 
   /** A primitive operation. */
-  record Apply(Op op, ValueType type, List<Value> arguments) implements Node {}
+  record Apply(Op op, ValueType type, List<NodeValue> arguments) implements Node {}
 
   /** A select whose true side is costly and seldom taken, and so is worth a branch. */
-  record Rarely(Value condition, Apply slow, Value otherwise) implements Node {
+  record Rarely(NodeValue condition, Apply slow, NodeValue otherwise) implements Node {
     @Override
     public ValueType type() {
       return otherwise.type();

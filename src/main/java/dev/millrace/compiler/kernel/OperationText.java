@@ -103,7 +103,7 @@ public final class OperationText {
       case Node.Reduced reduced -> "r" + reduced.reduction() + "." + reduced.position();
       case Node.Apply apply ->
           apply.arguments().stream()
-              .map(Value::toString)
+              .map(NodeValue::toString)
               .collect(Collectors.joining(", ", name(apply.op()) + "(", ")"));
       case Node.Rarely rarely ->
           rarely.condition() + " ? " + of(rarely.slow()) + " : " + rarely.otherwise();

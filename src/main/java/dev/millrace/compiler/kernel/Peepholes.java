@@ -12,10 +12,10 @@ final class Peepholes {
   }
 
   /** The cheaper value, or null if the operation has to be added as it is. */
-  @Nullable Value simplify(Node.Apply node) {
+  @Nullable NodeValue simplify(Node.Apply node) {
     Op op = node.op();
-    List<Value> arguments = node.arguments();
-    Value first = arguments.getFirst();
+    List<NodeValue> arguments = node.arguments();
+    NodeValue first = arguments.getFirst();
     if (!op.isTranscendental() && arguments.stream().allMatch(body::isConstant)) {
       return fold(node);
     }
@@ -28,7 +28,7 @@ final class Peepholes {
     if (arguments.size() > 2) {
       return null;
     }
-    Value second = arguments.get(1);
+    NodeValue second = arguments.get(1);
     if (body.node(second) instanceof Node.Constant(ValueType type, long bits)) {
       return type.isFloat()
           ? withReal(op, first, OpEvaluator.real(type, bits))
@@ -40,7 +40,7 @@ final class Peepholes {
     return first.equals(second) && isIdempotent(op) ? first : null;
   }
 
-  private Value fold(Node.Apply node) {
+  private NodeValue fold(Node.Apply node) {
     long[] bits = new long[3];
     for (int i = 0; i < node.arguments().size(); i++) {
       bits[i] = ((Node.Constant) body.node(node.arguments().get(i))).bits();
@@ -50,25 +50,25 @@ final class Peepholes {
     return body.add(new Node.Constant(node.type(), result));
   }
 
-  private @Nullable Value select(Value condition, Value onTrue, Value onFalse) {
+  private @Nullable NodeValue select(NodeValue condition, NodeValue onTrue, NodeValue onFalse) {
     if (body.node(condition) instanceof Node.Constant constant) {
       return constant.bits() != 0 ? onTrue : onFalse;
     }
     if (onTrue.equals(onFalse)) {
       return onTrue;
     }
-    Value opposite = argumentOf(Op.NOT, condition);
+    NodeValue opposite = argumentOf(Op.NOT, condition);
     return opposite == null ? null : body.apply(Op.SELECT, opposite, onFalse, onTrue);
   }
 
-  private @Nullable Value unary(Op op, ValueType type, Value argument) {
+  private @Nullable NodeValue unary(Op op, ValueType type, NodeValue argument) {
     if ((op == Op.CONVERT || op == Op.BITCAST) && argument.type() == type) {
       return argument;
     }
     if (op == Op.NOT && body.node(argument) instanceof Node.Apply test && test.op() == Op.EQUAL) {
       return body.add(new Node.Apply(Op.NOT_EQUAL, type, test.arguments()));
     }
-    Value inner = argumentOf(op, argument);
+    NodeValue inner = argumentOf(op, argument);
     if (inner == null) {
       return null;
     }
@@ -85,7 +85,7 @@ final class Peepholes {
     return !narrow.isWide() && (wide == ValueType.F64 || (wide.isWide() && !narrow.isFloat()));
   }
 
-  private @Nullable Value withReal(Op op, Value x, double constant) {
+  private @Nullable NodeValue withReal(Op op, NodeValue x, double constant) {
     return switch (op) {
       case ADD -> Double.compare(constant, -0.0) == 0 ? x : null;
       case SUBTRACT -> Double.compare(constant, 0.0) == 0 ? x : null;
@@ -104,7 +104,7 @@ final class Peepholes {
         && Math.abs(constant) == Math.scalb(1.0, exponent);
   }
 
-  private @Nullable Value withInteger(Op op, Value x, Value constant, long bits) {
+  private @Nullable NodeValue withInteger(Op op, NodeValue x, NodeValue constant, long bits) {
     ValueType type = x.type();
     long ones = type == ValueType.BOOL ? 1 : -1;
     boolean powerOfTwo = bits > 0 && Long.bitCount(bits) == 1;
@@ -127,16 +127,16 @@ final class Peepholes {
   }
 
   /** Biases a negative dividend so that dropping its low bits truncates. */
-  private Value towardZero(Value x, long divisor) {
-    Value sign = with(Op.SHIFT_RIGHT, x, x.type().bits() - 1L);
+  private NodeValue towardZero(NodeValue x, long divisor) {
+    NodeValue sign = with(Op.SHIFT_RIGHT, x, x.type().bits() - 1L);
     return body.apply(Op.ADD, x, with(Op.AND, sign, divisor - 1));
   }
 
-  private Value with(Op op, Value x, long constant) {
+  private NodeValue with(Op op, NodeValue x, long constant) {
     return body.apply(op, x, body.integer(x.type(), constant));
   }
 
-  private @Nullable Value argumentOf(Op op, Value value) {
+  private @Nullable NodeValue argumentOf(Op op, NodeValue value) {
     return body.node(value) instanceof Node.Apply apply && apply.op() == op
         ? apply.arguments().getFirst()
         : null;

@@ -11,4 +11,4 @@ import java.util.List;
  *     one accumulator, and the order is row-major.
  */
 public record Reduction(
-    Combiner combiner, List<Value> initial, List<Value> inputs, boolean reorderable) {}
+    Combiner combiner, List<NodeValue> initial, List<NodeValue> inputs, boolean reorderable) {}

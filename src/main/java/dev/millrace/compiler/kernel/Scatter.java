@@ -18,7 +18,7 @@ public record Scatter(
     Set<Integer> independentAxes,
     boolean unique,
     Body body,
-    Value guard,
+    NodeValue guard,
     List<Store> updates,
     Combiner combiner)
     implements Operation {}

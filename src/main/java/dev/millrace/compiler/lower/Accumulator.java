@@ -4,9 +4,9 @@ import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.BodyCopy;
 import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Index;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Reduction;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.scalar.Element;
 import dev.millrace.compiler.scalar.Elements;
 import dev.millrace.hlo.Attributes;
@@ -26,7 +26,7 @@ import java.util.stream.IntStream;
 /** How the terms of a fold are combined, and whether their order matters. */
 sealed interface Accumulator {
   /** The values of one point of a fold. It counts only where {@code guard} holds. */
-  record Term(Value guard, List<Element> values) {}
+  record Term(NodeValue guard, List<Element> values) {}
 
   /** The accumulators before the first term. */
   List<Element> start(Elements elements, List<Element> initial);
@@ -85,11 +85,11 @@ sealed interface Accumulator {
     BodyBuilder body = new BodyBuilder();
     Elements elements = new Elements(body);
     List<ElementType> types = start.stream().map(Element::type).toList();
-    List<Value> arguments = new ArrayList<>();
-    List<Element> old = ScalarFunction.arguments(body, types, arguments);
-    List<Element> values = ScalarFunction.arguments(body, types, arguments);
+    List<NodeValue> arguments = new ArrayList<>();
+    List<Element> old = InlinedFunction.arguments(body, types, arguments);
+    List<Element> values = InlinedFunction.arguments(body, types, arguments);
     Combiner combiner = combiner(body, arguments, parts(combine(body, elements, old, values)));
-    List<Value> reduced =
+    List<NodeValue> reduced =
         kernel.reduce(
             new Reduction(
                 combiner, parts(start), parts(prepare(kernel, term, start)), reorderable()));
@@ -103,20 +103,21 @@ sealed interface Accumulator {
   }
 
   /** A combiner without the dead nodes that building it left. */
-  static Combiner combiner(BodyBuilder built, Collection<Value> arguments, List<Value> results) {
+  static Combiner combiner(
+      BodyBuilder built, Collection<NodeValue> arguments, List<NodeValue> results) {
     BodyBuilder body = new BodyBuilder();
-    List<Value> roots = new ArrayList<>(arguments);
+    List<NodeValue> roots = new ArrayList<>(arguments);
     roots.addAll(results);
     BodyCopy copy = new BodyCopy(built.build(), roots, Index::of, body::add);
     return new Combiner(body.build(), results.stream().map(copy::of).toList());
   }
 
-  private static List<Value> parts(List<Element> elements) {
+  private static List<NodeValue> parts(List<Element> elements) {
     return elements.stream().flatMap(element -> element.parts().stream()).toList();
   }
 
   private static List<Element> select(
-      Elements elements, Value condition, List<Element> whenTrue, List<Element> whenFalse) {
+      Elements elements, NodeValue condition, List<Element> whenTrue, List<Element> whenFalse) {
     return IntStream.range(0, whenTrue.size())
         .mapToObj(i -> elements.select(condition, whenTrue.get(i), whenFalse.get(i)))
         .toList();
@@ -209,14 +210,14 @@ sealed interface Accumulator {
     @Override
     public List<Element> combine(
         BodyBuilder body, Elements elements, List<Element> old, List<Element> values) {
-      Value inOrder =
+      NodeValue inOrder =
           body.apply(
               Op.LESS_EQUAL,
               elements.orderKey(old.get(position)),
               elements.orderKey(values.get(position)));
       List<Element> arguments = new ArrayList<>(select(elements, inOrder, old, values));
       arguments.addAll(select(elements, inOrder, values, old));
-      return new ScalarFunction(reducer, body, elements, arguments).results();
+      return new InlinedFunction(reducer, body, elements, arguments).results();
     }
 
     @Override
@@ -252,7 +253,7 @@ sealed interface Accumulator {
               select(
                   elements,
                   values.getLast().parts().getFirst(),
-                  new ScalarFunction(reducer, body, elements, arguments).results(),
+                  new InlinedFunction(reducer, body, elements, arguments).results(),
                   old));
       combined.add(old.getLast());
       return combined;

@@ -1,8 +1,8 @@
 package dev.millrace.compiler.lower;
 
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
@@ -46,15 +46,15 @@ final class ConditionalLowering {
               .get(b)
               .block(differing.stream().map(outcomes.get(b)::get).map(Leaf::device).toList()));
     }
-    List<Buffer> outputs = new ArrayList<>();
+    List<TaskBuffer> outputs = new ArrayList<>();
     for (int i : differing) {
-      outputs.add(Buffer.onDevice(results.get(i).shape()));
+      outputs.add(TaskBuffer.onDevice(results.get(i).shape()));
       results.set(i, new Leaf(scope, results.get(i).shape(), null).in(outputs.getLast()));
     }
     Instruction selector = conditional.operand(0);
     boolean onHost = branches.stream().anyMatch(Scope::involvesHost);
     boolean isPredicate = selector.arrayShape().type() == ElementType.PRED;
-    Buffer chosen = onHost ? scope.leaf(selector).host() : scope.device(selector);
+    TaskBuffer chosen = onHost ? scope.leaf(selector).host() : scope.device(selector);
     // As an index, false is 0, so the false branch comes first.
     scope.emit(
         isPredicate
@@ -63,11 +63,11 @@ final class ConditionalLowering {
     return results;
   }
 
-  private static Buffer asIndex(Scope scope, Instruction selector, Buffer predicate) {
+  private static TaskBuffer asIndex(Scope scope, Instruction selector, TaskBuffer predicate) {
     if (!predicate.isOnHost()) {
       return scope.map(selector, INDEX, (kernel, _) -> kernel.readScalar(selector));
     }
-    Buffer index = Buffer.onHost(INDEX);
+    TaskBuffer index = TaskBuffer.onHost(INDEX);
     Instruction convert =
         new Instruction(
             selector.name(),

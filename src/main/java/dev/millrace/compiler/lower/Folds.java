@@ -1,12 +1,12 @@
 package dev.millrace.compiler.lower;
 
 import dev.millrace.compiler.kernel.Index;
-import dev.millrace.compiler.kernel.Value;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.lower.Accumulator.Term;
 import dev.millrace.compiler.lower.FusedElements.PaddedIndex;
 import dev.millrace.compiler.scalar.Element;
 import dev.millrace.compiler.scalar.Elements;
-import dev.millrace.compiler.task.Buffer;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.ConvolutionDimensions;
 import dev.millrace.hlo.Instruction;
@@ -49,8 +49,8 @@ final class Folds {
             fold.arrayShape().type());
   }
 
-  static List<Buffer> lower(Scope scope, Instruction fold) {
-    List<Buffer> outputs = fold.shape().leaves().stream().map(Buffer::onDevice).toList();
+  static List<TaskBuffer> lower(Scope scope, Instruction fold) {
+    List<TaskBuffer> outputs = fold.shape().leaves().stream().map(TaskBuffer::onDevice).toList();
     int rank = outputs.getFirst().shape().rank();
     List<Long> extents = new ArrayList<>(outputs.getFirst().shape().dimensions());
     extents.addAll(extents(fold));
@@ -142,7 +142,7 @@ final class Folds {
 
   private static Term term(
       KernelBuilder kernel, Instruction fold, List<Index> at, List<Index> step) {
-    Value always = kernel.body().bool(true);
+    NodeValue always = kernel.body().bool(true);
     return switch (fold.attributes()) {
       case Attributes.Reduce reduce -> {
         List<Integer> reduced = reduce.dimensions().stream().sorted().toList();
@@ -236,7 +236,11 @@ final class Folds {
   }
 
   private static Term product(
-      KernelBuilder kernel, Instruction fold, Value guard, List<Index> left, List<Index> right) {
+      KernelBuilder kernel,
+      Instruction fold,
+      NodeValue guard,
+      List<Index> left,
+      List<Index> right) {
     Elements elements = kernel.elements();
     ElementType type = productType(fold);
     List<Element> factors =

@@ -3,8 +3,8 @@ package dev.millrace.compiler.lower;
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.compiler.scalar.Element;
 import dev.millrace.hlo.Attributes;
@@ -39,7 +39,7 @@ final class FusedElements {
         for (Instruction operand : instruction.operands()) {
           operands.add(kernel.read(operand, at));
         }
-        yield ScalarFunction.apply(kernel.body(), kernel.elements(), instruction, operands);
+        yield InlinedFunction.apply(kernel.body(), kernel.elements(), instruction, operands);
       }
     };
   }
@@ -84,7 +84,7 @@ final class FusedElements {
   private static Element iota(KernelBuilder kernel, Instruction iota, List<Index> at) {
     int dimension = iota.attributes(Attributes.Dimension.class).dimension();
     boolean wide = iota.arrayShape().dimension(dimension) > Integer.MAX_VALUE;
-    Value position =
+    NodeValue position =
         kernel
             .body()
             .add(new Node.IndexValue(wide ? ValueType.I64 : ValueType.I32, at.get(dimension)));
@@ -148,7 +148,7 @@ final class FusedElements {
   static final class PaddedIndex {
     private final BodyBuilder body;
     private final List<Index> coordinates = new ArrayList<>();
-    private Value inside;
+    private NodeValue inside;
 
     PaddedIndex(BodyBuilder body) {
       this.body = body;
@@ -165,7 +165,7 @@ final class FusedElements {
       coordinates.add(size <= 1 ? Index.ZERO : position.quotient(step));
     }
 
-    Value isInside() {
+    NodeValue isInside() {
       return inside;
     }
 
@@ -173,7 +173,7 @@ final class FusedElements {
       return coordinates;
     }
 
-    private void require(Value condition) {
+    private void require(NodeValue condition) {
       inside = body.apply(Op.AND, inside, condition);
     }
   }

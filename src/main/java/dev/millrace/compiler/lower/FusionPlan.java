@@ -25,7 +25,7 @@ import java.util.Set;
  */
 final class FusionPlan {
   /** Bounds the code of one kernel, and the depth of the recursion that builds it. */
-  private static final int MOST_FUSED_INSTRUCTIONS = 640;
+  private static final int MAX_FUSED_INSTRUCTIONS = 640;
 
   private static final class KernelSize {
     long instructions;
@@ -154,7 +154,7 @@ final class FusionPlan {
   }
 
   private static boolean hasRoom(Access access) {
-    return !access.repeats && access.kernel.instructions + access.copies <= MOST_FUSED_INSTRUCTIONS;
+    return !access.repeats && access.kernel.instructions + access.copies <= MAX_FUSED_INSTRUCTIONS;
   }
 
   private void accessOperands(Instruction user, Access access) {

@@ -4,15 +4,15 @@ import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.scalar.Element;
 import dev.millrace.compiler.scalar.Elements;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.OperandTable;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
@@ -80,9 +80,9 @@ final class KernelBuilder {
     return load(scope.device(instruction), instruction.arrayShape(), at);
   }
 
-  Element load(Buffer buffer, ArrayShape shape, List<Index> at) {
+  Element load(TaskBuffer buffer, ArrayShape shape, List<Index> at) {
     List<Index> addresses = addresses(shape, at);
-    List<Value> parts = new ArrayList<>();
+    List<NodeValue> parts = new ArrayList<>();
     for (Index address : addresses) {
       parts.add(
           body.add(
@@ -96,9 +96,9 @@ final class KernelBuilder {
   }
 
   /** Writes an element of a buffer, in the buffer's own shape. */
-  void store(Buffer buffer, List<Index> at, Element element) {
+  void store(TaskBuffer buffer, List<Index> at, Element element) {
     ElementType type = buffer.shape().type();
-    List<Value> parts = elements.encode(elements.convert(element, type));
+    List<NodeValue> parts = elements.encode(elements.convert(element, type));
     List<Index> addresses = addresses(buffer.shape(), at);
     for (int part = 0; part < parts.size(); part++) {
       stores.add(
@@ -108,9 +108,9 @@ final class KernelBuilder {
   }
 
   /** Adds a reduction over the loop's reduced axes, and gives its accumulators' last values. */
-  List<Value> reduce(Reduction reduction) {
-    List<Value> results = new ArrayList<>();
-    for (Value initial : reduction.initial()) {
+  List<NodeValue> reduce(Reduction reduction) {
+    List<NodeValue> results = new ArrayList<>();
+    for (NodeValue initial : reduction.initial()) {
       results.add(body.add(new Node.Reduced(initial.type(), reductions.size(), results.size())));
     }
     reductions.add(reduction);
@@ -121,7 +121,7 @@ final class KernelBuilder {
     return List.copyOf(stores);
   }
 
-  List<Buffer> operands() {
+  List<TaskBuffer> operands() {
     return operands.buffers();
   }
 

@@ -1,7 +1,7 @@
 package dev.millrace.compiler.lower;
 
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.tensor.ArrayShape;
@@ -18,15 +18,15 @@ import org.jspecify.annotations.Nullable;
  * device. Any task for that goes to the scope that owns the leaf, and so stays out of inner loops.
  */
 final class Leaf {
-  private static final int MOST_CLONED_INSTRUCTIONS = 64;
-  private static final int MOST_CLONED_ELEMENTS = 16;
+  private static final int MAX_CLONED_INSTRUCTIONS = 64;
+  private static final int MAX_CLONED_ELEMENTS = 16;
 
   private final Scope owner;
   private final ArrayShape shape;
   private final @Nullable Instruction producer;
-  private @Nullable Buffer device;
-  private @Nullable Buffer host;
-  private @Nullable Supplier<Buffer> hostTwin;
+  private @Nullable TaskBuffer device;
+  private @Nullable TaskBuffer host;
+  private @Nullable Supplier<TaskBuffer> hostTwin;
 
   /** A leaf that is in no buffer yet. The producer, if given, has this leaf as its only one. */
   Leaf(Scope owner, ArrayShape shape, @Nullable Instruction producer) {
@@ -73,11 +73,11 @@ final class Leaf {
     // Both sides must get the same bits, or they could disagree on when a loop ends.
     return exact
         && instruction.shape() instanceof ArrayShape result
-        && result.elementCount() <= MOST_CLONED_ELEMENTS
+        && result.elementCount() <= MAX_CLONED_ELEMENTS
         && !result.type().isComplex();
   }
 
-  Leaf in(Buffer buffer) {
+  Leaf in(TaskBuffer buffer) {
     if (buffer.isOnHost()) {
       host = buffer;
     } else {
@@ -87,7 +87,7 @@ final class Leaf {
   }
 
   /** Lets the host carry its own copy of this piece of loop state, should it need one. */
-  void offerHostTwin(Supplier<Buffer> twin) {
+  void offerHostTwin(Supplier<TaskBuffer> twin) {
     hostTwin = twin;
   }
 
@@ -95,28 +95,28 @@ final class Leaf {
     return shape;
   }
 
-  Buffer device() {
+  TaskBuffer device() {
     if (device == null) {
       device =
           host != null && producer == null
-              ? copy(host, Buffer.onDevice(shape))
+              ? copy(host, TaskBuffer.onDevice(shape))
               : owner.compute(producer, shape);
     }
     return device;
   }
 
-  Buffer host() {
+  TaskBuffer host() {
     if (host == null) {
       if (hostTwin != null) {
         host = hostTwin.get();
       } else if (producer != null
           && (producer.opcode() == Opcode.CONSTANT || isComputableOnHost())) {
-        List<Buffer> operands =
+        List<TaskBuffer> operands =
             producer.operands().stream().map(operand -> owner.leaf(operand).host()).toList();
-        host = Buffer.onHost(shape);
+        host = TaskBuffer.onHost(shape);
         owner.emit(new Task.Evaluate(producer, operands, List.of(host)));
       } else {
-        host = copy(device(), Buffer.onHost(shape));
+        host = copy(device(), TaskBuffer.onHost(shape));
       }
     }
     return host;
@@ -124,7 +124,7 @@ final class Leaf {
 
   /** Whether the host can have this, within its owner's loop, without waiting for the device. */
   private boolean isComputableOnHost() {
-    return remainingAfterCloning(owner, MOST_CLONED_INSTRUCTIONS) >= 0;
+    return remainingAfterCloning(owner, MAX_CLONED_INSTRUCTIONS) >= 0;
   }
 
   /** The budget left after the clones that this needs, or -1 if it needs a copy. */
@@ -144,7 +144,7 @@ final class Leaf {
     return remaining;
   }
 
-  private Buffer copy(Buffer from, Buffer to) {
+  private TaskBuffer copy(TaskBuffer from, TaskBuffer to) {
     owner.emit(new Task.Copy(from, to));
     return to;
   }

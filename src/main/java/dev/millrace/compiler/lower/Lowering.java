@@ -4,9 +4,9 @@ import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.plan.Allocation;
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.DeadTasks;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.compiler.task.TaskProgram;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.HloException;
@@ -23,12 +23,12 @@ import java.util.Map;
 /** Turns a normalized module into tasks. Holds what all of its computations share. */
 public final class Lowering {
   /** A computation is lowered once for each place that calls it, and nesting multiplies those. */
-  private static final long MOST_REPEATED_INSTRUCTIONS = 500_000;
+  private static final long MAX_REPEATED_INSTRUCTIONS = 500_000;
 
   private final Target target;
   private final boolean declusters;
-  private final Map<Buffer, Allocation> given = new LinkedHashMap<>();
-  private final Map<ArrayLiteral, Buffer> constants = new HashMap<>();
+  private final Map<TaskBuffer, Allocation> given = new LinkedHashMap<>();
+  private final Map<ArrayLiteral, TaskBuffer> constants = new HashMap<>();
   private final Map<Operation, Operation> operations = new HashMap<>();
   private final Map<Computation, FusionPlan> fusionPlans = new HashMap<>();
 
@@ -52,7 +52,7 @@ public final class Lowering {
     for (int parameter = 0; parameter < entry.parameters().size(); parameter++) {
       List<Leaf> leaves = new ArrayList<>();
       for (ArrayShape shape : entry.parameters().get(parameter).shape().leaves()) {
-        Buffer buffer = Buffer.onDevice(shape);
+        TaskBuffer buffer = TaskBuffer.onDevice(shape);
         lowering.given.put(
             buffer, new Allocation.Argument(parameter, leaves.size(), shape.byteSize()));
         leaves.add(new Leaf(scope, shape, null).in(buffer));
@@ -75,12 +75,12 @@ public final class Lowering {
   FusionPlan begin(Computation computation) {
     repeatedInstructions +=
         fusionPlans.containsKey(computation) ? computation.instructions().size() : 0;
-    if (repeatedInstructions > MOST_REPEATED_INSTRUCTIONS) {
+    if (repeatedInstructions > MAX_REPEATED_INSTRUCTIONS) {
       throw new HloException(
           Fault.TOO_LARGE,
           computation.root(),
           "loops and branches that share computations repeat more than "
-              + MOST_REPEATED_INSTRUCTIONS
+              + MAX_REPEATED_INSTRUCTIONS
               + " instructions");
     }
     return fusionPlans.computeIfAbsent(computation, _ -> new FusionPlan(computation, target));
@@ -91,11 +91,11 @@ public final class Lowering {
     return kernel.withOperation(operations.computeIfAbsent(kernel.operation(), first -> first));
   }
 
-  Buffer constant(ArrayLiteral value) {
+  TaskBuffer constant(ArrayLiteral value) {
     return constants.computeIfAbsent(
         value,
         _ -> {
-          Buffer buffer = Buffer.onDevice(value.shape());
+          TaskBuffer buffer = TaskBuffer.onDevice(value.shape());
           given.put(buffer, new Allocation.Constant(value));
           return buffer;
         });

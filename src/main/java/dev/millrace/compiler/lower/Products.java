@@ -3,10 +3,10 @@ package dev.millrace.compiler.lower;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.compiler.kernel.Gemm;
 import dev.millrace.compiler.kernel.Index;
-import dev.millrace.compiler.lower.Matrices.View;
+import dev.millrace.compiler.lower.MatrixView.View;
 import dev.millrace.compiler.plan.Target;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.ConvolutionDimensions;
 import dev.millrace.hlo.Instruction;
@@ -27,17 +27,17 @@ import java.util.stream.IntStream;
  */
 final class Products {
   /** With fewer features in a group than this, a convolution is mostly elementwise work. */
-  private static final int LEAST_GROUP_FEATURES = 8;
+  private static final int MIN_GROUP_FEATURES = 8;
 
   /** Matrices this small fill no vector, however many of them there are. */
-  private static final int MOST_TINY_WORK = 64;
+  private static final int MAX_TINY_WORK = 64;
 
   private static final Set<Opcode> VIEWS =
       Set.of(Opcode.TRANSPOSE, Opcode.RESHAPE, Opcode.SLICE, Opcode.BROADCAST);
 
   private record Source(Instruction instruction, View view) {}
 
-  private record Input(Buffer buffer, View view) {}
+  private record Input(TaskBuffer buffer, View view) {}
 
   private Products() {}
 
@@ -52,19 +52,19 @@ final class Products {
       long features = product.arrayShape().dimensions().getLast() / convolution.featureGroups();
       return isCanonical(convolution)
           && product.operand(0).arrayShape().elementCount() > 0
-          && (convolution.featureGroups() == 1 || features >= LEAST_GROUP_FEATURES);
+          && (convolution.featureGroups() == 1 || features >= MIN_GROUP_FEATURES);
     }
-    Matrices left = matrices(product, 0);
-    Matrices right = matrices(product, 1).transposed();
+    MatrixView left = matrices(product, 0);
+    MatrixView right = matrices(product, 1).transposed();
     return Folds.length(product) > 1
         && (double) left.rowCount() * (double) right.rowCount() * (double) Folds.length(product)
-            > MOST_TINY_WORK
+            > MAX_TINY_WORK
         && !isRowReduction(left, right)
         && !isRowReduction(right, left);
   }
 
   /** A matrix times a vector along the matrix's rows is a plain reduction, and fuses as one. */
-  private static boolean isRowReduction(Matrices matrix, Matrices vector) {
+  private static boolean isRowReduction(MatrixView matrix, MatrixView vector) {
     return vector.rowCount() == 1
         && (matrix.rowCount() == 1 || matrix.columns().contains(matrix.sizes().size() - 1));
   }
@@ -99,8 +99,8 @@ final class Products {
     Instruction written = absorbedTranspose(product, scope.fusion().users(product)).orElse(product);
     ElementType input = inputType(product, target);
     ElementType wanted = product.arrayShape().type();
-    Buffer output =
-        Buffer.onDevice(
+    TaskBuffer output =
+        TaskBuffer.onDevice(
             written
                 .arrayShape()
                 .withType(wanted == input ? input : Accumulator.Plain.widen(input)));
@@ -121,8 +121,8 @@ final class Products {
   }
 
   private static Task.Kernel gemm(
-      Scope scope, Instruction dot, Instruction written, Buffer output, Target target) {
-    Matrices result = result(dot);
+      Scope scope, Instruction dot, Instruction written, TaskBuffer output, Target target) {
+    MatrixView result = result(dot);
     Index address = resultAddress(dot, written);
     Input a = input(scope, dot, 0, target);
     Input b = input(scope, dot, 1, target);
@@ -206,11 +206,11 @@ final class Products {
     if (source.isPresent()) {
       return new Input(scope.device(source.get().instruction()), source.get().view());
     }
-    Matrices matrices = matrices(dot, side);
+    MatrixView matrices = matrices(dot, side);
     List<Integer> order = matrices.order();
     ArrayShape shape =
         ArrayShape.of(inputType(dot, target), order.stream().map(matrices.sizes()::get).toList());
-    Buffer copy =
+    TaskBuffer copy =
         scope.map(
             dot,
             shape,
@@ -229,7 +229,7 @@ final class Products {
     if (current.arrayShape().type() != inputType(dot, target)) {
       return Optional.empty();
     }
-    Matrices matrices = matrices(dot, side);
+    MatrixView matrices = matrices(dot, side);
     List<Index> at = Index.axes(matrices.sizes());
     Optional<Source> best = Optional.empty();
     for (int depth = 0; depth < 8; depth++) {
@@ -251,28 +251,28 @@ final class Products {
     return view.opcode() == Opcode.TRANSPOSE && view.operand(0).opcode() == Opcode.DOT;
   }
 
-  private static Matrices matrices(Instruction product, int side) {
+  private static MatrixView matrices(Instruction product, int side) {
     Attributes.Dot dot = product.attributes(Attributes.Dot.class);
     List<Long> sizes = product.operand(side).arrayShape().dimensions();
     return side == 0
-        ? new Matrices(
+        ? new MatrixView(
             sizes,
             dot.lhsBatch(),
-            Matrices.others(sizes.size(), dot.lhsBatch(), dot.lhsContracting()),
+            MatrixView.others(sizes.size(), dot.lhsBatch(), dot.lhsContracting()),
             dot.lhsContracting())
-        : new Matrices(
+        : new MatrixView(
             sizes,
             dot.rhsBatch(),
             dot.rhsContracting(),
-            Matrices.others(sizes.size(), dot.rhsBatch(), dot.rhsContracting()));
+            MatrixView.others(sizes.size(), dot.rhsBatch(), dot.rhsContracting()));
   }
 
-  private static Matrices result(Instruction dot) {
-    Matrices left = matrices(dot, 0);
+  private static MatrixView result(Instruction dot) {
+    MatrixView left = matrices(dot, 0);
     List<Integer> all = IntStream.range(0, dot.arrayShape().rank()).boxed().toList();
     int firstRow = left.batch().size();
     int firstColumn = firstRow + left.rows().size();
-    return new Matrices(
+    return new MatrixView(
         dot.arrayShape().dimensions(),
         all.subList(0, firstRow),
         all.subList(firstRow, firstColumn),
@@ -294,10 +294,10 @@ final class Products {
   }
 
   private static Task.Kernel convolution(
-      Scope scope, Instruction product, Buffer output, Target target) {
+      Scope scope, Instruction product, TaskBuffer output, Target target) {
     Attributes.Convolution attributes = product.attributes(Attributes.Convolution.class);
     ElementType type = inputType(product, target);
-    List<Buffer> operands = new ArrayList<>();
+    List<TaskBuffer> operands = new ArrayList<>();
     for (int side = 0; side < 2; side++) {
       Instruction operand = product.operand(side);
       List<WindowDimension> flips = side == 1 ? attributes.window() : List.of();

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.scalar.Element;
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
@@ -53,7 +53,7 @@ final class Scope {
     return leaves(computation.root());
   }
 
-  Block block(List<Buffer> results) {
+  Block block(List<TaskBuffer> results) {
     return new Block(computation.name(), List.copyOf(tasks), results);
   }
 
@@ -86,12 +86,12 @@ final class Scope {
     return leaves(array).getFirst();
   }
 
-  Buffer device(Instruction array) {
+  TaskBuffer device(Instruction array) {
     return leaf(array).device();
   }
 
   /** Says which buffers hold an instruction's leaves. */
-  void define(Instruction instruction, List<Buffer> buffers) {
+  void define(Instruction instruction, List<TaskBuffer> buffers) {
     List<Leaf> leaves = new ArrayList<>();
     for (ArrayShape shape : instruction.shape().leaves()) {
       leaves.add(new Leaf(this, shape, null).in(buffers.get(leaves.size())));
@@ -100,11 +100,11 @@ final class Scope {
   }
 
   /** Emits a loop that fills a new buffer, converting each element to the buffer's type. */
-  Buffer map(
+  TaskBuffer map(
       Instruction source,
       ArrayShape shape,
       BiFunction<KernelBuilder, List<Index>, Element> element) {
-    Buffer output = Buffer.onDevice(shape);
+    TaskBuffer output = TaskBuffer.onDevice(shape);
     KernelBuilder kernel = new KernelBuilder(this, source);
     List<Index> at = Index.axes(shape.dimensions());
     kernel.store(output, at, element.apply(kernel, at));
@@ -113,9 +113,9 @@ final class Scope {
   }
 
   /** Puts a fusible instruction in a device buffer. An empty array needs no producer. */
-  Buffer compute(@Nullable Instruction fusible, ArrayShape shape) {
+  TaskBuffer compute(@Nullable Instruction fusible, ArrayShape shape) {
     if (fusible == null || shape.elementCount() == 0) {
-      return Buffer.onDevice(shape);
+      return TaskBuffer.onDevice(shape);
     }
     return switch (fusible.opcode()) {
       case CONSTANT ->
@@ -131,7 +131,7 @@ final class Scope {
     if (strategy != Strategy.STRUCTURE
         && !instruction.hasEffect()
         && shapes.stream().allMatch(shape -> shape.elementCount() == 0)) {
-      define(instruction, shapes.stream().map(Buffer::onDevice).toList());
+      define(instruction, shapes.stream().map(TaskBuffer::onDevice).toList());
       return;
     }
     switch (strategy) {
@@ -157,7 +157,7 @@ final class Scope {
       case ALIAS -> define(instruction, List.of(device(instruction.operand(0))));
       case STRUCTURE -> lowerStructure(instruction, shapes);
       case HOST -> {
-        List<Buffer> results = shapes.stream().map(Buffer::onHost).toList();
+        List<TaskBuffer> results = shapes.stream().map(TaskBuffer::onHost).toList();
         emit(
             new Task.Evaluate(
                 instruction,
@@ -177,13 +177,13 @@ final class Scope {
       case WHILE -> values.put(instruction, new WhileLowering(this, instruction).lower());
       case CONDITIONAL -> values.put(instruction, ConditionalLowering.lower(this, instruction));
       default -> {
-        List<Buffer> inputs = operandLeaves(instruction).stream().map(Leaf::device).toList();
-        List<Buffer> outputs = shapes.stream().map(Buffer::onDevice).toList();
+        List<TaskBuffer> inputs = operandLeaves(instruction).stream().map(Leaf::device).toList();
+        List<TaskBuffer> outputs = shapes.stream().map(TaskBuffer::onDevice).toList();
         emit(
             switch (instruction.opcode()) {
               case INFEED -> new Task.Infeed(instruction, outputs);
               case OUTFEED -> new Task.Outfeed(instruction, inputs);
-              default -> Collectives.lower(instruction, inputs, outputs);
+              default -> CollectiveLowering.lower(instruction, inputs, outputs);
             });
         define(instruction, outputs);
       }

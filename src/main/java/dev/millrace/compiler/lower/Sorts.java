@@ -1,14 +1,14 @@
 package dev.millrace.compiler.lower;
 
 import dev.millrace.compiler.kernel.Index;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Sort;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.compiler.scalar.Element;
 import dev.millrace.compiler.scalar.Elements;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
@@ -32,13 +32,13 @@ final class Sorts {
     ArrayShape shape = sort.operand(0).arrayShape();
     return attributes.dimension() == shape.rank() - 1
         && shape.dimensions().getLast() <= Integer.MAX_VALUE
-        && ScalarFunction.accepts(attributes.comparator())
+        && InlinedFunction.accepts(attributes.comparator())
         && SortKey.of(attributes.comparator())
             .filter(key -> !key.key().arrayShape().type().isComplex())
             .isPresent();
   }
 
-  static List<Buffer> lower(Scope scope, Instruction sort) {
+  static List<TaskBuffer> lower(Scope scope, Instruction sort) {
     List<Long> sizes = sort.operand(0).arrayShape().dimensions();
     int length = Math.toIntExact(sizes.getLast());
     List<Long> kept = new ArrayList<>(sizes);
@@ -47,12 +47,12 @@ final class Sorts {
     Computation comparator = sort.attributes(Attributes.Sort.class).comparator();
     boolean wide = comparator.root().operand(0).arrayShape().type().bits() > Integer.SIZE;
     ElementType keyType = wide ? ElementType.S64 : ElementType.S32;
-    Buffer keys =
+    TaskBuffer keys =
         scope.map(
             sort,
             ArrayShape.of(keyType, sizes),
             (kernel, at) -> new Element(keyType, List.of(key(kernel, sort, at))));
-    Buffer order = Buffer.onDevice(ArrayShape.of(ElementType.S32, kept));
+    TaskBuffer order = TaskBuffer.onDevice(ArrayShape.of(ElementType.S32, kept));
     Sort operation =
         new Sort(
             wide ? ValueType.I64 : ValueType.I32,
@@ -61,7 +61,7 @@ final class Sorts {
             Math.toIntExact(kept.getLast()));
     scope.emit(Task.Kernel.of(operation, List.of(keys, order), List.of(order), List.of(sort)));
 
-    List<Buffer> outputs = new ArrayList<>();
+    List<TaskBuffer> outputs = new ArrayList<>();
     for (Instruction operand : sort.operands()) {
       KernelBuilder kernel = new KernelBuilder(scope, sort);
       List<Index> at = Index.axes(kept);
@@ -71,7 +71,7 @@ final class Sorts {
           Index.of(
               new Index.Dynamic(
                   kernel.load(order, order.shape(), at).parts().getFirst(), 0, length - 1L)));
-      outputs.add(Buffer.onDevice(operand.arrayShape()));
+      outputs.add(TaskBuffer.onDevice(operand.arrayShape()));
       kernel.store(outputs.getLast(), at, kernel.read(operand, from));
       scope.emit(kernel.loop(kept));
     }
@@ -94,7 +94,7 @@ final class Sorts {
     return used;
   }
 
-  private static Value key(KernelBuilder kernel, Instruction sort, List<Index> at) {
+  private static NodeValue key(KernelBuilder kernel, Instruction sort, List<Index> at) {
     Computation comparator = sort.attributes(Attributes.Sort.class).comparator();
     SortKey order = SortKey.of(comparator).orElseThrow();
     Elements elements = kernel.elements();
@@ -103,7 +103,7 @@ final class Sorts {
             .flatMap(operand -> Collections.nCopies(2, kernel.read(operand, at)).stream())
             .toList();
     Element compared =
-        new ScalarFunction(comparator, kernel.body(), elements, arguments)
+        new InlinedFunction(comparator, kernel.body(), elements, arguments)
             .valueOf(order.key())
             .getFirst();
     if (compared.type().isFloat() && !order.totalOrder()) {
@@ -115,7 +115,7 @@ final class Sorts {
               compared.type(),
               List.of(compared, elements.zero(compared.type())));
     }
-    Value key = elements.orderKey(compared);
+    NodeValue key = elements.orderKey(compared);
     return order.descending() ? kernel.body().apply(Op.NOT, key) : key;
   }
 }

@@ -3,8 +3,8 @@ package dev.millrace.compiler.lower;
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.compiler.scalar.Element;
 import dev.millrace.hlo.IndexingDimensions;
@@ -21,9 +21,9 @@ final class StartIndices {
    *
    * @param fits whether the window lay inside the operand before it was clamped
    */
-  record Window(List<Index> coordinates, Value fits) {}
+  record Window(List<Index> coordinates, NodeValue fits) {}
 
-  private record Start(Index clamped, Value fits) {}
+  private record Start(Index clamped, NodeValue fits) {}
 
   private StartIndices() {}
 
@@ -69,7 +69,7 @@ final class StartIndices {
     }
     List<Integer> spanned = spannedDimensions(dimensions, operand.rank());
     List<Index> coordinates = new ArrayList<>();
-    Value fits = kernel.body().bool(true);
+    NodeValue fits = kernel.body().bool(true);
     for (int d = 0; d < operand.rank(); d++) {
       Index coordinate =
           spanned.contains(d) ? at.get(dimensions.window().get(spanned.indexOf(d))) : Index.ZERO;
@@ -109,11 +109,11 @@ final class StartIndices {
         last < Integer.MAX_VALUE
             ? start
             : kernel.elements().convert(start, signed ? ElementType.S64 : ElementType.U64);
-    Value value = widened.parts().getFirst();
+    NodeValue value = widened.parts().getFirst();
     ValueType type = value.type();
-    Value highest = body.integer(type, last);
-    Value fits = body.apply(Op.LESS_UNSIGNED, value, body.integer(type, last + 1));
-    Value clamped =
+    NodeValue highest = body.integer(type, last);
+    NodeValue fits = body.apply(Op.LESS_UNSIGNED, value, body.integer(type, last + 1));
+    NodeValue clamped =
         signed
             ? body.apply(Op.MINIMUM, body.apply(Op.MAXIMUM, value, body.integer(type, 0)), highest)
             : body.apply(Op.SELECT, fits, value, highest);

@@ -23,12 +23,12 @@ enum Strategy {
   HOST;
 
   /** Reductions of up to this many elements are written out, so that they fuse like a sum. */
-  private static final int MOST_UNROLLED_ELEMENTS = 4;
+  private static final int MAX_UNROLLED_ELEMENTS = 4;
 
-  private static final int MOST_UNROLLED_WINDOW = 9;
+  private static final int MAX_UNROLLED_WINDOW = 9;
 
   /** A fused concatenation may compute all operands for each element, so only short ones fuse. */
-  private static final int MOST_SELECTED_OPERANDS = 4;
+  private static final int MAX_SELECTED_OPERANDS = 4;
 
   static Strategy of(Instruction instruction, Target target) {
     Opcode opcode = instruction.opcode();
@@ -43,18 +43,17 @@ enum Strategy {
           FUSIBLE;
       case BITCAST_CONVERT ->
           ofBitcast(instruction.operand(0).arrayShape().type(), instruction.arrayShape().type());
-      case CONCATENATE ->
-          instruction.operands().size() <= MOST_SELECTED_OPERANDS ? FUSIBLE : KERNEL;
+      case CONCATENATE -> instruction.operands().size() <= MAX_SELECTED_OPERANDS ? FUSIBLE : KERNEL;
 
       case DYNAMIC_UPDATE_SLICE -> KERNEL;
-      case REDUCE -> ofFold(instruction, MOST_UNROLLED_ELEMENTS);
-      case REDUCE_WINDOW -> ofFold(instruction, MOST_UNROLLED_WINDOW);
+      case REDUCE -> ofFold(instruction, MAX_UNROLLED_ELEMENTS);
+      case REDUCE_WINDOW -> ofFold(instruction, MAX_UNROLLED_WINDOW);
       case DOT, CONVOLUTION ->
           Products.suitsLibrary(instruction, target)
               ? PRODUCT
-              : ofFold(instruction, MOST_UNROLLED_ELEMENTS);
+              : ofFold(instruction, MAX_UNROLLED_ELEMENTS);
       case SCATTER ->
-          ScalarFunction.accepts(instruction.attributes(Attributes.Scatter.class).combiner())
+          InlinedFunction.accepts(instruction.attributes(Attributes.Scatter.class).combiner())
               ? KERNEL
               : HOST;
       case SORT -> Sorts.hasKey(instruction) ? KERNEL : HOST;
@@ -70,7 +69,7 @@ enum Strategy {
   }
 
   private static Strategy ofFold(Instruction instruction, int mostUnrolled) {
-    if (!instruction.attributes().computations().stream().allMatch(ScalarFunction::accepts)) {
+    if (!instruction.attributes().computations().stream().allMatch(InlinedFunction::accepts)) {
       return HOST;
     }
     return instruction.shape() instanceof ArrayShape && Folds.length(instruction) <= mostUnrolled

@@ -4,13 +4,13 @@ import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.BodyCopy;
 import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Index;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Storage;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.scalar.Element;
 import dev.millrace.compiler.scalar.Elements;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.IndexingDimensions;
@@ -35,14 +35,14 @@ import java.util.stream.IntStream;
 final class Updates {
   private Updates() {}
 
-  static Buffer concatenate(Scope scope, Instruction concatenate) {
+  static TaskBuffer concatenate(Scope scope, Instruction concatenate) {
     int dimension = concatenate.attributes(Attributes.Dimension.class).dimension();
-    Buffer output = Buffer.onDevice(concatenate.arrayShape());
+    TaskBuffer output = TaskBuffer.onDevice(concatenate.arrayShape());
     long start = 0;
     for (Instruction operand : concatenate.operands()) {
       List<Long> sizes = operand.arrayShape().dimensions();
       if (sizes.get(dimension) > 0) {
-        Buffer before = output;
+        TaskBuffer before = output;
         output = before.twin();
         KernelBuilder kernel = new KernelBuilder(scope, concatenate);
         List<Index> at = new ArrayList<>(Index.axes(sizes));
@@ -55,18 +55,18 @@ final class Updates {
     return output;
   }
 
-  static Buffer dynamicUpdateSlice(Scope scope, Instruction instruction) {
+  static TaskBuffer dynamicUpdateSlice(Scope scope, Instruction instruction) {
     Instruction update = instruction.operand(1);
-    Buffer original = scope.device(instruction.operand(0));
+    TaskBuffer original = scope.device(instruction.operand(0));
     if (update.arrayShape().elementCount() == 0) {
       return original;
     }
-    Buffer output = Buffer.onDevice(instruction.arrayShape());
+    TaskBuffer output = TaskBuffer.onDevice(instruction.arrayShape());
     Task.Kernel write =
         writeSlice(scope, instruction, output, (kernel, at) -> kernel.read(update, at));
     if (write.operands().contains(original)) {
       // Reading what it overwrites would cost a copy of the whole. A copy of the slice is less.
-      Buffer slice =
+      TaskBuffer slice =
           scope.map(update, update.arrayShape(), (kernel, at) -> kernel.read(update, at));
       write =
           writeSlice(
@@ -79,7 +79,7 @@ final class Updates {
   private static Task.Kernel writeSlice(
       Scope scope,
       Instruction instruction,
-      Buffer output,
+      TaskBuffer output,
       BiFunction<KernelBuilder, List<Index>, Element> value) {
     ArrayShape slice = instruction.operand(1).arrayShape();
     List<Index> at = Index.axes(slice.dimensions());
@@ -89,11 +89,11 @@ final class Updates {
     return kernel.loop(slice.dimensions());
   }
 
-  static List<Buffer> scatter(Scope scope, Instruction instruction) {
+  static List<TaskBuffer> scatter(Scope scope, Instruction instruction) {
     Attributes.Scatter attributes = instruction.attributes(Attributes.Scatter.class);
     IndexingDimensions dimensions = attributes.dimensions();
     int count = instruction.operands().size() / 2;
-    List<Buffer> originals =
+    List<TaskBuffer> originals =
         instruction.operands().subList(0, count).stream().map(scope::device).toList();
     ArrayShape target = instruction.operand(0).arrayShape();
     List<Long> extents = instruction.operands().getLast().arrayShape().dimensions();
@@ -114,8 +114,9 @@ final class Updates {
     StartIndices.Window window =
         StartIndices.window(
             kernel, dimensions, instruction.operand(count), target, windowSizes, at);
-    List<Buffer> outputs = instruction.shape().leaves().stream().map(Buffer::onDevice).toList();
-    Map<Buffer, Buffer> updates = new HashMap<>();
+    List<TaskBuffer> outputs =
+        instruction.shape().leaves().stream().map(TaskBuffer::onDevice).toList();
+    Map<TaskBuffer, TaskBuffer> updates = new HashMap<>();
     for (int i = 0; i < count; i++) {
       kernel.store(
           outputs.get(i),
@@ -123,7 +124,7 @@ final class Updates {
           kernel.read(instruction.operand(count + 1 + i), at));
       updates.put(outputs.get(i), copy(scope, originals.get(i)));
     }
-    List<Value> roots = BodyCopy.inputsOf(kernel.stores());
+    List<NodeValue> roots = BodyCopy.inputsOf(kernel.stores());
     roots.add(window.fits());
     BodyBuilder body = new BodyBuilder();
     BodyCopy live = new BodyCopy(kernel.body().build(), roots, Index::of, body::add);
@@ -179,25 +180,25 @@ final class Updates {
   static Combiner storedCombiner(Computation computation, List<ElementType> types) {
     BodyBuilder body = new BodyBuilder();
     Elements elements = new Elements(body);
-    List<Value> stored = new ArrayList<>();
+    List<NodeValue> stored = new ArrayList<>();
     List<Element> arguments = new ArrayList<>();
     for (int i = 0; i < 2 * types.size(); i++) {
       ElementType type = types.get(i % types.size());
       arguments.add(
           elements.decode(
               type,
-              ScalarFunction.argumentParts(body, type, Storage.of(type).valueType(), stored)));
+              InlinedFunction.argumentParts(body, type, Storage.of(type).valueType(), stored)));
     }
-    List<Element> combined = new ScalarFunction(computation, body, elements, arguments).results();
-    List<Value> results = new ArrayList<>();
+    List<Element> combined = new InlinedFunction(computation, body, elements, arguments).results();
+    List<NodeValue> results = new ArrayList<>();
     for (int i = 0; i < types.size(); i++) {
       results.addAll(elements.encode(elements.convert(combined.get(i), types.get(i))));
     }
     return Accumulator.combiner(body, stored, results);
   }
 
-  private static Buffer copy(Scope scope, Buffer original) {
-    Buffer copy = original.twin();
+  private static TaskBuffer copy(Scope scope, TaskBuffer original) {
+    TaskBuffer copy = original.twin();
     scope.emit(new Task.Copy(original, copy));
     return copy;
   }

@@ -1,8 +1,8 @@
 package dev.millrace.compiler.lower;
 
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.analysis.TripCount;
@@ -18,7 +18,7 @@ import java.util.OptionalLong;
  */
 final class WhileLowering {
   /** One leaf of the state on one side. */
-  private record Piece(int leaf, Buffer current) {}
+  private record Piece(int leaf, TaskBuffer current) {}
 
   private final Scope outer;
   private final Instruction instruction;
@@ -26,8 +26,8 @@ final class WhileLowering {
   private final LoopState analysis;
   private final List<Leaf> initial;
   private final List<Piece> pieces = new ArrayList<>();
-  private final Map<Integer, Buffer> devicePieces = new HashMap<>();
-  private final Map<Integer, Buffer> hostPieces = new HashMap<>();
+  private final Map<Integer, TaskBuffer> devicePieces = new HashMap<>();
+  private final Map<Integer, TaskBuffer> hostPieces = new HashMap<>();
 
   WhileLowering(Scope outer, Instruction instruction) {
     this.outer = outer;
@@ -40,7 +40,7 @@ final class WhileLowering {
   List<Leaf> lower() {
     Scope body = outer.nested(loop.body(), true);
     List<Leaf> next = body.run(List.of(stateIn(body)));
-    List<Buffer> nextBuffers = new ArrayList<>();
+    List<TaskBuffer> nextBuffers = new ArrayList<>();
     catchUp(next, nextBuffers);
 
     OptionalLong trips =
@@ -67,13 +67,13 @@ final class WhileLowering {
     Scope scope = outer.nested(loop.condition(), true);
     Leaf predicate = scope.run(List.of(stateIn(scope))).getFirst();
     boolean onHost = bodyInvolvesHost || !hostPieces.isEmpty() || scope.involvesHost();
-    Buffer buffer = onHost ? predicate.host() : predicate.device();
+    TaskBuffer buffer = onHost ? predicate.host() : predicate.device();
     // A predicate that came from the host makes this the host's loop after all.
     return scope.block(List.of(scope.involvesHost() ? predicate.host() : buffer));
   }
 
   /** Finds the next value of each piece that has none yet. One on the host may call for more. */
-  private void catchUp(List<Leaf> next, List<Buffer> nextBuffers) {
+  private void catchUp(List<Leaf> next, List<TaskBuffer> nextBuffers) {
     while (nextBuffers.size() < pieces.size()) {
       Piece piece = pieces.get(nextBuffers.size());
       Leaf leaf = next.get(piece.leaf());
@@ -89,12 +89,13 @@ final class WhileLowering {
       if (!analysis.isInvariant(leaf)) {
         Leaf current = new Leaf(scope, initial.get(leaf).shape(), null);
         current.in(
-            devicePieces.computeIfAbsent(leaf, _ -> carry(leaf, Buffer.onDevice(current.shape()))));
+            devicePieces.computeIfAbsent(
+                leaf, _ -> carry(leaf, TaskBuffer.onDevice(current.shape()))));
         if (outer.declusters() && analysis.isSelfContained(leaf)) {
           current.offerHostTwin(
               () ->
                   hostPieces.computeIfAbsent(
-                      leaf, _ -> carry(leaf, Buffer.onHost(current.shape()))));
+                      leaf, _ -> carry(leaf, TaskBuffer.onHost(current.shape()))));
         }
         state.set(leaf, current);
       }
@@ -102,7 +103,7 @@ final class WhileLowering {
     return state;
   }
 
-  private Buffer carry(int leaf, Buffer current) {
+  private TaskBuffer carry(int leaf, TaskBuffer current) {
     pieces.add(new Piece(leaf, current));
     return current;
   }

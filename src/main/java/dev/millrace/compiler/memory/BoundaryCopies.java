@@ -1,8 +1,8 @@
 package dev.millrace.compiler.memory;
 
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -42,11 +42,11 @@ final class BoundaryCopies {
 
   private static Block copyResults(Block block) {
     List<Task> tasks = new ArrayList<>(block.tasks());
-    List<Buffer> results = block.results().stream().map(result -> copy(result, tasks)).toList();
+    List<TaskBuffer> results = block.results().stream().map(result -> copy(result, tasks)).toList();
     return new Block(block.name(), tasks, results);
   }
 
-  private static Buffer copy(Buffer buffer, List<Task> tasks) {
+  private static TaskBuffer copy(TaskBuffer buffer, List<Task> tasks) {
     Task.Copy copy = new Task.Copy(buffer, buffer.twin());
     tasks.add(copy);
     return copy.to();

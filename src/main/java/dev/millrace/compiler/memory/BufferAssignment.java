@@ -14,8 +14,8 @@ import dev.millrace.compiler.plan.Register;
 import dev.millrace.compiler.plan.Slot;
 import dev.millrace.compiler.plan.Step;
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.compiler.task.TaskProgram;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
@@ -32,13 +32,13 @@ public final class BufferAssignment {
   private final Coalescing coalescing;
   private final ArenaLayout arena;
   private final List<Allocation> allocations = new ArrayList<>();
-  private final Map<Buffer, Slot> givenSlots = new HashMap<>();
+  private final Map<TaskBuffer, Slot> givenSlots = new HashMap<>();
   private final Map<Home, Register> registers = new HashMap<>();
   private final Map<Operation, Operation> finished = new HashMap<>();
 
   private BufferAssignment(TaskProgram program) {
     this.program = program;
-    List<Buffer> results = program.entry().results();
+    List<TaskBuffer> results = program.entry().results();
     this.coalescing = new Coalescing(new Liveness(program.entry()), results);
     this.arena =
         new ArenaLayout(
@@ -146,23 +146,23 @@ public final class BufferAssignment {
         .toList();
   }
 
-  private Location location(Buffer buffer) {
+  private Location location(TaskBuffer buffer) {
     return buffer.isOnHost() ? register(buffer) : slot(buffer);
   }
 
-  private List<Register> registers(List<Buffer> buffers) {
+  private List<Register> registers(List<TaskBuffer> buffers) {
     return buffers.stream().map(this::register).toList();
   }
 
-  private Register register(Buffer buffer) {
+  private Register register(TaskBuffer buffer) {
     return registers.computeIfAbsent(coalescing.home(buffer), _ -> new Register(registers.size()));
   }
 
-  private List<Slot> slots(List<Buffer> buffers) {
+  private List<Slot> slots(List<TaskBuffer> buffers) {
     return buffers.stream().map(this::slot).toList();
   }
 
-  private Slot slot(Buffer buffer) {
+  private Slot slot(TaskBuffer buffer) {
     if (program.given().containsKey(buffer)) {
       return givenSlots.computeIfAbsent(
           buffer,

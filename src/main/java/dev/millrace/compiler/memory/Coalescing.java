@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.millrace.compiler.memory.Liveness.Interval;
 import dev.millrace.compiler.memory.Liveness.Placed;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -25,7 +25,7 @@ final class Coalescing {
     private final NavigableMap<Integer, Interval> intervals = new TreeMap<>();
     private int result = -1;
 
-    Buffer any() {
+    TaskBuffer any() {
       return intervals.firstEntry().getValue().buffer;
     }
 
@@ -43,10 +43,10 @@ final class Coalescing {
     }
   }
 
-  private final Map<Buffer, Home> homes = new HashMap<>();
+  private final Map<TaskBuffer, Home> homes = new HashMap<>();
   private final Liveness liveness;
 
-  Coalescing(Liveness liveness, List<Buffer> results) {
+  Coalescing(Liveness liveness, List<TaskBuffer> results) {
     this.liveness = liveness;
     liveness
         .intervals()
@@ -77,11 +77,11 @@ final class Coalescing {
     }
   }
 
-  boolean hasHome(Buffer buffer) {
+  boolean hasHome(TaskBuffer buffer) {
     return homes.containsKey(buffer);
   }
 
-  Home home(Buffer buffer) {
+  Home home(TaskBuffer buffer) {
     return requireNonNull(homes.get(buffer));
   }
 
@@ -90,8 +90,8 @@ final class Coalescing {
     return liveness.intervals().keySet().stream().map(this::home).distinct().toList();
   }
 
-  private void workInPlace(Task.Kernel kernel, Buffer written) {
-    for (Buffer read : kernel.reads()) {
+  private void workInPlace(Task.Kernel kernel, TaskBuffer written) {
+    for (TaskBuffer read : kernel.reads()) {
       if (read.bytes() == written.bytes()
           && hasHome(read)
           && interval(read).end == interval(written).start) {
@@ -100,11 +100,11 @@ final class Coalescing {
     }
   }
 
-  private Interval interval(Buffer buffer) {
+  private Interval interval(TaskBuffer buffer) {
     return requireNonNull(liveness.intervals().get(buffer));
   }
 
-  private void tryToUnite(Buffer first, Buffer second) {
+  private void tryToUnite(TaskBuffer first, TaskBuffer second) {
     if (!hasHome(first)) {
       return;
     }

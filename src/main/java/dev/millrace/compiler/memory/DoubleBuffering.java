@@ -1,8 +1,8 @@
 package dev.millrace.compiler.memory;
 
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
  * </pre>
  */
 public final class DoubleBuffering {
-  private static final long LEAST_BYTES = 4096;
+  private static final long MIN_BYTES = 4096;
 
   private DoubleBuffering() {}
 
@@ -48,8 +48,8 @@ public final class DoubleBuffering {
   }
 
   /** Whether the next value is written while the current one is still needed. */
-  private static boolean needsCopy(Block body, Buffer current, Buffer next) {
-    if (next.bytes() < LEAST_BYTES) {
+  private static boolean needsCopy(Block body, TaskBuffer current, TaskBuffer next) {
+    if (next.bytes() < MIN_BYTES) {
       return false;
     }
     boolean stillNeeded = body.results().contains(current);
@@ -65,10 +65,10 @@ public final class DoubleBuffering {
 
   private static void unroll(Task.While loop, List<Task> tasks) {
     long trips = loop.trips().orElseThrow();
-    List<Buffer> initial = loop.state().stream().map(Task.Carried::initial).toList();
-    List<Buffer> start = trips % 2 == 0 ? initial : step(loop, initial, tasks);
+    List<TaskBuffer> initial = loop.state().stream().map(Task.Carried::initial).toList();
+    List<TaskBuffer> start = trips % 2 == 0 ? initial : step(loop, initial, tasks);
     List<Task> body = new ArrayList<>(loop.body().tasks());
-    List<Buffer> results = step(loop, loop.body().results(), body);
+    List<TaskBuffer> results = step(loop, loop.body().results(), body);
     List<Task.Carried> state =
         IntStream.range(0, start.size())
             .mapToObj(
@@ -85,15 +85,15 @@ public final class DoubleBuffering {
   }
 
   /** Adds the body once more, on new buffers and the given state, and gives the state after it. */
-  private static List<Buffer> step(Task.While loop, List<Buffer> state, List<Task> tasks) {
-    Map<Buffer, Buffer> renamed = new HashMap<>();
+  private static List<TaskBuffer> step(Task.While loop, List<TaskBuffer> state, List<Task> tasks) {
+    Map<TaskBuffer, TaskBuffer> renamed = new HashMap<>();
     for (int i = 0; i < state.size(); i++) {
       renamed.put(loop.state().get(i).current(), state.get(i));
     }
     for (Task task : loop.body().tasks()) {
       task.writes().forEach(buffer -> renamed.put(buffer, buffer.twin()));
       if (task instanceof Task.Kernel kernel) {
-        Map<Buffer, Buffer> updates = new HashMap<>();
+        Map<TaskBuffer, TaskBuffer> updates = new HashMap<>();
         kernel
             .updates()
             .forEach(
@@ -118,7 +118,8 @@ public final class DoubleBuffering {
     return rename(loop.body().results(), renamed);
   }
 
-  private static List<Buffer> rename(List<Buffer> buffers, Map<Buffer, Buffer> renamed) {
+  private static List<TaskBuffer> rename(
+      List<TaskBuffer> buffers, Map<TaskBuffer, TaskBuffer> renamed) {
     return buffers.stream().map(buffer -> renamed.getOrDefault(buffer, buffer)).toList();
   }
 }

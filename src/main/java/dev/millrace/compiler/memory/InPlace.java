@@ -5,15 +5,15 @@ import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
 import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import java.util.List;
 
 /** Whether a task may write a buffer over one that it reads. */
 final class InPlace {
   private InPlace() {}
 
-  static boolean allows(Task task, Buffer read, Buffer written) {
+  static boolean allows(Task task, TaskBuffer read, TaskBuffer written) {
     if (task instanceof Task.Copy) {
       return true;
     }
@@ -45,7 +45,7 @@ final class InPlace {
                                 && store.storage().bytes() == load.storage().bytes()));
   }
 
-  private static boolean isDoneWithEachRow(RowGroup group, int input, int output, Buffer read) {
+  private static boolean isDoneWithEachRow(RowGroup group, int input, int output, TaskBuffer read) {
     boolean overwritten = false;
     for (Loop stage : group.stages()) {
       List<Node.Load> loads = loads(stage, input);

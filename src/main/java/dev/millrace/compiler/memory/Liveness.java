@@ -1,8 +1,8 @@
 package dev.millrace.compiler.memory;
 
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Buffer;
 import dev.millrace.compiler.task.Task;
+import dev.millrace.compiler.task.TaskBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -17,14 +17,14 @@ import org.jspecify.annotations.Nullable;
 final class Liveness {
   /** From the time at which a buffer is written to the last at which it is read. */
   static final class Interval {
-    final Buffer buffer;
+    final TaskBuffer buffer;
     final int start;
     int end;
 
     /** The task that writes it, unless control flow does. */
     final @Nullable Task writer;
 
-    Interval(Buffer buffer, int start, @Nullable Task writer) {
+    Interval(TaskBuffer buffer, int start, @Nullable Task writer) {
       this.buffer = buffer;
       this.start = start;
       this.end = start;
@@ -33,12 +33,12 @@ final class Liveness {
   }
 
   /** Two buffers that must have the same memory. */
-  record Tie(Buffer first, Buffer second) {}
+  record Tie(TaskBuffer first, TaskBuffer second) {}
 
   /** A task that runs inside {@code loopDepth} loops. */
   record Placed(Task task, int loopDepth) {}
 
-  private final Map<Buffer, Interval> intervals = new LinkedHashMap<>();
+  private final Map<TaskBuffer, Interval> intervals = new LinkedHashMap<>();
   private final List<Tie> ties = new ArrayList<>();
   private final List<Placed> tasks = new ArrayList<>();
   private int now;
@@ -48,7 +48,7 @@ final class Liveness {
   }
 
   /** The buffers that tasks write, in the order in which they start. */
-  Map<Buffer, Interval> intervals() {
+  Map<TaskBuffer, Interval> intervals() {
     return intervals;
   }
 
@@ -82,22 +82,22 @@ final class Liveness {
   }
 
   private void walk(Task.While loop, int loopDepth) {
-    List<Buffer> initial = loop.state().stream().map(Task.Carried::initial).toList();
-    List<Buffer> current = loop.state().stream().map(Task.Carried::current).toList();
+    List<TaskBuffer> initial = loop.state().stream().map(Task.Carried::initial).toList();
+    List<TaskBuffer> current = loop.state().stream().map(Task.Carried::current).toList();
     read(initial);
     current.forEach(buffer -> write(buffer, null));
     walk(loop.condition(), loopDepth);
     // The loop may end here, and then this state is its result.
     read(current);
     walk(loop.body(), loopDepth);
-    List<Buffer> captured = new ArrayList<>(loop.reads());
+    List<TaskBuffer> captured = new ArrayList<>(loop.reads());
     captured.removeAll(new HashSet<>(initial));
     read(captured);
     now++;
     for (int i = 0; i < current.size(); i++) {
-      Buffer last = loop.state().get(i).last();
+      TaskBuffer last = loop.state().get(i).last();
       write(last, null);
-      for (Buffer same : List.of(initial.get(i), loop.body().results().get(i), last)) {
+      for (TaskBuffer same : List.of(initial.get(i), loop.body().results().get(i), last)) {
         ties.add(new Tie(current.get(i), same));
       }
     }
@@ -115,12 +115,12 @@ final class Liveness {
     }
   }
 
-  private void write(Buffer buffer, @Nullable Task writer) {
+  private void write(TaskBuffer buffer, @Nullable Task writer) {
     intervals.put(buffer, new Interval(buffer, now, writer));
   }
 
-  private void read(List<Buffer> buffers) {
-    for (Buffer buffer : buffers) {
+  private void read(List<TaskBuffer> buffers) {
+    for (TaskBuffer buffer : buffers) {
       Interval interval = intervals.get(buffer);
       if (interval != null) {
         interval.end = now;

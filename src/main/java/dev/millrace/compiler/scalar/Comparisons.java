@@ -13,11 +13,13 @@ record Comparisons<T>(
   static final Comparisons<Expression> SIGNED =
       new Comparisons<>(Expression::is, Expression::below, (x, y) -> x.apply(Op.LESS_EQUAL, y));
 
-  static final Comparisons<Complex> COMPLEX =
+  static final Comparisons<ComplexExpression> COMPLEX =
       new Comparisons<>(
-          Complex::is, (z, w) -> z.precedes(w, Op.LESS), (z, w) -> z.precedes(w, Op.LESS_EQUAL));
+          ComplexExpression::is,
+          (z, w) -> z.precedes(w, Op.LESS),
+          (z, w) -> z.precedes(w, Op.LESS_EQUAL));
 
-  static Comparisons<Expression> of(IntegerArithmetic integers) {
+  static Comparisons<Expression> of(IntegerExpressions integers) {
     return new Comparisons<>(Expression::is, integers::less, integers::lessOrEqual);
   }
 

@@ -18,13 +18,13 @@ final class ComplexArithmetic {
 
   private ComplexArithmetic() {}
 
-  static Complex unary(Opcode opcode, Complex z) {
+  static ComplexExpression unary(Opcode opcode, ComplexExpression z) {
     return opcode == Opcode.NEGATE
         ? z.negate()
         : function(opcode, z.convert(F64)).convert(z.re().type());
   }
 
-  static Complex binary(Opcode opcode, Complex z, Complex w) {
+  static ComplexExpression binary(Opcode opcode, ComplexExpression z, ComplexExpression w) {
     return switch (opcode) {
       case ADD -> z.plus(w);
       case SUBTRACT -> z.minus(w);
@@ -38,7 +38,7 @@ final class ComplexArithmetic {
     };
   }
 
-  private static Complex function(Opcode opcode, Complex z) {
+  private static ComplexExpression function(Opcode opcode, ComplexExpression z) {
     return switch (opcode) {
       case SIGN -> sign(z);
       case SQRT -> sqrt(z);
@@ -64,38 +64,40 @@ final class ComplexArithmetic {
     };
   }
 
-  private static Complex sign(Complex z) {
-    Complex scaled = z.times(rangeScale(z));
+  private static ComplexExpression sign(ComplexExpression z) {
+    ComplexExpression scaled = z.times(rangeScale(z));
     Expression length = scaled.abs();
-    return z.where(z.isZero(), new Complex(scaled.re().over(length), scaled.im().over(length)));
+    return z.where(
+        z.isZero(), new ComplexExpression(scaled.re().over(length), scaled.im().over(length)));
   }
 
   /** An even power of two that takes a number away from the ends of the range. */
-  private static Expression rangeScale(Complex z) {
+  private static Expression rangeScale(ComplexExpression z) {
     Expression larger = z.largerPart();
     return larger
         .above(LARGE)
         .select(0.25, larger.below(1 / LARGE).select(0x1p108, larger.constant(1)));
   }
 
-  private static Complex sqrt(Complex z) {
+  private static ComplexExpression sqrt(ComplexExpression z) {
     Expression scale = rangeScale(z);
-    Complex scaled = z.times(scale);
+    ComplexExpression scaled = z.times(scale);
     Expression major = scaled.re().abs().plus(scaled.abs()).times(0.5).sqrt().over(scale.sqrt());
     Expression minor = z.isZero().select(0, z.im().abs().over(major.times(2)));
     Expression left = z.re().below(0);
-    Complex root =
-        new Complex(left.select(minor, major), left.select(major, minor).timesSignOf(z.im()));
-    return new Complex(z.im().abs(), z.im()).where(z.im().isInfinite(), root);
+    ComplexExpression root =
+        new ComplexExpression(
+            left.select(minor, major), left.select(major, minor).timesSignOf(z.im()));
+    return new ComplexExpression(z.im().abs(), z.im()).where(z.im().isInfinite(), root);
   }
 
-  private static Complex rsqrt(Complex z) {
+  private static ComplexExpression rsqrt(ComplexExpression z) {
     Expression zero = z.re().constant(0);
-    return new Complex(zero, zero.timesSignOf(z.im().negate()))
+    return new ComplexExpression(zero, zero.timesSignOf(z.im().negate()))
         .where(z.isInfinite(), z.constant(1, 0).over(sqrt(z)));
   }
 
-  private static Complex exp(Complex z) {
+  private static ComplexExpression exp(ComplexExpression z) {
     Expression x = z.re();
     Expression large = x.above(LARGE_EXPONENT).and(z.im().isNot(0));
     Expression radius = large.select(x.times(0.5), x).apply(Op.EXP);
@@ -103,45 +105,46 @@ final class ComplexArithmetic {
     return z.constant(0, 0).where(vanishes, polar(radius, z.im()).times(large.select(radius, 1)));
   }
 
-  private static Complex polar(Expression radius, Expression angle) {
-    Complex z = turn(angle).times(radius);
-    return new Complex(z.re(), angle.is(0).select(angle, z.im()));
+  private static ComplexExpression polar(Expression radius, Expression angle) {
+    ComplexExpression z = turn(angle).times(radius);
+    return new ComplexExpression(z.re(), angle.is(0).select(angle, z.im()));
   }
 
-  private static Complex logistic(Complex z) {
+  private static ComplexExpression logistic(ComplexExpression z) {
     Expression left = z.re().below(0);
-    Complex tail = exp(z.where(left, z.negate()));
+    ComplexExpression tail = exp(z.where(left, z.negate()));
     return tail.where(left, z.constant(1, 0)).over(tail.plus(1));
   }
 
-  private static Complex turn(Expression angle) {
-    return new Complex(angle.apply(Op.COS), angle.apply(Op.SIN));
+  private static ComplexExpression turn(Expression angle) {
+    return new ComplexExpression(angle.apply(Op.COS), angle.apply(Op.SIN));
   }
 
-  private static Complex expm1(Complex z) {
+  private static ComplexExpression expm1(ComplexExpression z) {
     Expression versine = z.im().times(0.5).apply(Op.SIN).squared().times(2);
     Expression near = z.re().apply(Op.EXPM1).fma(z.im().apply(Op.COS), versine.negate());
-    Complex exp = exp(z);
-    return new Complex(z.re().abs().below(1).select(near, exp.re().minus(1)), exp.im());
+    ComplexExpression exp = exp(z);
+    return new ComplexExpression(z.re().abs().below(1).select(near, exp.re().minus(1)), exp.im());
   }
 
-  private static Complex log(Complex z) {
+  private static ComplexExpression log(ComplexExpression z) {
     Expression larger = z.largerPart();
     Expression near =
         larger.minus(1).fma(larger.plus(1), z.smallerPart().squared()).apply(Op.LOG1P).times(0.5);
     Expression scale = rangeScale(z);
     Expression far = z.times(scale).abs().apply(Op.LOG).minus(scale.apply(Op.LOG));
-    return new Complex(larger.above(0.5).and(larger.below(2)).select(near, far), z.angle());
+    return new ComplexExpression(
+        larger.above(0.5).and(larger.below(2)).select(near, far), z.angle());
   }
 
-  private static Complex log1p(Complex z) {
-    Complex far = log(z.plus(1));
+  private static ComplexExpression log1p(ComplexExpression z) {
+    ComplexExpression far = log(z.plus(1));
     Expression near = z.re().fma(z.re().plus(2), z.im().squared()).apply(Op.LOG1P).times(0.5);
-    return new Complex(z.largerPart().below(0.5).select(near, far.re()), far.im());
+    return new ComplexExpression(z.largerPart().below(0.5).select(near, far.re()), far.im());
   }
 
-  private static Complex power(Complex z, Complex w) {
-    Complex general =
+  private static ComplexExpression power(ComplexExpression z, ComplexExpression w) {
+    ComplexExpression general =
         polar(z.abs().apply(Op.POWER, w.re()), z.angle().times(w.re()))
             .where(w.im().is(0), exp(w.times(log(z))));
     Expression positive = w.re().above(0).and(w.im().is(0));
@@ -149,18 +152,18 @@ final class ComplexArithmetic {
     return z.constant(1, 0).where(one, z.constant(0, 0).where(z.isZero().and(positive), general));
   }
 
-  private static Complex atan2(Complex y, Complex x) {
+  private static ComplexExpression atan2(ComplexExpression y, ComplexExpression x) {
     return log(x.plus(y.timesI()).over(sqrt(x.times(x).plus(y.times(y))))).overI();
   }
 
-  private static Complex sinh(Complex z) {
-    Complex turn = turn(z.im());
-    return new Complex(timesSinh(turn.re(), z.re()), timesCosh(turn.im(), z.re()));
+  private static ComplexExpression sinh(ComplexExpression z) {
+    ComplexExpression turn = turn(z.im());
+    return new ComplexExpression(timesSinh(turn.re(), z.re()), timesCosh(turn.im(), z.re()));
   }
 
-  private static Complex cosh(Complex z) {
-    Complex turn = turn(z.im());
-    return new Complex(timesCosh(turn.re(), z.re()), timesSinh(turn.im(), z.re()));
+  private static ComplexExpression cosh(ComplexExpression z) {
+    ComplexExpression turn = turn(z.im());
+    return new ComplexExpression(timesCosh(turn.re(), z.re()), timesSinh(turn.im(), z.re()));
   }
 
   private static Expression timesSinh(Expression factor, Expression x) {
@@ -181,23 +184,25 @@ final class ComplexArithmetic {
   }
 
   /** Kahan's form, which has no cancellation. */
-  private static Complex tanh(Complex z) {
+  private static ComplexExpression tanh(ComplexExpression z) {
     Expression x = z.re();
-    Complex turn = turn(z.im());
+    ComplexExpression turn = turn(z.im());
     Expression sinh = RealArithmetic.sinh(x);
     Expression scale = sinh.fma(sinh, turn.re().squared());
     Expression product = turn.re().times(turn.im());
-    Complex near = new Complex(sinh.times(RealArithmetic.cosh(x)).over(scale), product.over(scale));
+    ComplexExpression near =
+        new ComplexExpression(sinh.times(RealArithmetic.cosh(x)).over(scale), product.over(scale));
     Expression decay = x.abs().times(-2).apply(Op.EXP).times(4);
-    Complex far =
-        new Complex(x.constant(1).timesSignOf(x), x.isInfinite().select(0, product.times(decay)));
-    Complex result = far.where(x.abs().above(22), near);
-    return new Complex(result.re(), z.im().is(0).select(z.im(), result.im()));
+    ComplexExpression far =
+        new ComplexExpression(
+            x.constant(1).timesSignOf(x), x.isInfinite().select(0, product.times(decay)));
+    ComplexExpression result = far.where(x.abs().above(22), near);
+    return new ComplexExpression(result.re(), z.im().is(0).select(z.im(), result.im()));
   }
 
   /** The roots of {@code 1 - z} and {@code 1 + z}, from which Kahan builds the inverse sines. */
-  private record Roots(Complex minus, Complex plus) {
-    Roots(Complex z) {
+  private record Roots(ComplexExpression minus, ComplexExpression plus) {
+    Roots(ComplexExpression z) {
       this(sqrt(z.negate().plus(1)), sqrt(z.plus(1)));
     }
 
@@ -206,30 +211,32 @@ final class ComplexArithmetic {
     }
   }
 
-  private static Complex asin(Complex z) {
+  private static ComplexExpression asin(ComplexExpression z) {
     Roots roots = new Roots(z);
     Expression angle = z.re().apply(Op.ATAN2, roots.minus.times(roots.plus).re());
-    Complex far =
-        new Complex(z.re().apply(Op.ATAN2, z.im().abs()), logOfTwice(z).timesSignOf(z.im()));
-    return far.where(isLarge(z), new Complex(angle, roots.imaginaryOfAsin()));
+    ComplexExpression far =
+        new ComplexExpression(
+            z.re().apply(Op.ATAN2, z.im().abs()), logOfTwice(z).timesSignOf(z.im()));
+    return far.where(isLarge(z), new ComplexExpression(angle, roots.imaginaryOfAsin()));
   }
 
-  private static Complex acos(Complex z) {
+  private static ComplexExpression acos(ComplexExpression z) {
     Roots roots = new Roots(z);
     Expression angle = roots.minus.re().apply(Op.ATAN2, roots.plus.re()).times(2);
-    Complex far = new Complex(z.angle().abs(), logOfTwice(z).timesSignOf(z.im()));
-    return far.where(isLarge(z), new Complex(angle, roots.imaginaryOfAsin())).conjugate();
+    ComplexExpression far =
+        new ComplexExpression(z.angle().abs(), logOfTwice(z).timesSignOf(z.im()));
+    return far.where(isLarge(z), new ComplexExpression(angle, roots.imaginaryOfAsin())).conjugate();
   }
 
-  private static Complex acosh(Complex z) {
-    Complex acos = acos(z);
-    return new Complex(acos.im().abs(), acos.re().timesSignOf(z.im()));
+  private static ComplexExpression acosh(ComplexExpression z) {
+    ComplexExpression acos = acos(z);
+    return new ComplexExpression(acos.im().abs(), acos.re().timesSignOf(z.im()));
   }
 
-  private static Complex atanh(Complex z) {
+  private static ComplexExpression atanh(ComplexExpression z) {
     Expression x = z.re().abs();
     Expression y = z.im();
-    Expression distance = new Complex(x.subtractedFrom(1), y).abs();
+    Expression distance = new ComplexExpression(x.subtractedFrom(1), y).abs();
     Expression ratio = x.over(distance).over(distance).times(4);
     Expression real =
         ratio
@@ -239,16 +246,16 @@ final class ComplexArithmetic {
                 ratio.apply(Op.LOG1P).times(0.25));
     Expression angle =
         y.times(2).apply(Op.ATAN2, x.subtractedFrom(1).fma(x.plus(1), y.squared().negate()));
-    return new Complex(
+    return new ComplexExpression(
         z.isInfinite().select(0, real).timesSignOf(z.re()),
         isLarge(z).select(y.constant(Math.PI / 2).timesSignOf(y), angle.times(0.5)));
   }
 
-  private static Expression isLarge(Complex z) {
+  private static Expression isLarge(ComplexExpression z) {
     return z.largerPart().above(LARGE).or(z.isInfinite());
   }
 
-  private static Expression logOfTwice(Complex z) {
+  private static Expression logOfTwice(ComplexExpression z) {
     return log(z).re().plus(RealArithmetic.LN_2);
   }
 }

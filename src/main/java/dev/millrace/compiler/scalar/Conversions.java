@@ -52,7 +52,7 @@ final class Conversions {
       return resized.and(0xFFFF_FFFFL);
     }
     boolean fits = from.bits() < to.bits() && (to.isSigned() || !from.isSigned());
-    return fits ? resized : IntegerArithmetic.wrap(to, resized);
+    return fits ? resized : IntegerExpressions.wrap(to, resized);
   }
 
   private static Expression integerToFloat(Expression x, ElementType from, ValueType to) {

@@ -1,6 +1,6 @@
 package dev.millrace.compiler.scalar;
 
-import dev.millrace.compiler.kernel.Value;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
@@ -11,12 +11,12 @@ import java.util.List;
  *
  * @param parts one value, or the real and the imaginary part
  */
-public record Element(ElementType type, List<Value> parts) {
+public record Element(ElementType type, List<NodeValue> parts) {
   public Element {
     parts = List.copyOf(parts);
   }
 
-  public static Element of(ElementType type, Value... parts) {
+  public static Element of(ElementType type, NodeValue... parts) {
     return new Element(type, List.of(parts));
   }
 
@@ -31,7 +31,7 @@ public record Element(ElementType type, List<Value> parts) {
   }
 
   /** The only part, or the real one. */
-  public Value value() {
+  public NodeValue value() {
     return parts.getFirst();
   }
 }

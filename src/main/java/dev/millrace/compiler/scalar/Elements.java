@@ -4,8 +4,8 @@ import static dev.millrace.compiler.kernel.ValueType.I32;
 
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Storage;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Opcode;
@@ -22,7 +22,7 @@ public final class Elements {
   private final BodyBuilder body;
 
   /** What elements were decoded from, so that moving them keeps their bits and costs nothing. */
-  private final Map<Element, Value> encodings = new HashMap<>();
+  private final Map<Element, NodeValue> encodings = new HashMap<>();
 
   public Elements(BodyBuilder body) {
     this.body = body;
@@ -30,7 +30,7 @@ public final class Elements {
 
   public Element constant(ArrayLiteral literal, long elementIndex) {
     ElementType type = literal.type();
-    List<Value> stored = new ArrayList<>();
+    List<NodeValue> stored = new ArrayList<>();
     for (int part = 0; part < partCount(type); part++) {
       stored.add(storedConstant(type, literal.getLong(elementIndex * partCount(type) + part)));
     }
@@ -43,12 +43,12 @@ public final class Elements {
   }
 
   /** The element that is stored as the given values. Bits beyond its width are ignored. */
-  public Element decode(ElementType type, List<Value> stored) {
+  public Element decode(ElementType type, List<NodeValue> stored) {
     if (type.bits() >= Integer.SIZE) {
       return new Element(type, stored);
     }
     Expression bits = asLoaded(type, expression(stored.getFirst()));
-    Expression own = type.bits() < Byte.SIZE ? IntegerArithmetic.wrap(type, bits) : bits;
+    Expression own = type.bits() < Byte.SIZE ? IntegerExpressions.wrap(type, bits) : bits;
     Element element =
         element(
             type,
@@ -60,8 +60,8 @@ public final class Elements {
   }
 
   /** The values to store for an element, as loading them again would give them. */
-  public List<Value> encode(Element element) {
-    Value known = encodings.get(element);
+  public List<NodeValue> encode(Element element) {
+    NodeValue known = encodings.get(element);
     if (known != null) {
       return List.of(known);
     }
@@ -108,11 +108,11 @@ public final class Elements {
     }
     Expression converted = Conversions.convert(real(element), from, type.componentType());
     return type.isComplex()
-        ? element(type, new Complex(converted, converted.constant(0)))
+        ? element(type, new ComplexExpression(converted, converted.constant(0)))
         : rounded(type, converted);
   }
 
-  public Element select(Value condition, Element onTrue, Element onFalse) {
+  public Element select(NodeValue condition, Element onTrue, Element onFalse) {
     ElementType type = onTrue.type();
     Expression choice = expression(condition);
     if (type.isComplex()) {
@@ -127,11 +127,11 @@ public final class Elements {
   }
 
   /** An {@code I32} or {@code I64} whose signed order is the total order of a real type. */
-  public Value orderKey(Element element) {
+  public NodeValue orderKey(Element element) {
     Expression x = real(element);
     return switch (element.type().kind()) {
       case PREDICATE -> x.count(I32).value();
-      case SIGNED, UNSIGNED -> new IntegerArithmetic(element.type()).orderKey(x).value();
+      case SIGNED, UNSIGNED -> new IntegerExpressions(element.type()).orderKey(x).value();
       case FLOAT ->
           NarrowFloats.includes(element.type())
               ? NarrowFloats.orderKey(element.type(), encoded(element)).value()
@@ -150,13 +150,13 @@ public final class Elements {
     Expression x = real(operand);
     return switch (type.kind()) {
       case PREDICATE -> element(type, x.not());
-      case SIGNED, UNSIGNED -> element(type, new IntegerArithmetic(type).unary(opcode, x));
+      case SIGNED, UNSIGNED -> element(type, new IntegerExpressions(type).unary(opcode, x));
       case FLOAT ->
           opcode == Opcode.IMAG
               ? zero(type)
               : rounded(resultType, RealArithmetic.unary(opcode, withHeadroom(operand)));
       case COMPLEX -> {
-        Complex z = complex(operand);
+        ComplexExpression z = complex(operand);
         yield switch (opcode) {
           case REAL -> element(resultType, z.re());
           case IMAG -> element(resultType, z.im());
@@ -179,7 +179,7 @@ public final class Elements {
             case XOR -> element(type, x.xor(y));
             default -> throw undefined(opcode, type);
           };
-      case SIGNED, UNSIGNED -> element(type, new IntegerArithmetic(type).binary(opcode, x, y));
+      case SIGNED, UNSIGNED -> element(type, new IntegerExpressions(type).binary(opcode, x, y));
       case FLOAT ->
           opcode == Opcode.MINIMUM || opcode == Opcode.MAXIMUM
               ? element(type, RealArithmetic.binary(opcode, x, y))
@@ -196,7 +196,7 @@ public final class Elements {
       return Comparisons.COMPLEX.compare(compare.direction(), complex(left), complex(right));
     }
     if (type.isInteger()) {
-      return Comparisons.of(new IntegerArithmetic(type))
+      return Comparisons.of(new IntegerExpressions(type))
           .compare(compare.direction(), real(left), real(right));
     }
     return type.isFloat() && !compare.totalOrder()
@@ -233,11 +233,11 @@ public final class Elements {
     }
     int width = storage.bytes() * Byte.SIZE;
     return type.isSigned()
-        ? IntegerArithmetic.signExtend(bits, width)
-        : IntegerArithmetic.zeroExtend(bits, width);
+        ? IntegerExpressions.signExtend(bits, width)
+        : IntegerExpressions.zeroExtend(bits, width);
   }
 
-  private Value storedConstant(ElementType type, long bits) {
+  private NodeValue storedConstant(ElementType type, long bits) {
     ValueType stored = Storage.of(type).valueType();
     return body.add(new Node.Constant(stored, stored.isWide() ? bits : (int) bits));
   }
@@ -246,7 +246,7 @@ public final class Elements {
     return expression(encode(element).getFirst());
   }
 
-  private Expression expression(Value value) {
+  private Expression expression(NodeValue value) {
     return new Expression(body, value);
   }
 
@@ -254,15 +254,15 @@ public final class Elements {
     return expression(element.value());
   }
 
-  private Complex complex(Element element) {
-    return new Complex(real(element), expression(element.parts().getLast()));
+  private ComplexExpression complex(Element element) {
+    return new ComplexExpression(real(element), expression(element.parts().getLast()));
   }
 
   private static Element element(ElementType type, Expression x) {
     return Element.of(type, x.value());
   }
 
-  private static Element element(ElementType type, Complex z) {
+  private static Element element(ElementType type, ComplexExpression z) {
     return Element.of(type, z.re().value(), z.im().value());
   }
 

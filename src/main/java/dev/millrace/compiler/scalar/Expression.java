@@ -2,9 +2,9 @@ package dev.millrace.compiler.scalar;
 
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.OpEvaluator;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import java.util.OptionalDouble;
 
@@ -12,7 +12,7 @@ import java.util.OptionalDouble;
  * A value together with the body that it belongs to, so that formulas read from left to right. A
  * plain number takes the type of the expression that it is combined with.
  */
-public record Expression(BodyBuilder body, Value value) {
+public record Expression(BodyBuilder body, NodeValue value) {
   public ValueType type() {
     return value.type();
   }
@@ -249,7 +249,7 @@ public record Expression(BodyBuilder body, Value value) {
     return bits().xor(other.bits().and(topBit())).asFloat();
   }
 
-  private Expression with(Value other) {
+  private Expression with(NodeValue other) {
     return new Expression(body, other);
   }
 }

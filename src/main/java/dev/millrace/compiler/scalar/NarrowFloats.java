@@ -37,7 +37,7 @@ final class NarrowFloats {
     if (format.specials() == FloatFormat.Specials.POWERS_OF_TWO) {
       return bits;
     }
-    Expression signed = IntegerArithmetic.signExtend(bits, type.bits());
+    Expression signed = IntegerExpressions.signExtend(bits, type.bits());
     Expression key = signed.xor(signed.shiftRight(type.bits()).and(format.signBit() - 1L));
     return format.specials() == FloatFormat.Specials.NAN_NEGATIVE_ZERO
         ? bits.is(format.signBit()).select(-format.signBit() - 1, key)

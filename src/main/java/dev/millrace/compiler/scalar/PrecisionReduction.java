@@ -35,7 +35,7 @@ final class PrecisionReduction {
     Expression bits = narrow ? NarrowFloats.encode(type, x) : x.bits();
     Expression rounded = NarrowFloats.withRoundingBias(bits, dropped).and(-1L << dropped);
     return narrow
-        ? NarrowFloats.decode(type, IntegerArithmetic.zeroExtend(rounded, type.bits()))
+        ? NarrowFloats.decode(type, IntegerExpressions.zeroExtend(rounded, type.bits()))
         : rounded.asFloat();
   }
 }

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  *     hold a whole array between them. GSPMD's layouts do not say, and have none.
  */
 record ShardLayout(List<Integer> tiles, List<List<Integer>> places, List<List<Integer>> teams) {
-  static final int MOST_DEVICES = 4096;
+  static final int MAX_DEVICES = 4096;
 
   private static final Pattern SHARDY =
       Pattern.compile("<(?:@([\\w.$]++)|mesh(<[^>]*+>)), \\[([^\\]]*+)\\]");
@@ -174,9 +174,9 @@ record ShardLayout(List<Integer> tiles, List<List<Integer>> places, List<List<In
     for (int size : sizes) {
       count *= size;
       check(border, size > 0);
-      if (count > MOST_DEVICES) {
+      if (count > MAX_DEVICES) {
         throw new HloException(
-            Fault.TOO_LARGE, border, "a mesh has at most " + MOST_DEVICES + " devices");
+            Fault.TOO_LARGE, border, "a mesh has at most " + MAX_DEVICES + " devices");
       }
     }
     return count;

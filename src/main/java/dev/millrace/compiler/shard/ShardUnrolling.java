@@ -95,7 +95,7 @@ public final class ShardUnrolling {
     devices = most;
     layouts.forEach(
         (border, all) -> {
-          if (devices > ShardLayout.MOST_DEVICES
+          if (devices > ShardLayout.MAX_DEVICES
               || all.stream()
                   .anyMatch(it -> it.places().size() != 1 && it.places().size() != devices)) {
             throw unsupported(
@@ -394,7 +394,7 @@ public final class ShardUnrolling {
               layouts.getOrDefault(instruction, List.of()).stream()
                   .mapToInt(it -> it.places().size() - 1);
         };
-    return Math.min(last.max().orElse(0), ShardLayout.MOST_DEVICES) + 1;
+    return Math.min(last.max().orElse(0), ShardLayout.MAX_DEVICES) + 1;
   }
 
   private static IntStream members(Participants participants) {

@@ -12,7 +12,7 @@ import java.util.Set;
  *
  * @param name the computation's name
  */
-public record Block(String name, List<Task> tasks, List<Buffer> results) {
+public record Block(String name, List<Task> tasks, List<TaskBuffer> results) {
   public static final Block EMPTY = new Block("", List.of(), List.of());
 
   public Block withTasks(List<Task> newTasks) {
@@ -20,9 +20,9 @@ public record Block(String name, List<Task> tasks, List<Buffer> results) {
   }
 
   /** The buffers that this block reads and does not write. */
-  public Set<Buffer> captured() {
-    Set<Buffer> captured = new LinkedHashSet<>(results);
-    Set<Buffer> written = new HashSet<>();
+  public Set<TaskBuffer> captured() {
+    Set<TaskBuffer> captured = new LinkedHashSet<>(results);
+    Set<TaskBuffer> written = new HashSet<>();
     for (Task task : tasks) {
       captured.addAll(task.reads());
       written.addAll(task.writes());

@@ -15,9 +15,9 @@ import java.util.stream.IntStream;
  * device's copy of whatever only the host turned out to use, such as a loop's counter.
  */
 public final class DeadTasks {
-  private final Map<Buffer, List<Buffer>> needs = new HashMap<>();
-  private final Deque<Buffer> pending = new ArrayDeque<>();
-  private final Set<Buffer> live = new HashSet<>();
+  private final Map<TaskBuffer, List<TaskBuffer>> needs = new HashMap<>();
+  private final Deque<TaskBuffer> pending = new ArrayDeque<>();
+  private final Set<TaskBuffer> live = new HashSet<>();
 
   private DeadTasks() {}
 
@@ -26,7 +26,7 @@ public final class DeadTasks {
     analysis.pending.addAll(entry.results());
     entry.withNested().forEach(block -> block.tasks().forEach(analysis::record));
     while (!analysis.pending.isEmpty()) {
-      Buffer buffer = analysis.pending.pop();
+      TaskBuffer buffer = analysis.pending.pop();
       if (analysis.live.add(buffer)) {
         analysis.pending.addAll(analysis.needs.getOrDefault(buffer, List.of()));
       }
@@ -35,7 +35,7 @@ public final class DeadTasks {
   }
 
   private void record(Task task) {
-    List<Buffer> toRun =
+    List<TaskBuffer> toRun =
         switch (task) {
           case Task.While loop -> loop.condition().results();
           case Task.Conditional conditional -> List.of(conditional.selector());
@@ -44,9 +44,9 @@ public final class DeadTasks {
     if (mustRun(task)) {
       pending.addAll(toRun);
     }
-    List<Buffer> writes = task.writes();
+    List<TaskBuffer> writes = task.writes();
     for (int i = 0; i < writes.size(); i++) {
-      List<Buffer> needed = new ArrayList<>(toRun);
+      List<TaskBuffer> needed = new ArrayList<>(toRun);
       if (task instanceof Task.While loop) {
         Task.Carried carried = loop.state().get(i);
         needs.put(carried.current(), List.of(carried.initial(), loop.body().results().get(i)));
@@ -92,7 +92,7 @@ public final class DeadTasks {
     };
   }
 
-  private List<Integer> livePositions(List<Buffer> buffers) {
+  private List<Integer> livePositions(List<TaskBuffer> buffers) {
     return IntStream.range(0, buffers.size())
         .filter(i -> live.contains(buffers.get(i)))
         .boxed()

@@ -11,19 +11,20 @@ import java.util.Map;
 
 /** Numbers the buffers of a kernel in the order in which they are first used. */
 public final class OperandTable {
-  private final List<Buffer> buffers = new ArrayList<>();
-  private final Map<Buffer, Integer> numbers = new HashMap<>();
+  private final List<TaskBuffer> buffers = new ArrayList<>();
+  private final Map<TaskBuffer, Integer> numbers = new HashMap<>();
 
   /** A task for a loop, with no dead code and only the operands that it touches. */
-  public static Task.Kernel kernel(Loop loop, List<Buffer> operands, List<Instruction> sources) {
+  public static Task.Kernel kernel(
+      Loop loop, List<TaskBuffer> operands, List<Instruction> sources) {
     OperandTable table = new OperandTable();
     Loop renumbered = table.adopt(loop, operands);
-    List<Buffer> writes =
+    List<TaskBuffer> writes =
         loop.writes().stream().map(store -> operands.get(store.operand())).distinct().toList();
     return Task.Kernel.of(renumbered, table.buffers(), writes, sources);
   }
 
-  public int number(Buffer buffer) {
+  public int number(TaskBuffer buffer) {
     return numbers.computeIfAbsent(
         buffer,
         _ -> {
@@ -32,12 +33,12 @@ public final class OperandTable {
         });
   }
 
-  public List<Buffer> buffers() {
+  public List<TaskBuffer> buffers() {
     return List.copyOf(buffers);
   }
 
   /** A loop over {@code operands}, renumbered to refer to this table. */
-  public Loop adopt(Loop loop, List<Buffer> operands) {
+  public Loop adopt(Loop loop, List<TaskBuffer> operands) {
     Loop loaded =
         loop.rewrite(
             (body, node) ->
@@ -58,7 +59,7 @@ public final class OperandTable {
         adopt(loaded.results(), operands));
   }
 
-  private List<Store> adopt(List<Store> stores, List<Buffer> operands) {
+  private List<Store> adopt(List<Store> stores, List<TaskBuffer> operands) {
     return stores.stream()
         .map(
             store ->

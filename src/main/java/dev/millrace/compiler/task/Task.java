@@ -15,9 +15,9 @@ import java.util.function.UnaryOperator;
 /** What becomes one step of a plan. */
 public sealed interface Task {
   /** The buffers that must be written before this runs. */
-  List<Buffer> reads();
+  List<TaskBuffer> reads();
 
-  List<Buffer> writes();
+  List<TaskBuffer> writes();
 
   default List<Block> blocks() {
     return List.of();
@@ -51,7 +51,7 @@ public sealed interface Task {
           blocks().stream()
               .anyMatch(
                   block ->
-                      block.results().stream().anyMatch(Buffer::isOnHost)
+                      block.results().stream().anyMatch(TaskBuffer::isOnHost)
                           || block.tasks().stream().anyMatch(Task::involvesHost));
     };
   }
@@ -66,16 +66,16 @@ public sealed interface Task {
    */
   record Kernel(
       Operation operation,
-      List<Buffer> operands,
+      List<TaskBuffer> operands,
       Map<Integer, Long> offsets,
-      List<Buffer> writes,
-      Map<Buffer, Buffer> updates,
+      List<TaskBuffer> writes,
+      Map<TaskBuffer, TaskBuffer> updates,
       List<Instruction> sources)
       implements Task {
     public static Kernel of(
         Operation operation,
-        List<Buffer> operands,
-        List<Buffer> writes,
+        List<TaskBuffer> operands,
+        List<TaskBuffer> writes,
         List<Instruction> sources) {
       return new Kernel(operation, operands, Map.of(), writes, Map.of(), sources);
     }
@@ -84,16 +84,16 @@ public sealed interface Task {
       return new Kernel(newOperation, operands, offsets, writes, updates, sources);
     }
 
-    public Kernel updating(Map<Buffer, Buffer> newUpdates) {
+    public Kernel updating(Map<TaskBuffer, TaskBuffer> newUpdates) {
       return new Kernel(operation, operands, offsets, writes, newUpdates, sources);
     }
 
     @Override
-    public List<Buffer> reads() {
-      List<Buffer> reads = new ArrayList<>(operands);
+    public List<TaskBuffer> reads() {
+      List<TaskBuffer> reads = new ArrayList<>(operands);
       reads.removeAll(writes);
-      for (Buffer written : writes) {
-        Buffer rest = updates.get(written);
+      for (TaskBuffer written : writes) {
+        TaskBuffer rest = updates.get(written);
         if (rest != null) {
           reads.add(rest);
         }
@@ -103,14 +103,14 @@ public sealed interface Task {
   }
 
   /** A copy on either side, or between them. */
-  record Copy(Buffer from, Buffer to) implements Task {
+  record Copy(TaskBuffer from, TaskBuffer to) implements Task {
     @Override
-    public List<Buffer> reads() {
+    public List<TaskBuffer> reads() {
       return List.of(from);
     }
 
     @Override
-    public List<Buffer> writes() {
+    public List<TaskBuffer> writes() {
       return List.of(to);
     }
 
@@ -121,21 +121,21 @@ public sealed interface Task {
   }
 
   /** An instruction that runs on the host. */
-  record Evaluate(Instruction instruction, List<Buffer> reads, List<Buffer> writes)
+  record Evaluate(Instruction instruction, List<TaskBuffer> reads, List<TaskBuffer> writes)
       implements Task {}
 
   /** Takes a fed value. */
-  record Infeed(Instruction instruction, List<Buffer> writes) implements Task {
+  record Infeed(Instruction instruction, List<TaskBuffer> writes) implements Task {
     @Override
-    public List<Buffer> reads() {
+    public List<TaskBuffer> reads() {
       return List.of();
     }
   }
 
   /** Sends a value out. */
-  record Outfeed(Instruction instruction, List<Buffer> reads) implements Task {
+  record Outfeed(Instruction instruction, List<TaskBuffer> reads) implements Task {
     @Override
-    public List<Buffer> writes() {
+    public List<TaskBuffer> writes() {
       return List.of();
     }
   }
@@ -148,21 +148,21 @@ public sealed interface Task {
    */
   record Collective(
       Instruction instruction,
-      List<Buffer> reads,
-      List<Buffer> outputs,
+      List<TaskBuffer> reads,
+      List<TaskBuffer> outputs,
       List<Loop> folds,
-      List<Buffer> incoming)
+      List<TaskBuffer> incoming)
       implements Task {
     @Override
-    public List<Buffer> writes() {
-      List<Buffer> writes = new ArrayList<>(outputs);
+    public List<TaskBuffer> writes() {
+      List<TaskBuffer> writes = new ArrayList<>(outputs);
       writes.addAll(incoming);
       return writes;
     }
   }
 
   /** One array of a loop's state: before the loop, at the start of a step, and after the loop. */
-  record Carried(Buffer initial, Buffer current, Buffer last) {}
+  record Carried(TaskBuffer initial, TaskBuffer current, TaskBuffer last) {}
 
   /**
    * A loop. The body's results are the next state. The condition's one result is the predicate,
@@ -171,8 +171,8 @@ public sealed interface Task {
   record While(List<Carried> state, OptionalLong trips, Block condition, Block body)
       implements Task {
     @Override
-    public List<Buffer> reads() {
-      Set<Buffer> reads = new LinkedHashSet<>(condition.captured());
+    public List<TaskBuffer> reads() {
+      Set<TaskBuffer> reads = new LinkedHashSet<>(condition.captured());
       reads.addAll(body.captured());
       for (Carried carried : state) {
         reads.remove(carried.current());
@@ -182,7 +182,7 @@ public sealed interface Task {
     }
 
     @Override
-    public List<Buffer> writes() {
+    public List<TaskBuffer> writes() {
       return state.stream().map(Carried::last).toList();
     }
 
@@ -198,10 +198,11 @@ public sealed interface Task {
   }
 
   /** A choice by an {@code s32}. The results of the branch that runs become what this writes. */
-  record Conditional(Buffer selector, List<Block> blocks, List<Buffer> writes) implements Task {
+  record Conditional(TaskBuffer selector, List<Block> blocks, List<TaskBuffer> writes)
+      implements Task {
     @Override
-    public List<Buffer> reads() {
-      Set<Buffer> reads = new LinkedHashSet<>(List.of(selector));
+    public List<TaskBuffer> reads() {
+      Set<TaskBuffer> reads = new LinkedHashSet<>(List.of(selector));
       blocks.forEach(branch -> reads.addAll(branch.captured()));
       return List.copyOf(reads);
     }

@@ -8,7 +8,7 @@ import java.util.Map;
  *
  * @param given the buffers that no task writes: arguments, in order, and constants
  */
-public record TaskProgram(Block entry, Map<Buffer, Allocation> given) {
+public record TaskProgram(Block entry, Map<TaskBuffer, Allocation> given) {
   public TaskProgram withEntry(Block newEntry) {
     return new TaskProgram(newEntry, given);
   }

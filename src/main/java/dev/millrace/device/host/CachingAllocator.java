@@ -26,7 +26,7 @@ final class CachingAllocator implements Allocator {
   // Arrays that start at one offset within 4 KiB fight for the same sets of the first cache.
   private static final int ALIASING_BYTES = 4096;
   private static final int STAGGER_STEP = 11 * ALIGNMENT;
-  private static final long LEAST_STAGGERED = 32 << 10;
+  private static final long MIN_STAGGERED = 32 << 10;
 
   private final LongSupplier room;
   private final Map<Long, Deque<Block>> idleByCapacity = new HashMap<>();
@@ -93,7 +93,7 @@ final class CachingAllocator implements Allocator {
   }
 
   private Block newBlock(long capacity) {
-    if (capacity < LEAST_STAGGERED) {
+    if (capacity < MIN_STAGGERED) {
       NativeBlock memory = Allocator.allocate(capacity, ALIGNMENT);
       return new Block(memory, memory.address() + SLACK_BYTES, capacity);
     }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * grace.
  */
 final class WorkQueue {
-  private static final int MOST_QUEUED = 256;
+  private static final int MAX_QUEUED = 256;
   private static final long GRACE_MILLIS = 2;
   private static final long WORKER_IDLE_MILLIS = 5_000;
   private static final long WORKER_STACK_BYTES = 16 << 20;
@@ -53,8 +53,8 @@ final class WorkQueue {
     try {
       tasks.add(task);
       added = finished + tasks.size() + (running ? 1 : 0);
-      if (tasks.size() > MOST_QUEUED) {
-        runUntil(added - MOST_QUEUED / 2);
+      if (tasks.size() > MAX_QUEUED) {
+        runUntil(added - MAX_QUEUED / 2);
       }
       wakeWorker();
     } finally {

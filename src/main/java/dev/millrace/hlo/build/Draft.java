@@ -5,7 +5,7 @@ import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Interruption;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.analysis.Elementwise;
+import dev.millrace.hlo.analysis.ElementwiseFacts;
 import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.Shape;
 import java.util.ArrayList;
@@ -56,7 +56,7 @@ public final class Draft {
             instruction.operands(),
             instruction.attributes());
     Instruction value = known.get(expression);
-    if (value == null && Elementwise.commutes(instruction)) {
+    if (value == null && ElementwiseFacts.commutes(instruction)) {
       value = known.get(expression.swapped());
     }
     if (value == null) {

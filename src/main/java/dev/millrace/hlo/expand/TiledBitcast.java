@@ -28,7 +28,7 @@ public final class TiledBitcast {
   private static final Pattern PARENTHESES = Pattern.compile("\\(([^()]*+)\\)");
   private static final Pattern TAIL = Pattern.compile("L\\(([1-9]\\d{0,8})\\)");
   private static final Pattern ENTRY = Pattern.compile("\\*|[1-9]\\d{0,8}");
-  private static final int MOST_TILES = 8;
+  private static final int MAX_TILES = 8;
 
   /** An array of these sizes, cut into tiles. The tiles follow each other, each in one piece. */
   private record Tiling(List<Long> sizes, List<Long> tile) {
@@ -136,12 +136,12 @@ public final class TiledBitcast {
     for (MatchResult tile : PARENTHESES.matcher(tiles(shape)).results().toList()) {
       List<String> entries = List.of(tile.group(1).split(",", -1));
       e.require(
-          tilings.size() < MOST_TILES
-              && entries.size() <= MOST_TILES
+          tilings.size() < MAX_TILES
+              && entries.size() <= MAX_TILES
               && !entries.getLast().equals("*")
               && entries.stream().allMatch(ENTRY.asMatchPredicate()),
           "a layout has up to %1$d tiles of up to %1$d sizes, such as T(8,128)"
-              .formatted(MOST_TILES));
+              .formatted(MAX_TILES));
       sizes.addAll(0, Collections.nCopies(Math.max(0, entries.size() - sizes.size()), 1L));
       List<Long> tiled = sizes.subList(sizes.size() - entries.size(), sizes.size());
       Tiling tiling =

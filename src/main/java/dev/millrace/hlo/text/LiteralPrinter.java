@@ -10,7 +10,7 @@ import dev.millrace.tensor.TupleLiteral;
 
 /** Prints the value of a constant, in full and exact to the bit. */
 final class LiteralPrinter {
-  private static final int MOST_EMPTY_ROWS = 1024;
+  private static final int MAX_EMPTY_ROWS = 1024;
 
   private LiteralPrinter() {}
 
@@ -34,7 +34,7 @@ final class LiteralPrinter {
   private static boolean hasManyEmptyRows(ArrayShape shape) {
     return shape.elementCount() == 0
         && shape.dimensions().stream().takeWhile(size -> size > 0).reduce(1L, Math::multiplyExact)
-            > MOST_EMPTY_ROWS;
+            > MAX_EMPTY_ROWS;
   }
 
   /** Prints one dimension's braces, and gives the index of the element after them. */

@@ -13,8 +13,8 @@ import java.util.stream.Collectors;
 
 /** Gathers what a module uses and Millrace cannot run, so that one error lists it all. */
 final class UnsupportedFeatures {
-  private static final int MOST_FEATURES_SHOWN = 100;
-  private static final int MOST_LINES_SHOWN = 10;
+  private static final int MAX_FEATURES_SHOWN = 100;
+  private static final int MAX_LINES_SHOWN = 10;
 
   private final Lexer lexer;
   private final Map<String, SortedSet<Integer>> offsets = new HashMap<>();
@@ -40,7 +40,7 @@ final class UnsupportedFeatures {
     Origin first = lexer.origin(features.getFirst().getValue().first(), List.of());
     throw new HloException(
         Fault.UNSUPPORTED,
-        "not supported: " + join(described, "; ", MOST_FEATURES_SHOWN),
+        "not supported: " + join(described, "; ", MAX_FEATURES_SHOWN),
         first.line(),
         first.column());
   }
@@ -48,7 +48,7 @@ final class UnsupportedFeatures {
   private String lines(SortedSet<Integer> places) {
     List<Integer> lines =
         places.stream().map(offset -> lexer.origin(offset, List.of()).line()).distinct().toList();
-    return (lines.size() == 1 ? "line " : "lines ") + join(lines, ", ", MOST_LINES_SHOWN);
+    return (lines.size() == 1 ? "line " : "lines ") + join(lines, ", ", MAX_LINES_SHOWN);
   }
 
   private static String join(List<?> items, String separator, int most) {

@@ -19,16 +19,16 @@ import java.util.stream.IntStream;
 final class CollectiveRules {
   private CollectiveRules() {}
 
-  static Shape infer(Operation op) {
+  static Shape infer(ShapeQuery op) {
     return switch (op.opcode()) {
       case ALL_GATHER -> allGather(op, op.result());
       case ALL_GATHER_START ->
           TupleShape.of(
-              Operation.oneOrTuple(arrays(op)), allGather(op, op.resultElements(2).get(1)));
+              ShapeQuery.oneOrTuple(arrays(op)), allGather(op, op.resultElements(2).get(1)));
       case ALL_GATHER_DONE -> ControlRules.finished(op, 1, Opcode.ALL_GATHER_START);
       case ALL_REDUCE, ALL_REDUCE_START -> {
         op.expectLength("dimensions", reduction(op).dimensions(), 0);
-        yield Operation.oneOrTuple(arrays(op));
+        yield ShapeQuery.oneOrTuple(arrays(op));
       }
       case ALL_REDUCE_DONE -> ControlRules.pending(op, Opcode.ALL_REDUCE_START);
       case REDUCE_SCATTER -> {
@@ -38,7 +38,7 @@ final class CollectiveRules {
       case ALL_TO_ALL -> allToAll(op);
       case COLLECTIVE_BROADCAST -> {
         op.expectLength("dimensions", collective(op).dimensions(), 0);
-        yield Operation.oneOrTuple(arrays(op));
+        yield ShapeQuery.oneOrTuple(arrays(op));
       }
       case COLLECTIVE_PERMUTE -> permute(op);
       case COLLECTIVE_PERMUTE_START -> {
@@ -50,17 +50,17 @@ final class CollectiveRules {
     };
   }
 
-  private static List<ArrayShape> arrays(Operation op) {
+  private static List<ArrayShape> arrays(ShapeQuery op) {
     return IntStream.range(0, Math.max(op.count(), 1)).mapToObj(op::array).toList();
   }
 
-  private static Attributes.Collective collective(Operation op) {
+  private static Attributes.Collective collective(ShapeQuery op) {
     Attributes.Collective collective = op.attributes(Attributes.Collective.class);
     expectGroups(op, collective.participants());
     return collective;
   }
 
-  private static Attributes.CollectiveReduce reduction(Operation op) {
+  private static Attributes.CollectiveReduce reduction(ShapeQuery op) {
     Attributes.CollectiveReduce reduce = op.attributes(Attributes.CollectiveReduce.class);
     expectGroups(op, reduce.participants());
     for (ArrayShape operand : arrays(op)) {
@@ -69,7 +69,7 @@ final class CollectiveRules {
     return reduce;
   }
 
-  private static void expectGroups(Operation op, Participants participants) {
+  private static void expectGroups(ShapeQuery op, Participants participants) {
     op.require(
         !participants.useGlobalDeviceIds() || participants.channel().isPresent(),
         "use_global_device_ids needs a channel_id");
@@ -78,7 +78,7 @@ final class CollectiveRules {
         op, "replica_groups", participants.groups().stream().flatMap(List::stream).toList());
   }
 
-  private static void expectDistinct(Operation op, String what, List<Integer> ids) {
+  private static void expectDistinct(ShapeQuery op, String what, List<Integer> ids) {
     Set<Integer> seen = new HashSet<>();
     for (int id : ids) {
       op.require(id >= 0, "id %d in %s is negative", id, what);
@@ -86,14 +86,14 @@ final class CollectiveRules {
     }
   }
 
-  private static Shape allGather(Operation op, Shape declared) {
+  private static Shape allGather(ShapeQuery op, Shape declared) {
     Attributes.Collective gather = collective(op);
     return rescaled(op, gather.participants(), gather.dimensions(), declared);
   }
 
   /** The operands with one dimension multiplied, or for a reduce-scatter divided, by one factor. */
   private static Shape rescaled(
-      Operation op, Participants participants, List<Integer> dimensions, Shape declared) {
+      ShapeQuery op, Participants participants, List<Integer> dimensions, Shape declared) {
     op.expectLength("dimensions", dimensions, 1);
     int dimension = dimensions.getFirst();
     List<ArrayShape> operands = arrays(op);
@@ -120,10 +120,10 @@ final class CollectiveRules {
           part);
       results.add(MovementRules.resized(operand, dimension, after));
     }
-    return Operation.oneOrTuple(results);
+    return ShapeQuery.oneOrTuple(results);
   }
 
-  private static Shape allToAll(Operation op) {
+  private static Shape allToAll(ShapeQuery op) {
     Attributes.Collective exchange = collective(op);
     int members = groupSize(op, exchange.participants());
     if (exchange.dimensions().isEmpty()) {
@@ -142,18 +142,18 @@ final class CollectiveRules {
   }
 
   /** The size that all groups must share, or 0 when none are listed. */
-  private static int groupSize(Operation op, Participants participants) {
+  private static int groupSize(ShapeQuery op, Participants participants) {
     List<Integer> sizes = participants.groups().stream().map(List::size).distinct().toList();
     op.require(sizes.size() <= 1, "its replica groups must be of one size, not %s", sizes);
     return sizes.isEmpty() ? 0 : sizes.getFirst();
   }
 
-  private static Shape permute(Operation op) {
+  private static Shape permute(ShapeQuery op) {
     expectOneToOne(op, op.attributes(Attributes.CollectivePermute.class).pairs());
-    return Operation.oneOrTuple(arrays(op));
+    return ShapeQuery.oneOrTuple(arrays(op));
   }
 
-  static void expectOneToOne(Operation op, List<Attributes.CollectivePermute.Pair> pairs) {
+  static void expectOneToOne(ShapeQuery op, List<Attributes.CollectivePermute.Pair> pairs) {
     expectDistinct(op, "the sources", pairs.stream().map(pair -> pair.source()).toList());
     expectDistinct(op, "the targets", pairs.stream().map(pair -> pair.target()).toList());
   }

@@ -13,12 +13,12 @@ import java.util.List;
 final class ContractionRules {
   private ContractionRules() {}
 
-  static ArrayShape dot(Operation op) {
+  static ArrayShape dot(ShapeQuery op) {
     op.arity(2);
     return ArrayShape.of(type(op), dotSizes(op, op.attributes(Attributes.Dot.class), List.of()));
   }
 
-  static ArrayShape raggedDot(Operation op) {
+  static ArrayShape raggedDot(ShapeQuery op) {
     op.arity(3);
     Attributes.RaggedDot ragged = op.attributes(Attributes.RaggedDot.class);
     Attributes.Dot dot = ragged.dot();
@@ -40,23 +40,23 @@ final class ContractionRules {
       leading.addAll(dot.lhsContracting());
       sizes.addFirst(groups);
     } else if (!dot.lhsBatch().contains(dimension)) {
-      leading.addAll(Operation.others(lhs.rank(), dot.lhsBatch(), dot.lhsContracting()));
+      leading.addAll(ShapeQuery.others(lhs.rank(), dot.lhsBatch(), dot.lhsContracting()));
       rhsGroups = List.of(groups);
     }
     op.require(
-        Operation.sizes(op.array(1), ragged.rhsGroup()).equals(rhsGroups),
+        ShapeQuery.sizes(op.array(1), ragged.rhsGroup()).equals(rhsGroups),
         "rhs_group_dims must name dimensions of sizes %s",
         rhsGroups);
     if (groupSizes.rank() > 1) {
       List<Long> wanted =
-          new ArrayList<>(Operation.sizes(lhs, leading.subList(0, leading.indexOf(dimension))));
+          new ArrayList<>(ShapeQuery.sizes(lhs, leading.subList(0, leading.indexOf(dimension))));
       wanted.add(groups);
       op.expectOperand(2, ArrayShape.of(groupSizes.type(), wanted));
     }
     return ArrayShape.of(type(op), sizes);
   }
 
-  private static List<Long> dotSizes(Operation op, Attributes.Dot dot, List<Integer> rhsGroup) {
+  private static List<Long> dotSizes(ShapeQuery op, Attributes.Dot dot, List<Integer> rhsGroup) {
     ArrayShape lhs = op.array(0);
     ArrayShape rhs = op.array(1);
     op.expectDimensions("the left side", lhs.rank(), dot.lhsBatch(), dot.lhsContracting());
@@ -65,19 +65,19 @@ final class ContractionRules {
     expectPaired(op, "batch", dot.lhsBatch(), dot.rhsBatch());
     expectPaired(op, "contracting", dot.lhsContracting(), dot.rhsContracting());
     List<Integer> rhsFree =
-        new ArrayList<>(Operation.others(rhs.rank(), dot.rhsBatch(), dot.rhsContracting()));
+        new ArrayList<>(ShapeQuery.others(rhs.rank(), dot.rhsBatch(), dot.rhsContracting()));
     rhsFree.removeAll(rhsGroup);
-    List<Long> sizes = new ArrayList<>(Operation.sizes(lhs, dot.lhsBatch()));
+    List<Long> sizes = new ArrayList<>(ShapeQuery.sizes(lhs, dot.lhsBatch()));
     sizes.addAll(
-        Operation.sizes(lhs, Operation.others(lhs.rank(), dot.lhsBatch(), dot.lhsContracting())));
-    sizes.addAll(Operation.sizes(rhs, rhsFree));
+        ShapeQuery.sizes(lhs, ShapeQuery.others(lhs.rank(), dot.lhsBatch(), dot.lhsContracting())));
+    sizes.addAll(ShapeQuery.sizes(rhs, rhsFree));
     return sizes;
   }
 
   private static void expectPaired(
-      Operation op, String role, List<Integer> left, List<Integer> right) {
-    List<Long> leftSizes = Operation.sizes(op.array(0), left);
-    List<Long> rightSizes = Operation.sizes(op.array(1), right);
+      ShapeQuery op, String role, List<Integer> left, List<Integer> right) {
+    List<Long> leftSizes = ShapeQuery.sizes(op.array(0), left);
+    List<Long> rightSizes = ShapeQuery.sizes(op.array(1), right);
     op.require(
         leftSizes.equals(rightSizes),
         "the %s dimensions have sizes %s in %s, but %s in %s",
@@ -88,7 +88,7 @@ final class ContractionRules {
         op.array(1));
   }
 
-  static ArrayShape convolution(Operation op) {
+  static ArrayShape convolution(ShapeQuery op) {
     op.arity(2);
     Attributes.Convolution convolution = op.attributes(Attributes.Convolution.class);
     ConvolutionDimensions d = convolution.dimensions();
@@ -100,10 +100,11 @@ final class ContractionRules {
     expectLabels(op, rank, d.kernelInputFeature(), d.kernelOutputFeature(), d.kernelSpatial());
     expectLabels(op, rank, d.outputBatch(), d.outputFeature(), d.outputSpatial());
     List<Long> places =
-        ReductionRules.windowed(op, convolution.window(), Operation.sizes(input, d.inputSpatial()));
+        ReductionRules.windowed(
+            op, convolution.window(), ShapeQuery.sizes(input, d.inputSpatial()));
     List<Long> windowSizes = convolution.window().stream().map(WindowDimension::size).toList();
     op.require(
-        windowSizes.equals(Operation.sizes(kernel, d.kernelSpatial())),
+        windowSizes.equals(ShapeQuery.sizes(kernel, d.kernelSpatial())),
         "the window's size %s is not that of the kernel %s",
         windowSizes,
         kernel);
@@ -118,12 +119,12 @@ final class ContractionRules {
   }
 
   private static void expectLabels(
-      Operation op, int rank, int first, int second, List<Integer> spatial) {
+      ShapeQuery op, int rank, int first, int second, List<Integer> spatial) {
     op.require(spatial.size() + 2 == rank, "each part of dim_labels must have %d labels", rank);
     op.expectDimensions("dim_labels", rank, List.of(first, second), spatial);
   }
 
-  private static void expectGroups(Operation op, Attributes.Convolution convolution) {
+  private static void expectGroups(ShapeQuery op, Attributes.Convolution convolution) {
     ConvolutionDimensions d = convolution.dimensions();
     long featureGroups = convolution.featureGroups();
     long batchGroups = convolution.batchGroups();
@@ -152,7 +153,7 @@ final class ContractionRules {
         batchGroups);
   }
 
-  private static ElementType type(Operation op) {
+  private static ElementType type(ShapeQuery op) {
     ElementType left = op.array(0).type();
     ElementType right = op.array(1).type();
     ElementType type = op.declared() == null && left == right ? left : op.resultArray().type();

@@ -21,7 +21,7 @@ final class ControlRules {
 
   private ControlRules() {}
 
-  static Shape infer(Operation op) {
+  static Shape infer(ShapeQuery op) {
     return switch (op.opcode()) {
       case PARAMETER -> {
         op.arity(0);
@@ -71,24 +71,24 @@ final class ControlRules {
     };
   }
 
-  static Shape identity(Operation op) {
+  static Shape identity(ShapeQuery op) {
     op.arity(1);
     return op.shape(0);
   }
 
   /** The shape of a {@code -start}: two known elements, then whatever context was declared. */
-  static Shape started(Operation op, Shape first, Shape second) {
+  static Shape started(ShapeQuery op, Shape first, Shape second) {
     List<Shape> elements = new ArrayList<>(op.resultElements(2));
     elements.set(0, first);
     elements.set(1, second);
     return new TupleShape(elements);
   }
 
-  static Shape finished(Operation op, int resultIndex, Opcode... starts) {
+  static Shape finished(ShapeQuery op, int resultIndex, Opcode... starts) {
     return op.elements("its operand", pending(op, starts), 2).get(resultIndex);
   }
 
-  static Shape pending(Operation op, Opcode... starts) {
+  static Shape pending(ShapeQuery op, Opcode... starts) {
     Shape shape = identity(op);
     Opcode actual = op.operands().getFirst().opcode();
     op.require(
@@ -96,7 +96,7 @@ final class ControlRules {
     return shape;
   }
 
-  private static Shape conditional(Operation op) {
+  private static Shape conditional(ShapeQuery op) {
     List<Computation> branches = op.attributes(Attributes.Conditional.class).branches();
     op.require(!branches.isEmpty(), "expected at least one branch");
     op.arity(1 + branches.size());
@@ -109,7 +109,7 @@ final class ControlRules {
     return result;
   }
 
-  static Shape customCall(Operation op) {
+  static Shape customCall(ShapeQuery op) {
     op.attributes(Attributes.CustomCall.class);
     return op.result();
   }

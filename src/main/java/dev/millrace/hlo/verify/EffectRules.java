@@ -15,7 +15,7 @@ final class EffectRules {
 
   private EffectRules() {}
 
-  static Shape infer(Operation op) {
+  static Shape infer(ShapeQuery op) {
     return switch (op.opcode()) {
       case INFEED -> {
         op.arity(1);
@@ -55,12 +55,12 @@ final class EffectRules {
     };
   }
 
-  private static Shape inFlight(Operation op, Shape value) {
+  private static Shape inFlight(ShapeQuery op, Shape value) {
     CollectiveRules.expectOneToOne(op, op.attributes(Attributes.Channel.class).pairs());
     return TupleShape.of(value, Attributes.Channel.CONTEXT, TokenShape.INSTANCE);
   }
 
-  private static Shape random(Operation op) {
+  private static Shape random(ShapeQuery op) {
     op.arity(2);
     Attributes.Rng.Distribution distribution = op.attributes(Attributes.Rng.class).distribution();
     ElementType type = op.resultArray().type();
@@ -74,7 +74,7 @@ final class EffectRules {
     return op.result();
   }
 
-  static Shape randomBits(Operation op) {
+  static Shape randomBits(ShapeQuery op) {
     ArrayShape state = op.onlyArray();
     boolean threeFry =
         op.attributes(Attributes.RngBits.class).algorithm()

@@ -11,7 +11,7 @@ import dev.millrace.tensor.TupleShape;
 final class ElementwiseRules {
   private ElementwiseRules() {}
 
-  static ArrayShape unary(Operation op) {
+  static ArrayShape unary(ShapeQuery op) {
     ArrayShape operand = op.onlyArray();
     ElementType type = checkedType(op, operand);
     if (op.opcode() == Opcode.REDUCE_PRECISION) {
@@ -28,7 +28,7 @@ final class ElementwiseRules {
         });
   }
 
-  static ArrayShape binary(Operation op) {
+  static ArrayShape binary(ShapeQuery op) {
     op.arity(2);
     ArrayShape left = op.array(0);
     ElementType type = checkedType(op, left);
@@ -53,7 +53,7 @@ final class ElementwiseRules {
     };
   }
 
-  static Shape ternary(Operation op) {
+  static Shape ternary(ShapeQuery op) {
     op.arity(3);
     if (op.opcode() == Opcode.SELECT && op.shape(1) instanceof TupleShape tuple) {
       op.expectOperand(0, ArrayShape.of(ElementType.PRED));
@@ -72,11 +72,11 @@ final class ElementwiseRules {
     return middle;
   }
 
-  private static void expectScalarOrSame(Operation op, int index, ArrayShape shape) {
+  private static void expectScalarOrSame(ShapeQuery op, int index, ArrayShape shape) {
     op.expectOperand(index, op.array(index).rank() == 0 ? ArrayShape.of(shape.type()) : shape);
   }
 
-  private static ElementType checkedType(Operation op, ArrayShape operand) {
+  private static ElementType checkedType(ShapeQuery op, ArrayShape operand) {
     op.require(
         takes(op.opcode(), operand.type()), "it does not take operands of type %s", operand.type());
     return operand.type();

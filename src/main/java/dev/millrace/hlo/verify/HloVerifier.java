@@ -54,8 +54,8 @@ public final class HloVerifier {
 
   private static void verify(Instruction instruction) {
     try {
-      Operation operation =
-          new Operation(
+      ShapeQuery operation =
+          new ShapeQuery(
               instruction.opcode(),
               instruction.operands(),
               instruction.attributes(),

@@ -11,7 +11,7 @@ import java.util.List;
 final class IndexingRules {
   private IndexingRules() {}
 
-  static ArrayShape gather(Operation op) {
+  static ArrayShape gather(ShapeQuery op) {
     op.arity(2);
     Attributes.Gather gather = op.attributes(Attributes.Gather.class);
     IndexingDimensions dimensions = gather.dimensions();
@@ -26,13 +26,13 @@ final class IndexingRules {
     ArrayShape result = ArrayShape.of(operand.type(), sizes);
     // An empty slice of a dimension that the result drops would leave nothing to read.
     long least = result.elementCount() == 0 ? 0 : 1;
-    for (int d : Operation.others(operand.rank(), spanned, List.of())) {
+    for (int d : ShapeQuery.others(operand.rank(), spanned, List.of())) {
       op.expectRange("the slice size of dropped dimension " + d, sliceSizes.get(d), least, 1);
     }
     return result;
   }
 
-  static Shape scatter(Operation op) {
+  static Shape scatter(ShapeQuery op) {
     op.require(
         op.count() >= 3 && op.count() % 2 == 1,
         "expected N arrays, their indices and N updates, not %d operand(s)",
@@ -59,17 +59,17 @@ final class IndexingRules {
       op.expectOperand(count + 1 + i, ArrayShape.of(operands.get(i).type(), sizes));
     }
     ReductionRules.expectReducer(op, scatter.combiner(), operands);
-    return Operation.oneOrTuple(operands);
+    return ShapeQuery.oneOrTuple(operands);
   }
 
   /** The operand's dimensions that a window keeps. */
   private static List<Integer> spanned(IndexingDimensions dimensions, ArrayShape operand) {
-    return Operation.others(operand.rank(), dimensions.collapsed(), dimensions.operandBatch());
+    return ShapeQuery.others(operand.rank(), dimensions.collapsed(), dimensions.operandBatch());
   }
 
   /** Checks the dimension numbers, and gives the indices' sizes without their vector dimension. */
   private static List<Long> indexedSizes(
-      Operation op, IndexingDimensions dimensions, ArrayShape operand, ArrayShape indices) {
+      ShapeQuery op, IndexingDimensions dimensions, ArrayShape operand, ArrayShape indices) {
     op.require(indices.type().isInteger(), "indices must be integers, not %s", indices.type());
     int vector = dimensions.indexVector();
     op.expectRange("index_vector_dim", vector, 0, indices.rank());
@@ -95,12 +95,12 @@ final class IndexingRules {
     op.expectDimensions(
         "the list of the indices' batching dimensions", indices.rank(), indicesBatch);
     op.require(!indicesBatch.contains(vector), "index_vector_dim cannot be a batching dimension");
-    List<Long> batchSizes = Operation.sizes(operand, operandBatch);
+    List<Long> batchSizes = ShapeQuery.sizes(operand, operandBatch);
     op.require(
-        batchSizes.equals(Operation.sizes(indices, indicesBatch)),
+        batchSizes.equals(ShapeQuery.sizes(indices, indicesBatch)),
         "the batching dimensions have sizes %s in the operand, but %s in the indices",
         batchSizes,
-        Operation.sizes(indices, indicesBatch));
+        ShapeQuery.sizes(indices, indicesBatch));
     List<Integer> window = dimensions.window();
     op.expectLength("the window's dimensions", window, spanned(dimensions, operand).size());
     op.expectDimensions("the window", sizes.size() + window.size(), window);

@@ -13,7 +13,7 @@ final class MovementRules {
 
   private MovementRules() {}
 
-  static Shape infer(Operation op) {
+  static Shape infer(ShapeQuery op) {
     return switch (op.opcode()) {
       case BITCAST -> bitcast(op);
       case BITCAST_CONVERT -> bitcastConvert(op);
@@ -40,7 +40,7 @@ final class MovementRules {
         ArrayShape operand = op.onlyArray();
         List<Integer> order = dimensions(op, operand);
         op.expectLength("dimensions", order, operand.rank());
-        yield ArrayShape.of(operand.type(), Operation.sizes(operand, order));
+        yield ArrayShape.of(operand.type(), ShapeQuery.sizes(operand, order));
       }
       case DYNAMIC_RESHAPE -> {
         op.arity(1 + op.resultArray().rank());
@@ -63,24 +63,24 @@ final class MovementRules {
     };
   }
 
-  private static void expectSizeFits(Operation op, ArrayShape shape) {
+  private static void expectSizeFits(ShapeQuery op, ArrayShape shape) {
     op.expectRange(
         "the dimension's size", shape.dimension(dimension(op, shape)), 0, Integer.MAX_VALUE);
   }
 
-  private static int dimension(Operation op, ArrayShape shape) {
+  private static int dimension(ShapeQuery op, ArrayShape shape) {
     int dimension = op.attributes(Attributes.Dimension.class).dimension();
     op.expectDimension("it", dimension, shape.rank());
     return dimension;
   }
 
-  private static List<Integer> dimensions(Operation op, ArrayShape shape) {
+  private static List<Integer> dimensions(ShapeQuery op, ArrayShape shape) {
     List<Integer> dimensions = op.attributes(Attributes.Dimensions.class).dimensions();
     op.expectDimensions("dimensions", shape.rank(), dimensions);
     return dimensions;
   }
 
-  private static ArrayShape bitcast(Operation op) {
+  private static ArrayShape bitcast(ShapeQuery op) {
     ArrayShape from = op.onlyArray();
     ArrayShape to = op.resultArray();
     boolean wholeBytes = from.type().bits() >= Byte.SIZE && to.type().bits() >= Byte.SIZE;
@@ -92,7 +92,7 @@ final class MovementRules {
     return to;
   }
 
-  private static ArrayShape bitcastConvert(Operation op) {
+  private static ArrayShape bitcastConvert(ShapeQuery op) {
     ArrayShape operand = op.onlyArray();
     ElementType from = operand.type();
     ElementType to = op.resultArray().type();
@@ -117,16 +117,16 @@ final class MovementRules {
     return ArrayShape.of(to, sizes);
   }
 
-  private static ArrayShape broadcast(Operation op) {
+  private static ArrayShape broadcast(ShapeQuery op) {
     ArrayShape operand = op.onlyArray();
     ArrayShape result = op.resultArray();
     List<Integer> kept = dimensions(op, result);
     op.expectLength("dimensions", kept, operand.rank());
-    op.expectOperand(0, ArrayShape.of(result.type(), Operation.sizes(result, kept)));
+    op.expectOperand(0, ArrayShape.of(result.type(), ShapeQuery.sizes(result, kept)));
     return result;
   }
 
-  private static ArrayShape concatenate(Operation op) {
+  private static ArrayShape concatenate(ShapeQuery op) {
     ArrayShape first = op.array(0);
     int dimension = dimension(op, first);
     long total = 0;
@@ -145,7 +145,7 @@ final class MovementRules {
     return ArrayShape.of(shape.type(), sizes);
   }
 
-  private static ArrayShape dynamicSlice(Operation op) {
+  private static ArrayShape dynamicSlice(ShapeQuery op) {
     ArrayShape operand = op.array(0);
     List<Long> sizes = op.attributes(Attributes.DynamicSlice.class).sizes();
     expectStartIndices(op, 1);
@@ -153,7 +153,7 @@ final class MovementRules {
     return ArrayShape.of(operand.type(), sizes);
   }
 
-  private static ArrayShape dynamicUpdateSlice(Operation op) {
+  private static ArrayShape dynamicUpdateSlice(ShapeQuery op) {
     ArrayShape operand = op.array(0);
     expectStartIndices(op, 2);
     expectWithin(op, "the update's dimensions", op.array(1).dimensions(), operand);
@@ -161,7 +161,7 @@ final class MovementRules {
     return operand;
   }
 
-  private static void expectStartIndices(Operation op, int first) {
+  private static void expectStartIndices(ShapeQuery op, int first) {
     op.arity(first + op.array(0).rank());
     for (int i = first; i < op.count(); i++) {
       ElementType type = op.array(i).type();
@@ -170,14 +170,14 @@ final class MovementRules {
     }
   }
 
-  static void expectWithin(Operation op, String what, List<Long> sizes, ArrayShape operand) {
+  static void expectWithin(ShapeQuery op, String what, List<Long> sizes, ArrayShape operand) {
     op.expectLength(what, sizes, operand.rank());
     for (int d = 0; d < sizes.size(); d++) {
       op.expectRange("entry " + d + " of " + what, sizes.get(d), 0, operand.dimension(d));
     }
   }
 
-  private static ArrayShape pad(Operation op) {
+  private static ArrayShape pad(ShapeQuery op) {
     op.arity(2);
     ArrayShape operand = op.array(0);
     op.expectOperand(1, ArrayShape.of(operand.type()));
@@ -197,7 +197,7 @@ final class MovementRules {
     return ArrayShape.of(operand.type(), sizes);
   }
 
-  private static ArrayShape reshape(Operation op, ArrayShape operand) {
+  private static ArrayShape reshape(ShapeQuery op, ArrayShape operand) {
     ArrayShape result = op.resultArray();
     op.require(
         result.elementCount() == operand.elementCount(),
@@ -209,7 +209,7 @@ final class MovementRules {
     return result.withType(operand.type());
   }
 
-  private static ArrayShape slice(Operation op) {
+  private static ArrayShape slice(ShapeQuery op) {
     ArrayShape operand = op.onlyArray();
     List<Attributes.Slice.Range> ranges = op.attributes(Attributes.Slice.class).ranges();
     op.expectLength("slice", ranges, operand.rank());

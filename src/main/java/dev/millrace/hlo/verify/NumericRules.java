@@ -13,13 +13,13 @@ import java.util.List;
 final class NumericRules {
   private NumericRules() {}
 
-  static ArrayShape cholesky(Operation op) {
+  static ArrayShape cholesky(ShapeQuery op) {
     op.arity(1);
     op.attributes(Attributes.Cholesky.class);
     return squareMatrices(op);
   }
 
-  static ArrayShape triangularSolve(Operation op) {
+  static ArrayShape triangularSolve(ShapeQuery op) {
     op.arity(2);
     boolean leftSide = op.attributes(Attributes.TriangularSolve.class).leftSide();
     ArrayShape a = squareMatrices(op);
@@ -30,7 +30,7 @@ final class NumericRules {
     return b;
   }
 
-  private static ArrayShape squareMatrices(Operation op) {
+  private static ArrayShape squareMatrices(ShapeQuery op) {
     ArrayShape a = op.array(0);
     op.require(
         (a.type().isFloat() || a.type().isComplex())
@@ -41,7 +41,7 @@ final class NumericRules {
     return a;
   }
 
-  static ArrayShape fft(Operation op) {
+  static ArrayShape fft(ShapeQuery op) {
     ArrayShape operand = op.onlyArray();
     Attributes.Fft fft = op.attributes(Attributes.Fft.class);
     List<Long> lengths = fft.lengths();
@@ -71,7 +71,7 @@ final class NumericRules {
     return signature.getLast();
   }
 
-  static Shape batchNorm(Operation op) {
+  static Shape batchNorm(ShapeQuery op) {
     op.arity(op.opcode() == Opcode.BATCH_NORM_TRAINING ? 3 : 5);
     ArrayShape operand = op.array(0);
     int feature = op.attributes(Attributes.BatchNorm.class).featureIndex();

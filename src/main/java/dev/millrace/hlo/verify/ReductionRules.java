@@ -17,7 +17,7 @@ final class ReductionRules {
 
   private ReductionRules() {}
 
-  static Shape map(Operation op) {
+  static Shape map(ShapeQuery op) {
     List<ArrayShape> operands = op.alignedArrays(0, op.count());
     Computation callee = op.attributes(Attributes.Call.class).callee();
     Shape result = callee.root().shape();
@@ -26,22 +26,22 @@ final class ReductionRules {
     return operands.getFirst().withType(result.asArray().type());
   }
 
-  static Shape reduce(Operation op) {
+  static Shape reduce(ShapeQuery op) {
     Attributes.Reduce reduce = op.attributes(Attributes.Reduce.class);
     List<ArrayShape> inputs = inputs(op, reduce.reducer());
     ArrayShape first = inputs.getFirst();
     op.expectDimensions("dimensions", first.rank(), reduce.dimensions());
-    List<Integer> kept = Operation.others(first.rank(), reduce.dimensions(), List.of());
-    return results(inputs, Operation.sizes(first, kept));
+    List<Integer> kept = ShapeQuery.others(first.rank(), reduce.dimensions(), List.of());
+    return results(inputs, ShapeQuery.sizes(first, kept));
   }
 
-  static Shape reduceWindow(Operation op) {
+  static Shape reduceWindow(ShapeQuery op) {
     Attributes.ReduceWindow reduce = op.attributes(Attributes.ReduceWindow.class);
     List<ArrayShape> inputs = inputs(op, reduce.reducer());
     return results(inputs, windowed(op, reduce.window(), inputs.getFirst().dimensions()));
   }
 
-  static Shape selectAndScatter(Operation op) {
+  static Shape selectAndScatter(ShapeQuery op) {
     op.arity(3);
     Attributes.SelectAndScatter attributes = op.attributes(Attributes.SelectAndScatter.class);
     ArrayShape operand = op.array(0);
@@ -54,17 +54,17 @@ final class ReductionRules {
     return operand;
   }
 
-  static Shape sort(Operation op) {
+  static Shape sort(ShapeQuery op) {
     Attributes.Sort sort = op.attributes(Attributes.Sort.class);
     List<ArrayShape> operands = op.alignedArrays(0, op.count());
     op.expectDimension("dimensions", sort.dimension(), operands.getFirst().rank());
     List<ElementType> pairs =
         types(operands).stream().flatMap(type -> Stream.of(type, type)).toList();
     op.apply(sort.comparator(), pairs, PREDICATE);
-    return Operation.oneOrTuple(operands);
+    return ShapeQuery.oneOrTuple(operands);
   }
 
-  static Shape topK(Operation op) {
+  static Shape topK(ShapeQuery op) {
     ArrayShape operand = op.onlyArray();
     long k = op.attributes(Attributes.TopK.class).k();
     op.require(
@@ -79,7 +79,7 @@ final class ReductionRules {
   }
 
   /** Checks a window, and gives the number of places that it takes along each dimension. */
-  static List<Long> windowed(Operation op, List<WindowDimension> window, List<Long> sizes) {
+  static List<Long> windowed(ShapeQuery op, List<WindowDimension> window, List<Long> sizes) {
     op.expectLength("window", window, sizes.size());
     List<Long> places = new ArrayList<>();
     for (WindowDimension dimension : window) {
@@ -99,14 +99,14 @@ final class ReductionRules {
     return places;
   }
 
-  static void expectReducer(Operation op, Computation reducer, List<ArrayShape> inputs) {
+  static void expectReducer(ShapeQuery op, Computation reducer, List<ArrayShape> inputs) {
     List<ElementType> types = types(inputs);
     List<ElementType> twice = new ArrayList<>(types);
     twice.addAll(types);
     op.apply(reducer, twice, types);
   }
 
-  private static List<ArrayShape> inputs(Operation op, Computation reducer) {
+  private static List<ArrayShape> inputs(ShapeQuery op, Computation reducer) {
     op.require(
         op.count() > 0 && op.count() % 2 == 0,
         "expected N arrays and N initial values, not %d operand(s)",
@@ -120,7 +120,7 @@ final class ReductionRules {
   }
 
   private static Shape results(List<ArrayShape> inputs, List<Long> sizes) {
-    return Operation.oneOrTuple(
+    return ShapeQuery.oneOrTuple(
         inputs.stream().map(input -> ArrayShape.of(input.type(), sizes)).toList());
   }
 

@@ -19,10 +19,10 @@ public final class ShapeInference {
    *     shape could tell, as for {@code reshape}
    */
   public static Shape infer(Opcode opcode, List<Instruction> operands, Attributes attributes) {
-    return infer(new Operation(opcode, operands, attributes, null));
+    return infer(new ShapeQuery(opcode, operands, attributes, null));
   }
 
-  static Shape infer(Operation op) {
+  static Shape infer(ShapeQuery op) {
     try {
       return switch (op.opcode().group()) {
         case UNARY -> ElementwiseRules.unary(op);
@@ -39,7 +39,7 @@ public final class ShapeInference {
     }
   }
 
-  private static Shape compute(Operation op) {
+  private static Shape compute(ShapeQuery op) {
     return switch (op.opcode()) {
       case BATCH_NORM_GRAD, BATCH_NORM_INFERENCE, BATCH_NORM_TRAINING -> NumericRules.batchNorm(op);
       case CHOLESKY -> NumericRules.cholesky(op);
@@ -61,7 +61,7 @@ public final class ShapeInference {
     };
   }
 
-  static IllegalStateException noRule(Operation op) {
+  static IllegalStateException noRule(ShapeQuery op) {
     return new IllegalStateException("no shape rule for " + op.opcode());
   }
 }

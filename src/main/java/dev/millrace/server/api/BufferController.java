@@ -7,10 +7,10 @@ import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Reply;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.Shape;
-import dev.millrace.tensor.format.Draft;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.Refusals;
 import dev.millrace.tensor.format.ShapeText;
+import dev.millrace.tensor.format.UncheckedValue;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -39,11 +39,11 @@ final class BufferController {
     Options options = exchange.query("platform", "device", "shape");
     String place = place(options);
     Shape shape = options.text("shape").map(ShapeText::parse).orElse(null);
-    List<Draft> drafts = exchange.readLiterals(exchange.body(), shape);
+    List<UncheckedValue> drafts = exchange.readLiterals(exchange.body(), shape);
     if (drafts.size() != 1) {
       throw Refusals.invalid("send one literal or file; an npz or safetensors file may hold many");
     }
-    if (shape == null && drafts.getFirst() instanceof Draft.Archive archive) {
+    if (shape == null && drafts.getFirst() instanceof UncheckedValue.Archive archive) {
       SequencedMap<String, Buffer> buffers = uploadAll(archive, place, exchange);
       catalog.publish(List.copyOf(buffers.values()));
       replyWithAll(buffers, exchange.reply());
@@ -66,7 +66,7 @@ final class BufferController {
 
   @GetMapping("/buffers/{id}")
   void download(@PathVariable String id, Exchange exchange) throws IOException {
-    Output output = Output.onHost(exchange.query("output"), Output.DATA);
+    OutputStyle output = OutputStyle.onHost(exchange.query("output"), OutputStyle.DATA);
     Buffer buffer = engine.buffers().get(id, exchange.owner());
     LiteralFormat format = exchange.reply().acceptedFormat();
     format.checkHolds(buffer.shape());
@@ -99,14 +99,15 @@ final class BufferController {
     return device;
   }
 
-  private Buffer upload(Draft draft, @Nullable Shape shape, String place, Exchange exchange) {
+  private Buffer upload(
+      UncheckedValue draft, @Nullable Shape shape, String place, Exchange exchange) {
     Values values = new Values(catalog, exchange);
     return engine.buffers().upload(draft.finish(shape, values), place, exchange.owner());
   }
 
   /** All or none. */
   private SequencedMap<String, Buffer> uploadAll(
-      Draft.Archive archive, String place, Exchange exchange) {
+      UncheckedValue.Archive archive, String place, Exchange exchange) {
     SequencedMap<String, Buffer> buffers = new LinkedHashMap<>();
     try {
       archive

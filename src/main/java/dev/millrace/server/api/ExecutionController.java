@@ -39,7 +39,7 @@ final class ExecutionController {
     ProgramRequest request =
         new ProgramRequest(exchange, engine.executables(), catalog, InvocationReader.OPTIONS);
     Options options = request.options();
-    Output output = options.choice("output", Output.class).orElse(Output.DATA);
+    OutputStyle output = options.choice("output", OutputStyle.class).orElse(OutputStyle.DATA);
     Compilation compilation = request.program().compile();
     Executable executable = compilation.executable();
     Invocation invocation =
@@ -51,7 +51,7 @@ final class ExecutionController {
                 executable,
                 boundArguments(exchange, options))
             .read()
-            .keepOnDevice(output == Output.BUFFERS);
+            .keepOnDevice(output == OutputStyle.BUFFERS);
     if (wantsJob(exchange, options) || executable.signature().hasFeeds()) {
       Job job = Problem.quoting(executable.text(), invocation::submit);
       jobs.remember(job, compilation, output);
@@ -66,7 +66,7 @@ final class ExecutionController {
       checkFormat(format, executable, output, options);
       invocation.cancelWhen(exchange.watchForHangUp());
       Result result = Problem.quoting(executable.text(), invocation::run);
-      if (output != Output.BUFFERS) {
+      if (output != OutputStyle.BUFFERS) {
         // They stay in memory for as long as the client takes to read them.
         result.values().forEach(value -> exchange.budget().charge(value.shape()));
       }
@@ -89,20 +89,21 @@ final class ExecutionController {
   }
 
   private static void checkFormat(
-      LiteralFormat format, Executable executable, Output output, Options options) {
+      LiteralFormat format, Executable executable, OutputStyle output, Options options) {
     if (format == LiteralFormat.JSON) {
       return;
     }
     format.checkHolds(executable.signature().result());
-    if (output == Output.BUFFERS
-        || output == Output.SUMMARY
+    if (output == OutputStyle.BUFFERS
+        || output == OutputStyle.SUMMARY
         || REPORTS.stream().anyMatch(report -> options.flag(report).orElse(false))) {
       throw Refusals.invalid(
           "buffers, summaries and " + REPORTS + " come as JSON, not as " + format.mediaType());
     }
   }
 
-  private static void reply(Exchange exchange, LiteralFormat format, Outcome outcome, Output output)
+  private static void reply(
+      Exchange exchange, LiteralFormat format, Outcome outcome, OutputStyle output)
       throws IOException {
     if (format != LiteralFormat.JSON) {
       outcome.send(format, exchange.reply());

@@ -5,17 +5,17 @@ import dev.millrace.engine.Job;
 import dev.millrace.engine.Value;
 import dev.millrace.runtime.FeedReceipt;
 import dev.millrace.runtime.Signature;
-import dev.millrace.server.http.Body;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
+import dev.millrace.server.http.Payload;
 import dev.millrace.server.http.Problem;
 import dev.millrace.tensor.Shape;
-import dev.millrace.tensor.format.Draft;
 import dev.millrace.tensor.format.JsonLiteralReader;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.ReadBudget;
 import dev.millrace.tensor.format.Refusals;
 import dev.millrace.tensor.format.ShapeText;
+import dev.millrace.tensor.format.UncheckedValue;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -78,28 +78,29 @@ final class InfeedController {
       throws IOException {
     List<Shape> shapes = signature.infeeds();
     Shape shape = stated.orElse(shapes.size() == 1 ? shapes.getFirst() : null);
-    Body body = exchange.body();
-    List<Draft> drafts =
+    Payload body = exchange.body();
+    List<UncheckedValue> drafts =
         !body.isMultipart() && body.format(shape) == LiteralFormat.JSON
             ? readJson(exchange, body)
             : exchange.readLiterals(body, shape);
     Values finisher = new Values(catalog, exchange);
     List<Value> values = new ArrayList<>();
-    for (Draft draft : drafts) {
-      Draft shaped = stated.<Draft>map(it -> new Draft.Stated(draft, it)).orElse(draft);
+    for (UncheckedValue draft : drafts) {
+      UncheckedValue shaped =
+          stated.<UncheckedValue>map(it -> new UncheckedValue.Stated(draft, it)).orElse(draft);
       values.add(
           Refusals.at("value " + values.size(), () -> finisher.forInfeed(shaped, signature)));
     }
     return values;
   }
 
-  private static List<Draft> readJson(Exchange exchange, Body body) {
-    List<Draft> drafts = new ArrayList<>();
+  private static List<UncheckedValue> readJson(Exchange exchange, Payload body) {
+    List<UncheckedValue> drafts = new ArrayList<>();
     exchange.readJson(body.stream(), json -> drafts.addAll(oneOrMany(json, exchange.budget())));
     return drafts;
   }
 
-  private static List<Draft> oneOrMany(JsonParser json, ReadBudget budget) {
+  private static List<UncheckedValue> oneOrMany(JsonParser json, ReadBudget budget) {
     JsonLiteralReader literals = new JsonLiteralReader(json, budget);
     if (json.currentToken() != JsonToken.START_OBJECT) {
       return List.of(literals.read());
@@ -108,7 +109,7 @@ final class InfeedController {
       return List.of(literals.readFields());
     }
     json.nextToken();
-    List<Draft> drafts = literals.readList(index -> "value " + index);
+    List<UncheckedValue> drafts = literals.readList(index -> "value " + index);
     if (json.nextName() != null) {
       throw Refusals.invalid(
           "nothing stands beside values: replica, step and wait go in the query");

@@ -10,9 +10,9 @@ import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TokenShape;
-import dev.millrace.tensor.format.Draft;
 import dev.millrace.tensor.format.RandomLiterals;
 import dev.millrace.tensor.format.Refusals;
+import dev.millrace.tensor.format.UncheckedValue;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -141,7 +141,7 @@ final class InvocationReader {
   }
 
   private void readInfeed() {
-    Optional<Draft> value = request.infeedValue();
+    Optional<UncheckedValue> value = request.infeedValue();
     if (value.isPresent() == options.flag("infeed.random").orElse(false)) {
       throw Refusals.invalid("infeed needs either a value or \"random\": true");
     }

@@ -38,7 +38,7 @@ final class JobController {
   void get(@PathVariable String id, Exchange exchange) throws IOException {
     Options options = exchange.query("wait", "output");
     Job job = jobs.get(id, exchange.owner());
-    Output output = Output.onHost(options, view.output(job));
+    OutputStyle output = OutputStyle.onHost(options, view.output(job));
     LiteralFormat format = exchange.reply().acceptedFormat();
     JobStatus status = job.await(exchange.patience(options, Duration.ZERO));
     if (format == LiteralFormat.JSON) {

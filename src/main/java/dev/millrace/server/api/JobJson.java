@@ -15,7 +15,7 @@ import tools.jackson.core.JsonGenerator;
 /** Shows jobs, with what the request that made each one asked for. */
 @Component
 final class JobJson {
-  private record Submission(Compilation compilation, Output output) {}
+  private record Submission(Compilation compilation, OutputStyle output) {}
 
   /** An entry goes when the engine has forgotten its job. */
   private final Cache<Job, Submission> submissions = Caffeine.newBuilder().weakKeys().build();
@@ -26,11 +26,11 @@ final class JobJson {
     this.catalog = catalog;
   }
 
-  void remember(Job job, Compilation compilation, Output output) {
+  void remember(Job job, Compilation compilation, OutputStyle output) {
     submissions.put(job, new Submission(compilation, output));
   }
 
-  Output output(Job job) {
+  OutputStyle output(Job job) {
     return submission(job).output();
   }
 
@@ -38,7 +38,7 @@ final class JobJson {
     return new Outcome(submission(job).compilation(), result);
   }
 
-  void write(Job job, JobStatus status, Output output, JsonGenerator json) {
+  void write(Job job, JobStatus status, OutputStyle output, JsonGenerator json) {
     status.result().ifPresent(result -> catalog.publish(result.values()));
     json.writeStartObject();
     writeState(job, status, json);
@@ -80,6 +80,6 @@ final class JobJson {
   private Submission submission(Job job) {
     return Objects.requireNonNullElseGet(
         submissions.getIfPresent(job),
-        () -> new Submission(new Compilation(job.executable(), true, 0), Output.DATA));
+        () -> new Submission(new Compilation(job.executable(), true, 0), OutputStyle.DATA));
   }
 }

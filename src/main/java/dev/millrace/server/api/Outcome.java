@@ -21,7 +21,7 @@ record Outcome(Compilation compilation, Result result) {
         .writeStringProperty("platform", compilation.executable().platform());
   }
 
-  void writeFields(Output output, JsonGenerator json) {
+  void writeFields(OutputStyle output, JsonGenerator json) {
     json.writeArrayPropertyStart("results");
     result.values().forEach(value -> output.write(value, json));
     json.writeEndArray();

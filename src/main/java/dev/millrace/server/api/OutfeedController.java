@@ -45,7 +45,7 @@ final class OutfeedController {
     OptionalLong from = options.number("from", 0).stream().mapToLong(i -> i).findAny();
     int limit = options.count("limit", 1).orElse(DEFAULT_LIMIT);
     Duration wait = exchange.patience(options, Duration.ZERO);
-    Output output = Output.onHost(options, Output.DATA);
+    OutputStyle output = OutputStyle.onHost(options, OutputStyle.DATA);
     Reply reply = exchange.reply();
     if (reply.acceptsEvents() && !exchange.isHead()) {
       String last = exchange.header("Last-Event-ID");
@@ -89,7 +89,7 @@ final class OutfeedController {
   }
 
   private static void streamEvents(
-      Job job, OptionalLong from, int limit, Output output, Reply reply) throws IOException {
+      Job job, OptionalLong from, int limit, OutputStyle output, Reply reply) throws IOException {
     // Before the first byte, so that an index that has been released is still a 410.
     OutfeedPage first = job.poll(from, limit, Duration.ZERO);
     OutputStream out =
@@ -127,7 +127,7 @@ final class OutfeedController {
     out.write("\n\n".getBytes(UTF_8));
   }
 
-  private static void writePage(Job job, OutfeedPage page, Output output, JsonGenerator json) {
+  private static void writePage(Job job, OutfeedPage page, OutputStyle output, JsonGenerator json) {
     json.writeStartObject().writeArrayPropertyStart("values");
     page.values().forEach(entry -> writeEntry(entry, output, json));
     json.writeEndArray()
@@ -137,7 +137,7 @@ final class OutfeedController {
         .writeEndObject();
   }
 
-  private static void writeEntry(OutfeedPage.Entry entry, Output output, JsonGenerator json) {
+  private static void writeEntry(OutfeedPage.Entry entry, OutputStyle output, JsonGenerator json) {
     json.writeStartObject()
         .writeNumberProperty("index", entry.index())
         .writeNumberProperty("replica", entry.replica())

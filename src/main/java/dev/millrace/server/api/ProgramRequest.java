@@ -4,16 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.engine.Executables;
 import dev.millrace.engine.GivenArguments;
-import dev.millrace.server.http.Body;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
+import dev.millrace.server.http.Payload;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
-import dev.millrace.tensor.format.Draft;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.JsonLiteralReader;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.Refusals;
+import dev.millrace.tensor.format.UncheckedValue;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -40,7 +40,7 @@ final class ProgramRequest {
   private final ProgramSource program;
   private final GivenArguments arguments = new GivenArguments();
   private @Nullable List<GivenArguments> replicaArguments;
-  private @Nullable Draft infeedValue;
+  private @Nullable UncheckedValue infeedValue;
 
   /** Reads the whole request. {@code known} are the route's options, besides the program's. */
   ProgramRequest(Exchange exchange, Executables executables, Catalog catalog, List<String> known)
@@ -75,11 +75,11 @@ final class ProgramRequest {
     return Optional.ofNullable(replicaArguments);
   }
 
-  Optional<Draft> infeedValue() {
+  Optional<UncheckedValue> infeedValue() {
     return Optional.ofNullable(infeedValue);
   }
 
-  private void readBody(Body body) throws IOException {
+  private void readBody(Payload body) throws IOException {
     if (body.isEmpty()) {
       return;
     }
@@ -160,7 +160,7 @@ final class ProgramRequest {
     }
   }
 
-  private void readPart(String name, Body part) throws IOException {
+  private void readPart(String name, Payload part) throws IOException {
     Matcher numbered = NUMBERED_PART.matcher(name);
     if (numbered.matches()) {
       int position = Integer.parseInt(numbered.group(1));
@@ -179,7 +179,7 @@ final class ProgramRequest {
     }
   }
 
-  private void readArgumentFile(Body file) throws IOException {
+  private void readArgumentFile(Payload file) throws IOException {
     List<Shape> parameters = program.isGiven() ? program.parameters() : List.of();
     Shape only = parameters.size() == 1 ? parameters.getFirst() : null;
     arguments.putFile(readLiteral("arguments", file, only));
@@ -194,7 +194,8 @@ final class ProgramRequest {
     return position < parameters.size() ? parameters.get(position) : null;
   }
 
-  private Draft readLiteral(String place, Body body, @Nullable Shape shape) throws IOException {
+  private UncheckedValue readLiteral(String place, Payload body, @Nullable Shape shape)
+      throws IOException {
     try {
       return body.readLiteral(shape, exchange.budget());
     } catch (MillraceException e) {

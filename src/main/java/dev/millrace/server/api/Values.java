@@ -8,14 +8,14 @@ import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
-import dev.millrace.tensor.format.Draft;
 import dev.millrace.tensor.format.Refusals;
+import dev.millrace.tensor.format.UncheckedValue;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Finishes what a caller sent as the engine's values, among that caller's buffers. */
-record Values(Catalog catalog, Exchange exchange) implements Draft.Builder<Value> {
+record Values(Catalog catalog, Exchange exchange) implements UncheckedValue.Builder<Value> {
   @Override
   public Value literal(Literal literal) {
     return Value.of(literal);
@@ -29,12 +29,12 @@ record Values(Catalog catalog, Exchange exchange) implements Draft.Builder<Value
   @Override
   public Value reference(String id, @Nullable Shape expected) {
     Buffer buffer = catalog.buffer(id, exchange);
-    Draft.checkShape(buffer.shape(), expected);
+    UncheckedValue.checkShape(buffer.shape(), expected);
     return buffer;
   }
 
   /** A value for the one infeed shape that it fits. */
-  Value forInfeed(Draft draft, Signature signature) {
+  Value forInfeed(UncheckedValue draft, Signature signature) {
     List<Shape> shapes = signature.infeeds();
     if (shapes.isEmpty()) {
       throw Refusals.invalid("the module has no infeed");

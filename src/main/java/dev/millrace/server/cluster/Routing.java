@@ -115,7 +115,7 @@ final class Routing implements HandlerInterceptor {
     return true;
   }
 
-  private <H extends Holding> boolean isHereElseAnswer(Holdings<H> holdings, Relay relay)
+  private <H extends Holding> boolean isHereElseAnswer(Holders<H> holdings, Relay relay)
       throws IOException {
     HttpServletRequest request = relay.request();
     Exchange exchange = relay.exchange();

@@ -41,14 +41,14 @@ final class SharedBuffers {
 
   private final Buffers local;
   private final Pods pods;
-  private final Holdings<OfBuffer> holdings;
+  private final Holders<OfBuffer> holdings;
   private final Cache<String, Buffer> copies;
 
   SharedBuffers(HazelcastInstance hazelcast, Pods pods, Engine engine) {
     this.local = engine.buffers();
     this.pods = pods;
     holdings =
-        new Holdings<>(
+        new Holders<>(
             hazelcast,
             "buffers",
             OfBuffer.class,
@@ -62,7 +62,7 @@ final class SharedBuffers {
             .build();
   }
 
-  Holdings<OfBuffer> holdings() {
+  Holders<OfBuffer> holdings() {
     return holdings;
   }
 

@@ -26,7 +26,7 @@ final class SharedCatalog implements Catalog {
   private final SharedExecutables executables;
   private final SharedBuffers buffers;
   private final SharedNames names;
-  private final Holdings<OfJob> jobs;
+  private final Holders<OfJob> jobs;
 
   SharedCatalog(HazelcastInstance hazelcast, Pods pods, Engine engine, Bindings bindings) {
     this.pods = pods;
@@ -35,7 +35,7 @@ final class SharedCatalog implements Catalog {
     buffers = new SharedBuffers(hazelcast, pods, engine);
     names = new SharedNames(hazelcast, pods, engine, bindings, executables, buffers);
     jobs =
-        new Holdings<>(
+        new Holders<>(
             hazelcast,
             "jobs",
             OfJob.class,
@@ -94,11 +94,11 @@ final class SharedCatalog implements Catalog {
     buffers.publish(values);
   }
 
-  Holdings<OfJob> jobs() {
+  Holders<OfJob> jobs() {
     return jobs;
   }
 
-  Holdings<OfBuffer> buffers() {
+  Holders<OfBuffer> buffers() {
     return buffers.holdings();
   }
 

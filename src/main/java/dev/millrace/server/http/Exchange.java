@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.tensor.Shape;
-import dev.millrace.tensor.format.Draft;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.ReadBudget;
 import dev.millrace.tensor.format.Refusals;
+import dev.millrace.tensor.format.UncheckedValue;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -58,7 +58,7 @@ public final class Exchange implements AutoCloseable {
 
   /** Takes one part of a multipart body. */
   public interface PartReader {
-    void read(String name, Body part) throws IOException;
+    void read(String name, Payload part) throws IOException;
   }
 
   private final HttpServletRequest request;
@@ -152,11 +152,11 @@ public final class Exchange implements AutoCloseable {
   }
 
   /** The body, which can be asked for once. */
-  public Body body() throws IOException {
+  public Payload body() throws IOException {
     long length = request.getContentLengthLong();
     checkBodySize(length);
     InputStream in = decompressed(request.getInputStream());
-    return new Body(
+    return new Payload(
         new MeteredInput(in, count -> checkBodySize(bodyBytes += count)),
         request.getContentType(),
         null,
@@ -175,17 +175,17 @@ public final class Exchange implements AutoCloseable {
   }
 
   /** Reads the literal that a body is, or one from each of its parts. */
-  public List<Draft> readLiterals(Body body, @Nullable Shape shape) throws IOException {
+  public List<UncheckedValue> readLiterals(Payload body, @Nullable Shape shape) throws IOException {
     if (!body.isMultipart()) {
       return List.of(body.readLiteral(shape, memory));
     }
-    List<Draft> drafts = new ArrayList<>();
+    List<UncheckedValue> drafts = new ArrayList<>();
     readParts(body, (_, part) -> drafts.add(part.readLiteral(shape, memory)));
     return drafts;
   }
 
   /** Reads UTF-8, or UTF-16 after a byte-order mark. */
-  public String readText(Body body) throws IOException {
+  public String readText(Payload body) throws IOException {
     long[] length = {0};
     byte[] bytes =
         new MeteredInput(body.stream(), count -> admitText(length[0] += count)).readAllBytes();
@@ -194,7 +194,7 @@ public final class Exchange implements AutoCloseable {
   }
 
   /** Streams the parts of a multipart body, in order. Nothing is written to disk. */
-  public void readParts(Body body, PartReader reader) throws IOException {
+  public void readParts(Payload body, PartReader reader) throws IOException {
     FileItemIterator parts =
         new FileUpload()
             .getItemIterator(
@@ -207,7 +207,7 @@ public final class Exchange implements AutoCloseable {
     while (parts.hasNext()) {
       memory.chargeValue();
       FileItemStream part = parts.next();
-      Body content = new Body(part.openStream(), part.getContentType(), part.getName(), -1);
+      Payload content = new Payload(part.openStream(), part.getContentType(), part.getName(), -1);
       // A browser also sends the fields that were left blank.
       if (!content.isEmpty() || part.getContentType() != null || part.getName() != null) {
         reader.read(part.getFieldName(), content);

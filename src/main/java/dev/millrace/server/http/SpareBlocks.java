@@ -11,7 +11,7 @@ import java.util.Optional;
  * and touching fresh pages for each costs more than receiving it.
  */
 final class SpareBlocks {
-  private static final long MOST_BYTES = 64 << 20;
+  private static final long MAX_BYTES = 64 << 20;
 
   private final Deque<MemorySegment> newestFirst = new ArrayDeque<>();
   private long bytes;
@@ -32,7 +32,7 @@ final class SpareBlocks {
   synchronized void give(MemorySegment block) {
     newestFirst.addFirst(block);
     bytes += block.byteSize();
-    while (bytes > MOST_BYTES) {
+    while (bytes > MAX_BYTES) {
       bytes -= newestFirst.removeLast().byteSize();
     }
   }

@@ -6,11 +6,11 @@ import dev.millrace.server.http.Exchange;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
-import dev.millrace.tensor.format.Draft;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.JsonLiteralReader;
 import dev.millrace.tensor.format.RawFormat;
 import dev.millrace.tensor.format.Refusals;
+import dev.millrace.tensor.format.UncheckedValue;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
@@ -40,7 +40,7 @@ final class InferenceRequest {
     String name = "";
     String datatype = "";
     List<Long> dimensions = List.of();
-    @Nullable Draft data;
+    @Nullable UncheckedValue data;
     @Nullable Long binaryBytes;
     @Nullable Boolean binary;
   }
@@ -122,7 +122,7 @@ final class InferenceRequest {
       throws IOException {
     // Many clients cannot express a scalar, and send one element in its place.
     boolean scalar = expected.rank() == 0 && input.dimensions.equals(List.of(1L));
-    Draft.checkShape(
+    UncheckedValue.checkShape(
         Refusals.checkedShape(
             Datatypes.parse(input.datatype), scalar ? List.of() : input.dimensions),
         expected);

@@ -37,10 +37,10 @@ public final class ArchiveNames {
   }
 
   /** Takes an archive's arrays as the leaves of one value. */
-  public static Draft nest(Draft.Archive archive, @Nullable Shape shape) {
-    List<Draft> leaves = inOrder(archive);
+  public static UncheckedValue nest(UncheckedValue.Archive archive, @Nullable Shape shape) {
+    List<UncheckedValue> leaves = inOrder(archive);
     if (shape == null) {
-      return leaves.size() == 1 ? leaves.getFirst() : new Draft.Tuple(leaves);
+      return leaves.size() == 1 ? leaves.getFirst() : new UncheckedValue.Tuple(leaves);
     }
     if (shape.leaves().size() != leaves.size()) {
       throw Refusals.invalid(
@@ -50,25 +50,25 @@ public final class ArchiveNames {
     return nest(shape, leaves.iterator());
   }
 
-  private static Draft nest(Shape shape, Iterator<Draft> leaves) {
+  private static UncheckedValue nest(Shape shape, Iterator<UncheckedValue> leaves) {
     return switch (shape) {
       case ArrayShape _ -> leaves.next();
-      case TokenShape _ -> new Draft.Complete(TokenLiteral.INSTANCE);
+      case TokenShape _ -> new UncheckedValue.Complete(TokenLiteral.INSTANCE);
       case TupleShape tuple -> {
-        List<Draft> elements = new ArrayList<>();
+        List<UncheckedValue> elements = new ArrayList<>();
         tuple.elements().forEach(element -> elements.add(nest(element, leaves)));
-        yield new Draft.Tuple(elements);
+        yield new UncheckedValue.Tuple(elements);
       }
     };
   }
 
-  private static List<Draft> inOrder(Draft.Archive archive) {
+  private static List<UncheckedValue> inOrder(UncheckedValue.Archive archive) {
     int count = archive.entries().size();
     if (count == 1) {
       return List.copyOf(archive.entries().values());
     }
-    Draft[] leaves = new Draft[count];
-    for (Map.Entry<String, Draft> entry : archive.entries().entrySet()) {
+    UncheckedValue[] leaves = new UncheckedValue[count];
+    for (Map.Entry<String, UncheckedValue> entry : archive.entries().entrySet()) {
       int position = position(entry.getKey()).orElse(count);
       if (position >= count || leaves[position] != null) {
         throw Refusals.invalid(

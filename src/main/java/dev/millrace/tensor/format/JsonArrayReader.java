@@ -112,7 +112,7 @@ final class JsonArrayReader {
     } catch (MillraceException e) {
       throw shape.rank() == 0
           ? e
-          : Refusals.at("index " + Storage.index(shape, position / parts), e);
+          : Refusals.at("index " + CanonicalBytes.index(shape, position / parts), e);
     }
   }
 

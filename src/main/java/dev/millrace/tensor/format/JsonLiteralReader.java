@@ -34,7 +34,7 @@ public final class JsonLiteralReader {
   }
 
   /** Reads from the current token to the literal's last. */
-  public Draft read() {
+  public UncheckedValue read() {
     JsonToken token = json.currentToken();
     if (token == null) {
       throw Refusals.unreadable("expected a literal, got nothing");
@@ -51,16 +51,17 @@ public final class JsonLiteralReader {
   }
 
   /** Reads a literal's object, of which the current token is the first field's name. */
-  public Draft readFields() {
+  public UncheckedValue readFields() {
     Shape shape = null;
-    Draft content = null;
+    UncheckedValue content = null;
     for (; json.currentToken() != JsonToken.END_OBJECT; json.nextToken()) {
       String field = json.currentName();
       json.nextToken();
       if (field.equals("shape")) {
         shape = ShapeText.parse(Json.string(json, field));
       } else if (content == null) {
-        content = readContent(field, shape == null || DynamicSizes.occurIn(shape) ? null : shape);
+        content =
+            readContent(field, shape == null || SizesWithinBounds.occurIn(shape) ? null : shape);
       } else {
         throw Refusals.invalid(
             "a literal has one of data, base64, tuple and buffer, and nothing else but a shape; "
@@ -72,17 +73,17 @@ public final class JsonLiteralReader {
       return shape == null ? content : withShape(content, shape);
     }
     if (shape instanceof TokenShape) {
-      return new Draft.Complete(TokenLiteral.INSTANCE);
+      return new UncheckedValue.Complete(TokenLiteral.INSTANCE);
     }
     throw Refusals.invalid("a literal needs one of data, base64, tuple and buffer");
   }
 
   /** Reads an array of literals; {@code place} names each in a refusal. */
-  public List<Draft> readList(IntFunction<String> place) {
+  public List<UncheckedValue> readList(IntFunction<String> place) {
     if (json.currentToken() != JsonToken.START_ARRAY) {
       throw Refusals.invalid("expected an array of literals, got " + Json.describe(json));
     }
-    List<Draft> drafts = new ArrayList<>();
+    List<UncheckedValue> drafts = new ArrayList<>();
     while (json.nextToken() != JsonToken.END_ARRAY) {
       try {
         drafts.add(read());
@@ -93,12 +94,12 @@ public final class JsonLiteralReader {
     return drafts;
   }
 
-  private Draft readContent(String field, @Nullable Shape shape) {
+  private UncheckedValue readContent(String field, @Nullable Shape shape) {
     return switch (field) {
       case "data" -> shape == null ? keepData() : readData(shape);
       case "base64" -> readBase64(shape);
       case "tuple" -> readTuple();
-      case "buffer" -> new Draft.Reference(Refusals.checkName(Json.string(json, field)));
+      case "buffer" -> new UncheckedValue.Reference(Refusals.checkName(Json.string(json, field)));
       default ->
           throw Refusals.invalid(
               "a literal has no field %s: it takes shape, data, base64, tuple or buffer"
@@ -107,30 +108,31 @@ public final class JsonLiteralReader {
   }
 
   /** Applies a stated shape to content that came before it, or that is only checked against it. */
-  private static Draft withShape(Draft content, Shape shape) {
+  private static UncheckedValue withShape(UncheckedValue content, Shape shape) {
     return switch (content) {
-      case Draft.Complete _ -> content;
-      case Draft.Shapeless shapeless -> withShape(shapeless.shaper().apply(shape), shape);
-      default -> new Draft.Stated(content, shape);
+      case UncheckedValue.Complete _ -> content;
+      case UncheckedValue.Shapeless shapeless -> withShape(shapeless.shaper().apply(shape), shape);
+      default -> new UncheckedValue.Stated(content, shape);
     };
   }
 
-  private Draft readData(Shape shape) {
+  private UncheckedValue readData(Shape shape) {
     return switch (shape) {
-      case ArrayShape array -> new Draft.Complete(JsonArrayReader.read(json, array, budget));
+      case ArrayShape array ->
+          new UncheckedValue.Complete(JsonArrayReader.read(json, array, budget));
       case TupleShape _ when json.currentToken() == JsonToken.START_ARRAY -> readTuple();
       default -> throw Refusals.invalid("expected " + shape + ", got " + Json.describe(json));
     };
   }
 
-  private Draft readTuple() {
+  private UncheckedValue readTuple() {
     Refusals.checkTupleDepth(++depth);
-    List<Draft> elements = readList(index -> "tuple element " + index);
+    List<UncheckedValue> elements = readList(index -> "tuple element " + index);
     depth--;
-    return new Draft.Tuple(elements);
+    return new UncheckedValue.Tuple(elements);
   }
 
-  private Draft readBase64(@Nullable Shape shape) {
+  private UncheckedValue readBase64(@Nullable Shape shape) {
     if (shape instanceof ArrayShape known) {
       ArrayLiteral array = budget.allocate(known);
       SegmentOutput out = new SegmentOutput(array.data());
@@ -138,7 +140,7 @@ public final class JsonLiteralReader {
       if (out.count() != known.byteSize()) {
         throw RawFormat.wrongSize(known, out.count());
       }
-      return new Draft.Complete(Storage.checkCanonical(array));
+      return new UncheckedValue.Complete(CanonicalBytes.checkCanonical(array));
     }
     Spool spool = new Spool(budget);
     decodeBase64(spool);
@@ -156,13 +158,13 @@ public final class JsonLiteralReader {
     }
   }
 
-  private Draft keepData() {
+  private UncheckedValue keepData() {
     Spool spool = new Spool(budget);
     try (JsonGenerator copy = Json.generator(spool)) {
       copyValue(copy);
     }
     ReadBudget laterBudget = budget;
-    return new Draft.Shapeless(
+    return new UncheckedValue.Shapeless(
         shape -> {
           if (shape == null) {
             throw Refusals.invalid(
@@ -172,7 +174,7 @@ public final class JsonLiteralReader {
         });
   }
 
-  private static Draft readKept(Spool spool, Shape shape, ReadBudget budget) {
+  private static UncheckedValue readKept(Spool spool, Shape shape, ReadBudget budget) {
     try (JsonParser kept = Json.parser(spool.open())) {
       kept.nextToken();
       return new JsonLiteralReader(kept, budget).readData(sized(shape, spool));
@@ -182,9 +184,9 @@ public final class JsonLiteralReader {
   }
 
   private static Shape sized(Shape shape, Spool data) {
-    if (shape instanceof ArrayShape bounds && DynamicSizes.occurIn(bounds)) {
+    if (shape instanceof ArrayShape bounds && SizesWithinBounds.occurIn(bounds)) {
       try (JsonParser kept = Json.parser(data.open())) {
-        return DynamicSizes.ofJson(bounds, kept);
+        return SizesWithinBounds.ofJson(bounds, kept);
       }
     }
     return shape;

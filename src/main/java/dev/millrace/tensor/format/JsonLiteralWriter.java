@@ -16,7 +16,7 @@ public enum JsonLiteralWriter {
   /** A {@link Summary} in place of each array. */
   SUMMARY;
 
-  private static final long MOST_EMPTY_ROWS = 1024;
+  private static final long MAX_EMPTY_ROWS = 1024;
 
   public void write(Literal literal, JsonGenerator json) {
     json.writeStartObject();
@@ -49,7 +49,7 @@ public enum JsonLiteralWriter {
   private static void writeNested(ArrayLiteral array, JsonGenerator json) {
     List<Long> dimensions = array.shape().dimensions();
     long rows = dimensions.stream().takeWhile(size -> size > 0).reduce(1L, (a, b) -> a * b);
-    if (array.positions() == 0 && rows > MOST_EMPTY_ROWS) {
+    if (array.positions() == 0 && rows > MAX_EMPTY_ROWS) {
       writeFlat(array, json);
     } else if (dimensions.isEmpty()) {
       writeElement(array, 0, json);

@@ -63,19 +63,21 @@ public enum LiteralFormat {
   }
 
   /** Reads {@code in} to its end. Raw bytes are copied once less if {@code shape} is known. */
-  public Draft read(InputStream in, @Nullable Shape shape, ReadBudget budget) throws IOException {
+  public UncheckedValue read(InputStream in, @Nullable Shape shape, ReadBudget budget)
+      throws IOException {
     return switch (this) {
       case JSON -> readJson(in, budget);
       case RAW -> RawFormat.read(in, shape, budget);
       case NPY -> NpyFormat.read(in, budget);
       case NPZ -> NpzFormat.read(in, budget);
       case SAFETENSORS -> SafetensorsFormat.read(in, budget);
-      case PROTO -> new Draft.Complete(ProtoReader.read(in, budget));
+      case PROTO -> new UncheckedValue.Complete(ProtoReader.read(in, budget));
     };
   }
 
   /** Reads this format, unless there prove to be exactly as many bytes as {@code shape} takes. */
-  public Draft readUnlessRaw(InputStream in, Shape shape, ReadBudget budget) throws IOException {
+  public UncheckedValue readUnlessRaw(InputStream in, Shape shape, ReadBudget budget)
+      throws IOException {
     Spool spool = new Spool(budget);
     in.transferTo(spool);
     return (spool.size() == RawFormat.byteSize(shape) ? RAW : this)
@@ -119,10 +121,10 @@ public enum LiteralFormat {
         Fault.UNSUPPORTED, mediaType + " cannot hold " + shape + ": " + reason);
   }
 
-  private static Draft readJson(InputStream in, ReadBudget budget) {
+  private static UncheckedValue readJson(InputStream in, ReadBudget budget) {
     try (JsonParser json = Json.parser(in)) {
       json.nextToken();
-      Draft draft = new JsonLiteralReader(json, budget).read();
+      UncheckedValue draft = new JsonLiteralReader(json, budget).read();
       Json.checkEnd(json);
       return draft;
     } catch (JacksonException e) {

@@ -39,7 +39,7 @@ final class NpyFormat {
 
   private NpyFormat() {}
 
-  static Draft read(InputStream in, ReadBudget budget) throws IOException {
+  static UncheckedValue read(InputStream in, ReadBudget budget) throws IOException {
     String header = readHeader(in);
     Matcher description = field(DESCRIPTION, "descr", header);
     String code = description.group(2);
@@ -48,14 +48,18 @@ final class NpyFormat {
     ArrayLiteral stored = RawFormat.readUnchecked(in, shape, budget);
     RawFormat.checkEnd(in, "npy");
     if (description.group(1).equals(">")) {
-      Storage.reverseByteOrder(stored);
+      CanonicalBytes.reverseByteOrder(stored);
     }
     ArrayLiteral array =
-        fortranOrder ? Storage.toRowMajor(stored, shape.layout().majorToMinor(), budget) : stored;
+        fortranOrder
+            ? CanonicalBytes.toRowMajor(stored, shape.layout().majorToMinor(), budget)
+            : stored;
     return switch (code) {
-      case "V1" -> new Draft.Shapeless(use -> new Draft.Complete(anonymousAs(array, use)));
-      case "i1", "u1" -> new Draft.Shapeless(use -> new Draft.Complete(narrowedTo(array, use)));
-      default -> new Draft.Complete(Storage.checkCanonical(array));
+      case "V1" ->
+          new UncheckedValue.Shapeless(use -> new UncheckedValue.Complete(anonymousAs(array, use)));
+      case "i1", "u1" ->
+          new UncheckedValue.Shapeless(use -> new UncheckedValue.Complete(narrowedTo(array, use)));
+      default -> new UncheckedValue.Complete(CanonicalBytes.checkCanonical(array));
     };
   }
 
@@ -162,7 +166,7 @@ final class NpyFormat {
       // A copy, because the same bytes may be tried as another type.
       ArrayLiteral typed = ArrayLiteral.allocate(bytes.shape().withType(array.type()));
       typed.data().copyFrom(bytes.data());
-      return Storage.extendSigns(typed);
+      return CanonicalBytes.extendSigns(typed);
     }
     throw Refusals.invalid(
         use == null
@@ -175,7 +179,7 @@ final class NpyFormat {
     if (use instanceof ArrayShape array
         && array.type().kind() == bytes.type().kind()
         && array.type().bits() < Byte.SIZE) {
-      return Storage.checkCanonical(
+      return CanonicalBytes.checkCanonical(
           new ArrayLiteral(bytes.shape().withType(array.type()), bytes.data()));
     }
     return bytes;

@@ -26,14 +26,14 @@ final class NpzFormat {
 
   private NpzFormat() {}
 
-  static Draft.Archive read(InputStream source, ReadBudget budget) throws IOException {
+  static UncheckedValue.Archive read(InputStream source, ReadBudget budget) throws IOException {
     PushbackInputStream in = new PushbackInputStream(source, MAGIC.length);
     byte[] start = in.readNBytes(MAGIC.length);
     if (!Arrays.equals(start, MAGIC) && !Arrays.equals(start, MAGIC_OF_EMPTY)) {
       throw Refusals.unreadable("this is not an npz file: write it with numpy.savez");
     }
     in.unread(start);
-    SequencedMap<String, Draft> arrays = new LinkedHashMap<>();
+    SequencedMap<String, UncheckedValue> arrays = new LinkedHashMap<>();
     try (ZipInputStream zip = new BorrowingZip(in)) {
       for (ZipEntry entry; (entry = zip.getNextEntry()) != null; ) {
         String name = entry.getName().replaceFirst("\\.npy$", "");
@@ -50,7 +50,7 @@ final class NpzFormat {
     } catch (ZipException | EOFException | IllegalArgumentException e) {
       throw Refusals.unreadable("the npz file is damaged: " + e.getMessage());
     }
-    return new Draft.Archive(arrays);
+    return new UncheckedValue.Archive(arrays);
   }
 
   static void write(List<ArrayLiteral> arrays, OutputStream out) throws IOException {

@@ -75,7 +75,7 @@ final class ProtoReader {
     }
     Literal literal =
         shape instanceof TokenShape ? TokenLiteral.INSTANCE : new TupleLiteral(elements);
-    Draft.checkShape(literal.shape(), shape);
+    UncheckedValue.checkShape(literal.shape(), shape);
     return literal;
   }
 
@@ -99,7 +99,8 @@ final class ProtoReader {
     if (filled != shape.byteSize()) {
       throw RawFormat.wrongSize(shape, filled);
     }
-    return Storage.toRowMajor(Storage.extendSigns(stored), shape.layout().minorToMajor(), budget);
+    return CanonicalBytes.toRowMajor(
+        CanonicalBytes.extendSigns(stored), shape.layout().minorToMajor(), budget);
   }
 
   /** Reads a run of elements, and returns how many bytes are filled after it. */

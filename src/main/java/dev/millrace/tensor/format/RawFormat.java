@@ -23,23 +23,25 @@ public final class RawFormat {
   private RawFormat() {}
 
   /** Reads all of {@code in}: straight into the value if its shape is known, else into a spool. */
-  static Draft read(InputStream in, @Nullable Shape shape, ReadBudget budget) throws IOException {
-    if (shape != null && !DynamicSizes.occurIn(shape)) {
-      return new Draft.Complete(readWhole(in, shape, budget));
+  static UncheckedValue read(InputStream in, @Nullable Shape shape, ReadBudget budget)
+      throws IOException {
+    if (shape != null && !SizesWithinBounds.occurIn(shape)) {
+      return new UncheckedValue.Complete(readWhole(in, shape, budget));
     }
     Spool spool = new Spool(budget);
     in.transferTo(spool);
     return shapeless(spool, budget);
   }
 
-  static Draft shapeless(Spool spool, ReadBudget budget) {
-    return new Draft.Shapeless(shape -> new Draft.Complete(fromSpool(spool, shape, budget)));
+  static UncheckedValue shapeless(Spool spool, ReadBudget budget) {
+    return new UncheckedValue.Shapeless(
+        shape -> new UncheckedValue.Complete(fromSpool(spool, shape, budget)));
   }
 
   /** Reads one array and leaves what follows it. */
   public static ArrayLiteral readArray(InputStream in, ArrayShape shape, ReadBudget budget)
       throws IOException {
-    return Storage.checkCanonical(readUnchecked(in, shape, budget));
+    return CanonicalBytes.checkCanonical(readUnchecked(in, shape, budget));
   }
 
   public static void write(Literal literal, OutputStream out) throws IOException {
@@ -76,7 +78,7 @@ public final class RawFormat {
     }
     Shape sized =
         shape instanceof ArrayShape bounds
-            ? DynamicSizes.ofCount(bounds, spool.size() / bounds.type().bytes())
+            ? SizesWithinBounds.ofCount(bounds, spool.size() / bounds.type().bytes())
             : shape;
     if (spool.size() != byteSize(sized)) {
       throw wrongSize(shape, spool.size());
@@ -112,7 +114,7 @@ public final class RawFormat {
     if (count != byteSize(shape)) {
       throw wrongSize(shape, count);
     }
-    leaves.forEach(Storage::checkCanonical);
+    leaves.forEach(CanonicalBytes::checkCanonical);
     return Literal.assemble(shape, leaves.iterator());
   }
 

@@ -31,11 +31,11 @@ final class SafetensorsFormat {
 
   private SafetensorsFormat() {}
 
-  static Draft.Archive read(InputStream in, ReadBudget budget) throws IOException {
+  static UncheckedValue.Archive read(InputStream in, ReadBudget budget) throws IOException {
     List<Entry> entries = readHeader(in, budget);
     entries.sort(
         Comparator.comparingLong(Entry::start).thenComparingLong(e -> e.shape().byteSize()));
-    SequencedMap<String, Draft> arrays = new LinkedHashMap<>();
+    SequencedMap<String, UncheckedValue> arrays = new LinkedHashMap<>();
     long offset = 0;
     for (Entry entry : entries) {
       try {
@@ -43,14 +43,15 @@ final class SafetensorsFormat {
           throw Refusals.unreadable("it overlaps another array, follows a gap, or is named twice");
         }
         arrays.put(
-            entry.name(), new Draft.Complete(RawFormat.readArray(in, entry.shape(), budget)));
+            entry.name(),
+            new UncheckedValue.Complete(RawFormat.readArray(in, entry.shape(), budget)));
       } catch (MillraceException e) {
         throw Refusals.at("array " + Refusals.quote(entry.name()), e);
       }
       offset += entry.shape().byteSize();
     }
     RawFormat.checkEnd(in, "safetensors");
-    return new Draft.Archive(arrays);
+    return new UncheckedValue.Archive(arrays);
   }
 
   static void write(List<ArrayLiteral> arrays, OutputStream out) throws IOException {

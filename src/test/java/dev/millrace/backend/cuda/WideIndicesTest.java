@@ -7,10 +7,10 @@ import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.compiler.plan.Slot;
 import dev.millrace.compiler.plan.Step;
@@ -20,7 +20,7 @@ import dev.millrace.device.DeviceBuffer;
 import dev.millrace.device.Platform;
 import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.Stream;
-import dev.millrace.runtime.Program;
+import dev.millrace.runtime.GeneratedCode;
 import dev.millrace.runtime.Region;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -39,7 +39,7 @@ class WideIndicesTest {
     Index point = Index.axes(List.of((long) POINTS)).getFirst();
     Index wide = point.times(STRIDE).plus(START);
     BodyBuilder body = new BodyBuilder();
-    Value value =
+    NodeValue value =
         body.apply(
             Op.SELECT,
             body.add(new Node.InRange(wide, 1L << 32)),
@@ -64,7 +64,7 @@ class WideIndicesTest {
     CudaBackend backend = new CudaBackend();
     try (StandIn _ = new StandIn(1);
         Platform platform = backend.open(PlatformSettings.defaults());
-        Program program = backend.compile(null, List.of(new Region(List.of(launch))))) {
+        GeneratedCode program = backend.compile(null, List.of(new Region(List.of(launch))))) {
       Device device = platform.devices().getFirst();
       try (DeviceBuffer buffer = device.allocate(result.byteSize());
           Stream stream = device.newStream()) {

@@ -6,9 +6,9 @@ import dev.millrace.backend.cpu.CpuPath;
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Storage;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Instruction;
@@ -153,8 +153,8 @@ class ElementsTest {
   void movingAnElementKeepsWhatWasLoaded(ElementType type) {
     BodyBuilder body = new BodyBuilder();
     Elements elements = new Elements(body);
-    Value loaded = body.add(new Node.Load(0, Storage.of(type), Index.ZERO, 1));
-    List<Value> stored = Collections.nCopies(EdgeValues.parts(type), loaded);
+    NodeValue loaded = body.add(new Node.Load(0, Storage.of(type), Index.ZERO, 1));
+    List<NodeValue> stored = Collections.nCopies(EdgeValues.parts(type), loaded);
     assertThat(elements.encode(elements.decode(type, stored))).isEqualTo(stored);
   }
 
@@ -171,7 +171,7 @@ class ElementsTest {
   void aConstantOperandLeavesOneOperation(Opcode opcode, ElementType type, long constant, Op op) {
     BodyBuilder body = new BodyBuilder();
     Elements elements = new Elements(body);
-    Value x = body.add(new Node.Argument(Element.partType(type), 0));
+    NodeValue x = body.add(new Node.Argument(Element.partType(type), 0));
     Element y =
         elements.convert(Element.of(ElementType.S32, body.integer(ValueType.I32, constant)), type);
     Element result =

@@ -5,9 +5,9 @@ import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.eval.Effects;
 import dev.millrace.eval.Evaluator;
 import dev.millrace.hlo.Attributes;
@@ -52,7 +52,7 @@ public record ElementwiseCase(
     Index point = Index.axes(List.of(count())).getFirst();
     List<Element> inputs = new ArrayList<>();
     for (ArrayLiteral operand : operands) {
-      List<Value> stored = new ArrayList<>();
+      List<NodeValue> stored = new ArrayList<>();
       for (Index index : parts(operand.type(), point)) {
         Storage storage = Storage.of(operand.type());
         stored.add(body.add(new Node.Load(inputs.size(), storage, index, operand.positions())));
@@ -62,7 +62,8 @@ public record ElementwiseCase(
               ? elements.constant(operand, 0)
               : elements.decode(operand.type(), stored));
     }
-    List<Value> values = elements.encode(elements.apply(opcode, attributes, resultType, inputs));
+    List<NodeValue> values =
+        elements.encode(elements.apply(opcode, attributes, resultType, inputs));
     List<Store> stores = new ArrayList<>();
     for (Index index : parts(resultType, point)) {
       stores.add(

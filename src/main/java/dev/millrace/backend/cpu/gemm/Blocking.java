@@ -23,22 +23,22 @@ record Blocking(
     long depthSplits,
     boolean packsA,
     boolean packsB) {
-  private static final int MOST_DEPTH = 768;
-  private static final int MOST_BLOCK_ROWS = 2048;
+  private static final int MAX_DEPTH = 768;
+  private static final int MAX_BLOCK_ROWS = 2048;
 
   /** With fewer rows to pass it, a block of B does not repay its packing. */
-  private static final int LEAST_ROWS_FOR_PACKING = 64;
+  private static final int MIN_ROWS_FOR_PACKING = 64;
 
   private static final int ROWS_WORTH_A_BLOCK = 96;
-  private static final int LEAST_SPLIT_DEPTH = 128;
-  private static final int MOST_SPLIT_ELEMENTS = 1 << 20;
+  private static final int MIN_SPLIT_DEPTH = 128;
+  private static final int MAX_SPLIT_ELEMENTS = 1 << 20;
 
   /** So few rows make B's bandwidth the limit, and B is then read in the order of memory. */
-  private static final int MOST_STREAMING_ROWS = 3;
+  private static final int MAX_STREAMING_ROWS = 3;
 
   private static final int STREAMS = 8;
   private static final int STREAMING_BLOCK_BYTES = 8 << 10;
-  private static final double LEAST_UNIT_NANOS = 4000;
+  private static final double MIN_UNIT_NANOS = 4000;
   private static final int L1_WAY_BYTES = 4096;
 
   static Blocking of(Contraction work, Isa isa, int threads) {
@@ -71,19 +71,19 @@ record Blocking(
     boolean rowMajor = work.columns().b() == bytes || columns == 1;
     boolean streams =
         rowMajor
-            && work.rowCount() <= MOST_STREAMING_ROWS
+            && work.rowCount() <= MAX_STREAMING_ROWS
             && columns * bytes >= 1024
             && work.depth().size() == 1;
     boolean packsB =
         !rowMajor
-            || (work.rowCount() >= LEAST_ROWS_FOR_PACKING
+            || (work.rowCount() >= MIN_ROWS_FOR_PACKING
                 && work.depth().getLast().b() > (long) tileColumns * bytes);
     long outerDepth = work.depth().getFirst().size();
     long innerDepth = work.depthCount() / outerDepth;
     long depthStep =
         streams
             ? Math.min(STREAMS, outerDepth)
-            : evenShare(outerDepth, Math.max(1, MOST_DEPTH * Float.BYTES / bytes / innerDepth));
+            : evenShare(outerDepth, Math.max(1, MAX_DEPTH * Float.BYTES / bytes / innerDepth));
     long blockBytes =
         streams ? STREAMING_BLOCK_BYTES * depthStep : isa == Isa.AVX512 ? 400 << 10 : 200 << 10;
     long blockPanels =
@@ -94,14 +94,14 @@ record Blocking(
             Axis.count(work.batch()),
             panels,
             blockPanels,
-            ceilDiv(work.rowCount(), MOST_BLOCK_ROWS));
+            ceilDiv(work.rowCount(), MAX_BLOCK_ROWS));
     long bands = Axis.count(work.runs()) * ceilDiv(rows, bandRows);
     long wanted =
-        threads == 1 ? 1 : Math.clamp((long) (nanos(work, isa) / LEAST_UNIT_NANOS), 1, 2 * threads);
+        threads == 1 ? 1 : Math.clamp((long) (nanos(work, isa) / MIN_UNIT_NANOS), 1, 2 * threads);
     long worthwhileRowBlocks = Math.clamp(work.rowCount() / ROWS_WORTH_A_BLOCK, 1, bands);
     long mostSplits =
-        work.hasDenseResult() && work.resultElements() <= MOST_SPLIT_ELEMENTS
-            ? Math.clamp(work.depthCount() / LEAST_SPLIT_DEPTH, 1, outerDepth)
+        work.hasDenseResult() && work.resultElements() <= MAX_SPLIT_ELEMENTS
+            ? Math.clamp(work.depthCount() / MIN_SPLIT_DEPTH, 1, outerDepth)
             : 1;
     // Rows come first, because the kernels around this one divide theirs among threads the same
     // way.

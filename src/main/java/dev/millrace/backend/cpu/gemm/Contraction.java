@@ -20,7 +20,7 @@ record Contraction(
     Axis rows,
     Axis columns,
     List<Axis> depth) {
-  private static final int LEAST_RUN = 6;
+  private static final int MIN_RUN = 6;
 
   static Contraction of(Gemm gemm) {
     int bytes = gemm.inputType().bytes();
@@ -70,7 +70,7 @@ record Contraction(
       int bytes, List<Axis> batch, List<Axis> rows, Axis columns, List<Axis> depth) {
     List<Axis> runs = new ArrayList<>(Axis.merged(rows));
     Axis tiled =
-        runs.getLast().size() >= LEAST_RUN
+        runs.getLast().size() >= MIN_RUN
             ? runs.getLast()
             : runs.stream().max(Comparator.comparingLong(Axis::size)).orElseThrow();
     runs.remove(tiled);

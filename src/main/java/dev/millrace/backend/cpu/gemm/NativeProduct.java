@@ -15,7 +15,7 @@ import java.util.List;
 /** A contraction in machine code. A unit of work is one block of C, over one share of the depth. */
 final class NativeProduct {
   /** Thirty-two such strides still fit an instruction's 32-bit displacement. */
-  private static final long MOST_STRIDE_BYTES = 1 << 26;
+  private static final long MAX_STRIDE_BYTES = 1 << 26;
 
   private static final int SUMMED_AT_ONCE = 2048;
 
@@ -58,7 +58,7 @@ final class NativeProduct {
   }
 
   static boolean supports(Contraction work) {
-    return work.longestInnerStride() < MOST_STRIDE_BYTES
+    return work.longestInnerStride() < MAX_STRIDE_BYTES
         && work.depth().size() <= StripCode.COUNTERS.size();
   }
 

@@ -56,7 +56,7 @@ final class StripCode {
   static final List<Gpr> COUNTERS = List.of(R11, R12, R13, R14, R15);
 
   private static final int UNROLL = 4;
-  private static final int MOST_STEPS_WITHOUT_LOOP = 9;
+  private static final int MAX_STEPS_WITHOUT_LOOP = 9;
   private static final int PREFETCHED_STEPS = 8;
   private static final int CACHE_LINE = 64;
   private static final Mask TAIL = new Mask(1);
@@ -174,7 +174,7 @@ final class StripCode {
           });
       return;
     }
-    int unroll = axis.size() <= MOST_STEPS_WITHOUT_LOOP ? (int) axis.size() : UNROLL;
+    int unroll = axis.size() <= MAX_STEPS_WITHOUT_LOOP ? (int) axis.size() : UNROLL;
     Loops.repeat(
         code, COUNTERS.get(level), axis.size() / unroll, () -> steps(axis, unroll, vectors));
     steps(axis, (int) (axis.size() % unroll), vectors);
@@ -188,7 +188,7 @@ final class StripCode {
       }
       for (int row = 0; row < rows; row++) {
         multiply(row, vectors, Address.at(RAX, step * axis.a() + row * shape.rows().a()), b);
-        if (axis.size() > MOST_STEPS_WITHOUT_LOOP && row * CACHE_LINE < vectors * vectorBytes) {
+        if (axis.size() > MAX_STEPS_WITHOUT_LOOP && row * CACHE_LINE < vectors * vectorBytes) {
           code.emit(PREFETCHT0, b.plus(PREFETCHED_STEPS * axis.b() + (long) row * CACHE_LINE));
         }
       }

@@ -2,7 +2,7 @@ package dev.millrace.backend.cpu.loop;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
 import dev.millrace.backend.cpu.machine.RegisterType;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.select.Place;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 
@@ -12,12 +12,12 @@ record Call(FunctionBuilder code) {
 
   /** The address in one word of the table of operands. */
   Place operand(int word) {
-    Source entry = new Source.Memory(code.argument(0), null, 1, word * Long.BYTES);
+    VirtualOperand entry = new VirtualOperand.Memory(code.argument(0), null, 1, word * Long.BYTES);
     return new Place(code.value(Mnemonic.MOV, RegisterType.GENERAL, entry), 0);
   }
 
-  Range range() {
-    return new Range(code.argument(1), code.argument(2));
+  UnitRange range() {
+    return new UnitRange(code.argument(1), code.argument(2));
   }
 
   Place scratch() {

@@ -16,7 +16,7 @@ final class CostModel {
   /** Loads of so many adjacent elements are transposed together. */
   static final int QUAD = 4;
 
-  private static final int MOST_PERMUTED_STRIDE = 4;
+  private static final int MAX_PERMUTED_STRIDE = 4;
   private static final double SIMPLE = 0.5;
   private static final double CYCLES_PER_NANO = 2.5;
   private static final double BYTES_PER_NANO = 32;
@@ -40,13 +40,13 @@ final class CostModel {
         .reduce(1, (a, b) -> a * b);
   }
 
-  double nanos(Schedule schedule) {
+  double nanos(LoopSchedule schedule) {
     double bytes =
         Access.all(loop).stream().mapToDouble(a -> elements(a.index()) * a.elementBytes()).sum();
     return cycles(schedule) / CYCLES_PER_NANO + bytes / BYTES_PER_NANO;
   }
 
-  double cycles(Schedule schedule) {
+  double cycles(LoopSchedule schedule) {
     List<Level> levels = schedule.levels();
     double cycles = levels.stream().mapToDouble(Level::steps).reduce(1, (a, b) -> a * b);
     List<Node> nodes = loop.body().nodes();
@@ -105,7 +105,7 @@ final class CostModel {
     return count;
   }
 
-  private double cycles(Node node, Schedule schedule, int lanes) {
+  private double cycles(Node node, LoopSchedule schedule, int lanes) {
     return switch (node) {
       case Node.Constant _, Node.Argument _, Node.Reduced _ -> 0;
       case Node.Rarely _ -> 2 * SIMPLE;
@@ -121,7 +121,7 @@ final class CostModel {
     };
   }
 
-  private double reading(Node.Load load, Schedule schedule, int lanes) {
+  private double reading(Node.Load load, LoopSchedule schedule, int lanes) {
     if (lanes == 1) {
       return SIMPLE;
     }
@@ -136,7 +136,7 @@ final class CostModel {
     return isPermuted(stride) && !load.mayStray() ? 1.5 * Math.abs(stride.getAsLong()) : 5 + lanes;
   }
 
-  private double cycles(Store store, Schedule schedule) {
+  private double cycles(Store store, LoopSchedule schedule) {
     int lanes = schedule.lanes().count();
     OptionalLong stride = dependence.stride(store.index(), schedule.vectorAxis());
     if (stride.isPresent() && (stride.getAsLong() == 0 || stride.getAsLong() == 1)) {
@@ -147,7 +147,7 @@ final class CostModel {
   }
 
   private static boolean isPermuted(OptionalLong stride) {
-    return stride.isPresent() && Math.abs(stride.getAsLong()) <= MOST_PERMUTED_STRIDE;
+    return stride.isPresent() && Math.abs(stride.getAsLong()) <= MAX_PERMUTED_STRIDE;
   }
 
   private static double indexing(Index index) {

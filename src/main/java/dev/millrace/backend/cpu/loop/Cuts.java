@@ -13,23 +13,23 @@ import java.util.TreeSet;
  * inside of a padded array tests nothing, and each part of a concatenation computes only itself.
  */
 final class Cuts {
-  private static final int MOST_NODES = 6000;
+  private static final int MAX_NODES = 6000;
 
   /** Fewer steps than this are over before the extra code would pay. */
-  private static final int LEAST_STEPS = 16;
+  private static final int MIN_STEPS = 16;
 
   private Cuts() {}
 
   /** Cuts inner loops first, for as long as the copies of a body of {@code size} nodes fit. */
-  static Schedule apply(Loop loop, Schedule schedule, int size) {
+  static LoopSchedule apply(Loop loop, LoopSchedule schedule, int size) {
     List<Level> levels = new ArrayList<>(schedule.levels());
-    if (levels.stream().mapToDouble(Level::steps).reduce(1, (a, b) -> a * b) < LEAST_STEPS) {
+    if (levels.stream().mapToDouble(Level::steps).reduce(1, (a, b) -> a * b) < MIN_STEPS) {
       return schedule;
     }
     for (int i = levels.size() - 1; i >= 0; i--) {
       Level whole = levels.get(i);
       levels.set(i, whole.cutAt(cuts(loop, whole)));
-      if (levels.stream().mapToDouble(Cuts::copies).reduce(size, (a, b) -> a * b) > MOST_NODES) {
+      if (levels.stream().mapToDouble(Cuts::copies).reduce(size, (a, b) -> a * b) > MAX_NODES) {
         levels.set(i, whole);
       }
     }

@@ -3,8 +3,8 @@ package dev.millrace.backend.cpu.loop;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import java.util.List;
 import java.util.OptionalLong;
 
@@ -27,7 +27,7 @@ final class Dependence {
       } else if (node instanceof Node.Reduced) {
         axes[id] = parallelAxes();
       } else {
-        for (Value input : node.inputs()) {
+        for (NodeValue input : node.inputs()) {
           axes[id] |= axes[input.id()];
         }
       }

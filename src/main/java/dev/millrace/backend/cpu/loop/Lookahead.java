@@ -13,15 +13,15 @@ import java.util.List;
  */
 final class Lookahead {
   /** Smaller arrays are likely to be in the second-level cache already. */
-  private static final long LEAST_BYTES = 1 << 20;
+  private static final long MIN_BYTES = 1 << 20;
 
-  private static final int LEAST_STEPS_AHEAD = 4;
-  private static final int LEAST_BYTES_AHEAD = 1024;
+  private static final int MIN_STEPS_AHEAD = 4;
+  private static final int MIN_BYTES_AHEAD = 1024;
 
   private Lookahead() {}
 
   /** Fetches what the innermost loop will touch a few steps on. */
-  static List<Prefetch> withinLoop(Loop loop, Schedule schedule) {
+  static List<Prefetch> withinLoop(Loop loop, LoopSchedule schedule) {
     List<Level> looped = schedule.levels().stream().filter(level -> level.steps() > 1).toList();
     List<Prefetch> prefetches = new ArrayList<>();
     if (looped.isEmpty()) {
@@ -32,10 +32,10 @@ final class Lookahead {
       Index bytes = access.bytes();
       long step = bytes.stride(inner.axis()) * inner.pointsPerStep();
       if (bytes.isAffine()
-          && bytes.max() - bytes.min() >= LEAST_BYTES
+          && bytes.max() - bytes.min() >= MIN_BYTES
           && bytes.stride(schedule.vectorAxis()) == access.elementBytes()
           && step != 0) {
-        long steps = Math.max(LEAST_STEPS_AHEAD, LEAST_BYTES_AHEAD / Math.abs(step));
+        long steps = Math.max(MIN_STEPS_AHEAD, MIN_BYTES_AHEAD / Math.abs(step));
         prefetches.add(new Prefetch(access.operand(), bytes.plus(steps * step)));
       }
     }
@@ -49,7 +49,7 @@ final class Lookahead {
    */
   static List<LoopRoutine> acrossBlocks(List<LoopRoutine> stages) {
     LoopRoutine busiest =
-        stages.stream().max(Comparator.comparingDouble(Routine::nanos)).orElseThrow();
+        stages.stream().max(Comparator.comparingDouble(ShapedWork::nanos)).orElseThrow();
     Loop loop = busiest.loop();
     List<Long> extents = loop.extents().subList(1, loop.rank());
     List<Index> axes = Index.axes(loop.extents());
@@ -68,7 +68,7 @@ final class Lookahead {
         long block = bytes.stride(0);
         long span = bytes.max() - bytes.min() + access.elementBytes();
         boolean isStreamed =
-            bytes.isAffine() && span >= LEAST_BYTES && span == block * loop.extents().getFirst();
+            bytes.isAffine() && span >= MIN_BYTES && span == block * loop.extents().getFirst();
         if (isStreamed
             && block % points == 0
             && block / points <= Long.BYTES

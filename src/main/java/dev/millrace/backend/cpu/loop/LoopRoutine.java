@@ -11,12 +11,12 @@ import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A loop with its schedule. */
-record LoopRoutine(Loop loop, Schedule schedule, double nanos, List<Prefetch> prefetches)
-    implements Routine {
+record LoopRoutine(Loop loop, LoopSchedule schedule, double nanos, List<Prefetch> prefetches)
+    implements ShapedWork {
   /** Schedules the axes from {@code first} on. */
   static LoopRoutine of(Loop loop, Isa isa, int first) {
-    Scheduler scheduler = new Scheduler(loop, isa, first);
-    Schedule schedule = scheduler.best();
+    LoopScheduler scheduler = new LoopScheduler(loop, isa, first);
+    LoopSchedule schedule = scheduler.best();
     return new LoopRoutine(
         loop, schedule, scheduler.nanos(schedule), Lookahead.withinLoop(loop, schedule));
   }
@@ -31,7 +31,7 @@ record LoopRoutine(Loop loop, Schedule schedule, double nanos, List<Prefetch> pr
   }
 
   @Override
-  public void emit(FunctionBuilder code, IntFunction<Place> places, @Nullable Range range) {
+  public void emit(FunctionBuilder code, IntFunction<Place> places, @Nullable UnitRange range) {
     emit(new Selector(code, schedule.lanes(), places), range);
   }
 
@@ -42,7 +42,7 @@ record LoopRoutine(Loop loop, Schedule schedule, double nanos, List<Prefetch> pr
     emit(selector, null);
   }
 
-  private void emit(Selector selector, @Nullable Range range) {
+  private void emit(Selector selector, @Nullable UnitRange range) {
     new Nest(selector, schedule.parallel(), points -> new Outputs(this, selector, points).emit())
         .emit(Point.origin(loop.extents()), divided(), range);
   }

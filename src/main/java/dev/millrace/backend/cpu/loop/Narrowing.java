@@ -4,8 +4,8 @@ import static dev.millrace.compiler.kernel.ValueType.I32;
 
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
-import dev.millrace.compiler.kernel.Value;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * whole loop, and random-number generators count in 64 bits only to split the count in two.
  */
 final class Narrowing {
-  private static final int MOST_DEPTH = 8;
+  private static final int MAX_DEPTH = 8;
   private static final long UNBOUNDED = 1L << 31;
 
   private final BodyBuilder body;
@@ -23,12 +23,12 @@ final class Narrowing {
     this.body = body;
   }
 
-  Value lowHalf(Value wide) {
-    Value narrow = narrow(wide, MOST_DEPTH);
+  NodeValue lowHalf(NodeValue wide) {
+    NodeValue narrow = narrow(wide, MAX_DEPTH);
     return narrow != null ? narrow : body.apply(Op.CONVERT, I32, wide);
   }
 
-  private @Nullable Value narrow(Value wide, int depth) {
+  private @Nullable NodeValue narrow(NodeValue wide, int depth) {
     return switch (body.node(wide)) {
       case Node.Constant constant -> body.integer(I32, constant.bits());
       case Node.IndexValue value -> body.add(new Node.IndexValue(I32, value.index()));
@@ -37,13 +37,13 @@ final class Narrowing {
     };
   }
 
-  private @Nullable Value narrow(Op op, List<Value> arguments, int depth) {
-    Value first = arguments.getFirst();
+  private @Nullable NodeValue narrow(Op op, List<NodeValue> arguments, int depth) {
+    NodeValue first = arguments.getFirst();
     return switch (op) {
       case CONVERT -> first.type() == I32 ? first : null;
       case ADD, SUBTRACT, MULTIPLY, AND, OR, XOR -> {
-        Value left = narrow(first, depth);
-        Value right = left == null ? null : narrow(arguments.getLast(), depth);
+        NodeValue left = narrow(first, depth);
+        NodeValue right = left == null ? null : narrow(arguments.getLast(), depth);
         yield left == null || right == null ? null : body.apply(op, left, right);
       }
       case SHIFT_RIGHT, SHIFT_RIGHT_UNSIGNED ->
@@ -57,12 +57,12 @@ final class Narrowing {
   }
 
   /** An upper bound on a value that is never negative, or else {@link #UNBOUNDED}. */
-  private long largest(Value value, int depth) {
+  private long largest(NodeValue value, int depth) {
     long bound =
         switch (body.node(value)) {
           case Node.Constant constant when constant.bits() >= 0 -> constant.bits();
           case Node.IndexValue known when known.index().min() >= 0 -> known.index().max();
-          case Node.Apply(Op op, var _, List<Value> arguments)
+          case Node.Apply(Op op, var _, List<NodeValue> arguments)
               when depth > 0 && (op == Op.ADD || op == Op.MULTIPLY) -> {
             long left = largest(arguments.getFirst(), depth - 1);
             long right = largest(arguments.getLast(), depth - 1);

@@ -74,8 +74,8 @@ public final class NativeKernels {
     return new CpuKernel(phases, shaped.isPerThread() ? 0 : shaped.temporaries().bytes());
   }
 
-  private Phase phase(Shaped shaped, Routine routine) {
-    boolean isDivided = routine.nanos() >= Launcher.LEAST_SHARED_NANOS && routine.units() > 1;
+  private Phase phase(Shaped shaped, ShapedWork routine) {
+    boolean isDivided = routine.nanos() >= Launcher.MIN_SHARED_NANOS && routine.units() > 1;
     Phase.Task function =
         function(
             call -> {

@@ -2,7 +2,7 @@ package dev.millrace.backend.cpu.loop;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
 import dev.millrace.backend.cpu.machine.Reg;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.select.Scalars;
 import dev.millrace.backend.cpu.select.Selector;
 import dev.millrace.backend.cpu.task.Launcher;
@@ -38,7 +38,7 @@ final class Nest {
 
   /** The leading loops whose steps become units, for a nest that takes so long. */
   static List<Level> dividedAmong(List<Level> independent, double nanos) {
-    double wanted = Math.max(PLENTY_OF_UNITS, nanos / Launcher.MOST_CHUNK_NANOS);
+    double wanted = Math.max(PLENTY_OF_UNITS, nanos / Launcher.MAX_CHUNK_NANOS);
     int count = 0;
     while (count < independent.size() && units(independent.subList(0, count)) < wanted) {
       count++;
@@ -56,12 +56,12 @@ final class Nest {
   }
 
   /** Emits a range of the units of the leading loops, or all of the nest if there is no range. */
-  void emit(Point origin, List<Level> leading, @Nullable Range range) {
+  void emit(Point origin, List<Level> leading, @Nullable UnitRange range) {
     divided = leading;
     emit(0, List.of(origin), range);
   }
 
-  private void emit(int depth, List<Point> points, @Nullable Range range) {
+  private void emit(int depth, List<Point> points, @Nullable UnitRange range) {
     if (depth == levels.size()) {
       inside.accept(points);
       return;
@@ -93,7 +93,7 @@ final class Nest {
       return;
     }
     code.count(
-        Source.immediate(0),
+        VirtualOperand.immediate(0),
         scalars.operand(steps),
         counter -> {
           selector.bind(levels.get(depth).axis(), counter);
@@ -102,7 +102,7 @@ final class Nest {
   }
 
   /** Emits those of a piece's steps that hold units of the range. */
-  private void emitPart(int depth, List<Point> points, long start, long steps, Range range) {
+  private void emitPart(int depth, List<Point> points, long start, long steps, UnitRange range) {
     long perStep = units(divided.subList(depth + 1, divided.size()));
     long total = steps * perStep;
     Reg from = clamp(scalars.plus(range.from(), -start * perStep), total);
@@ -113,7 +113,7 @@ final class Nest {
         counter -> {
           selector.bind(levels.get(depth).axis(), counter);
           Reg before = scalars.times(counter, -perStep);
-          Range inner = new Range(scalars.plus(from, before), scalars.plus(to, before));
+          UnitRange inner = new UnitRange(scalars.plus(from, before), scalars.plus(to, before));
           if (steps == 1) {
             // Nothing in a single step depends on its counter, so it would all be hoisted.
             code.fenced(() -> emitStep(depth, points, start, steps, inner));
@@ -124,7 +124,7 @@ final class Nest {
   }
 
   private void emitStep(
-      int depth, List<Point> points, long start, long steps, @Nullable Range range) {
+      int depth, List<Point> points, long start, long steps, @Nullable UnitRange range) {
     Level level = levels.get(depth);
     long size = Math.min(level.pointsPerStep(), level.extent() - start * level.pointsPerStep());
     Index step = Index.of(new Index.Axis(level.axis(), steps)).plus(start);

@@ -8,9 +8,9 @@ import dev.millrace.backend.cpu.select.Selector;
 import dev.millrace.compiler.kernel.BodyCopy;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
  */
 final class Outputs {
   private final Loop loop;
-  private final Schedule schedule;
+  private final LoopSchedule schedule;
   private final List<Prefetch> prefetches;
   private final Selector selector;
   private final FunctionBuilder code;
@@ -52,7 +52,8 @@ final class Outputs {
   }
 
   private void start() {
-    List<Value> initial = loop.reductions().stream().flatMap(r -> r.initial().stream()).toList();
+    List<NodeValue> initial =
+        loop.reductions().stream().flatMap(r -> r.initial().stream()).toList();
     Unrolled unrolled = new Unrolled(loop.body(), initial, outputs.subList(0, 1));
     SelectedBody body = selector.select(unrolled.body(), unrolled.roots(), List.of());
     List<Held> values = held(body, unrolled.roots());
@@ -63,8 +64,8 @@ final class Outputs {
 
   private void accumulate(List<Point> points) {
     Prefetch.emit(prefetches, points, selector);
-    List<Value> inputs = loop.reductions().stream().flatMap(r -> r.inputs().stream()).toList();
-    List<Value> roots = BodyCopy.inputsOf(loop.stores());
+    List<NodeValue> inputs = loop.reductions().stream().flatMap(r -> r.inputs().stream()).toList();
+    List<NodeValue> roots = BodyCopy.inputsOf(loop.stores());
     roots.addAll(inputs);
     Unrolled unrolled = new Unrolled(loop.body(), roots, points);
     SelectedBody body = selector.select(unrolled.body(), unrolled.roots(), List.of());
@@ -148,7 +149,7 @@ final class Outputs {
   }
 
   /** Values in the form that accumulators have. */
-  private List<Held> held(SelectedBody body, List<Value> values) {
+  private List<Held> held(SelectedBody body, List<NodeValue> values) {
     return values.stream().map(schedule.lanes().count() > 1 ? body::spread : body::of).toList();
   }
 }

@@ -4,9 +4,9 @@ import dev.millrace.backend.cpu.math.MathExpansion;
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Reduction;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import java.util.List;
 import java.util.Set;
@@ -47,8 +47,8 @@ final class Preparation {
         reduction.reorderable());
   }
 
-  private static Value add(BodyBuilder body, Node node) {
-    if (node instanceof Node.Apply(Op op, ValueType type, List<Value> arguments)) {
+  private static NodeValue add(BodyBuilder body, Node node) {
+    if (node instanceof Node.Apply(Op op, ValueType type, List<NodeValue> arguments)) {
       if (op == Op.CONVERT
           && type == ValueType.I32
           && arguments.getFirst().type() == ValueType.I64) {

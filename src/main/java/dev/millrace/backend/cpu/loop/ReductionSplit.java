@@ -7,11 +7,11 @@ import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.LoopAxes;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +28,7 @@ final class ReductionSplit {
   private static final long FEW_UNITS = 8;
 
   /** Blocks grow rather than leave more results than this, which bounds the workspace. */
-  private static final long MOST_PARTIALS = 1 << 20;
+  private static final long MAX_PARTIALS = 1 << 20;
 
   private final Loop loop;
   private final int first;
@@ -42,7 +42,7 @@ final class ReductionSplit {
   private final List<List<Integer>> partials = new ArrayList<>();
 
   private ReductionSplit(LoopRoutine whole, int first, Temporaries temporaries) {
-    Schedule schedule = whole.schedule();
+    LoopSchedule schedule = whole.schedule();
     this.loop = whole.loop();
     this.first = first;
     this.axis = loop.parallelRank();
@@ -81,11 +81,11 @@ final class ReductionSplit {
   }
 
   private static long pointsPerBlock(LoopRoutine routine, int first) {
-    Schedule schedule = routine.schedule();
+    LoopSchedule schedule = routine.schedule();
     long usual =
         schedule.reducesLanes() ? BLOCK_ACROSS_LANES : BLOCK_IN_ONE_LANE * schedule.accumulators();
     List<Long> extents = routine.loop().extents();
-    return Math.max(usual, product(extents.subList(first, extents.size())) / MOST_PARTIALS);
+    return Math.max(usual, product(extents.subList(first, extents.size())) / MAX_PARTIALS);
   }
 
   private List<Loop> loops() {
@@ -115,7 +115,7 @@ final class ReductionSplit {
     for (int r = 0; r < partials.size(); r++) {
       for (int i = 0; i < partials.get(r).size(); i++) {
         ValueType type = loop.reductions().get(r).inputs().get(i).type();
-        Value value = stored(body, body.add(new Node.Reduced(type, r, i)));
+        NodeValue value = stored(body, body.add(new Node.Reduced(type, r, i)));
         results.add(new Store(partials.get(r).get(i), storage(type), partial(old, number), value));
       }
     }
@@ -133,17 +133,17 @@ final class ReductionSplit {
     extents.add(blocks());
     List<Index> axes = Index.axes(extents);
     Index index = partial(axes, axes.getLast());
-    List<Value> roots = BodyCopy.inputsOf(loop.results());
+    List<NodeValue> roots = BodyCopy.inputsOf(loop.results());
     loop.reductions().forEach(reduction -> roots.addAll(reduction.initial()));
     BodyBuilder body = new BodyBuilder();
     BodyCopy copy = new BodyCopy(loop.body(), roots, Index::of, body::add);
     List<Reduction> reductions = new ArrayList<>();
     for (Reduction reduction : loop.reductions()) {
-      List<Value> inputs = new ArrayList<>();
+      List<NodeValue> inputs = new ArrayList<>();
       for (int operand : partials.get(reductions.size())) {
         inputs.add(load(body, operand, reduction.inputs().get(inputs.size()).type(), index));
       }
-      List<Value> initial = reduction.initial().stream().map(copy::of).toList();
+      List<NodeValue> initial = reduction.initial().stream().map(copy::of).toList();
       reductions.add(new Reduction(reduction.combiner(), initial, inputs, true));
     }
     List<Store> results = loop.results().stream().map(copy::of).toList();
@@ -168,15 +168,15 @@ final class ReductionSplit {
         coordinates.subList(first, axis + 1), partialExtents(blocks()).subList(first, axis + 1));
   }
 
-  private static Value stored(BodyBuilder body, Value value) {
+  private static NodeValue stored(BodyBuilder body, NodeValue value) {
     return value.type() == ValueType.BOOL
         ? body.apply(
             Op.SELECT, value, body.integer(ValueType.I32, 1), body.integer(ValueType.I32, 0))
         : value;
   }
 
-  private static Value load(BodyBuilder body, int operand, ValueType type, Index index) {
-    Value value = body.add(new Node.Load(operand, storage(type), index, index.max() + 1));
+  private static NodeValue load(BodyBuilder body, int operand, ValueType type, Index index) {
+    NodeValue value = body.add(new Node.Load(operand, storage(type), index, index.max() + 1));
     return type == ValueType.BOOL
         ? body.apply(Op.NOT_EQUAL, value, body.integer(ValueType.I32, 0))
         : value;

@@ -2,7 +2,7 @@ package dev.millrace.backend.cpu.loop;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
 import dev.millrace.backend.cpu.machine.Reg;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.select.Place;
 import dev.millrace.backend.cpu.select.Scalars;
 import dev.millrace.backend.cpu.x86.Isa;
@@ -25,13 +25,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param runs the full blocks, and then perhaps one shorter block
  */
-record RowRoutine(List<Run> runs) implements Routine {
+record RowRoutine(List<Run> runs) implements ShapedWork {
   private static final long BLOCK_BYTES = 28 << 10;
 
   /** Stages that work on one value for each row want a whole vector of rows. */
   private static final long VECTOR_OF_ROWS = 16;
 
-  private static final long LEAST_BLOCKS = 8;
+  private static final long MIN_BLOCKS = 8;
 
   /** Blocks of one size. Axis 0 of each stage counts them. */
   record Run(long firstBlock, long blocks, List<LoopRoutine> stages) {}
@@ -64,16 +64,17 @@ record RowRoutine(List<Run> runs) implements Routine {
   @Override
   public double nanos() {
     return runs.stream()
-        .mapToDouble(run -> run.blocks() * run.stages().stream().mapToDouble(Routine::nanos).sum())
+        .mapToDouble(
+            run -> run.blocks() * run.stages().stream().mapToDouble(ShapedWork::nanos).sum())
         .sum();
   }
 
   @Override
-  public void emit(FunctionBuilder code, IntFunction<Place> places, @Nullable Range range) {
+  public void emit(FunctionBuilder code, IntFunction<Place> places, @Nullable UnitRange range) {
     Scalars scalars = new Scalars(code);
     for (Run run : runs) {
-      Source from = Source.immediate(0);
-      Source to = scalars.operand(run.blocks());
+      VirtualOperand from = VirtualOperand.immediate(0);
+      VirtualOperand to = scalars.operand(run.blocks());
       if (range != null) {
         from = scalars.atLeastZero(scalars.plus(range.from(), -run.firstBlock()));
         to = scalars.atMost(scalars.plus(range.to(), -run.firstBlock()), run.blocks());
@@ -90,7 +91,7 @@ record RowRoutine(List<Run> runs) implements Routine {
   private static long rowsPerBlock(RowGroup group) {
     long fitting = BLOCK_BYTES / Math.max(1, bytesPerRow(group));
     long balanced =
-        Math.max(group.rows() / LEAST_BLOCKS, fitting >= 4 * VECTOR_OF_ROWS ? VECTOR_OF_ROWS : 1);
+        Math.max(group.rows() / MIN_BLOCKS, fitting >= 4 * VECTOR_OF_ROWS ? VECTOR_OF_ROWS : 1);
     long most = Math.max(1, Math.min(fitting, balanced));
     if (most >= group.rows()) {
       return group.rows();

@@ -7,12 +7,12 @@ import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.LoopAxes;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -47,7 +47,7 @@ record ScatterForm(Loop loop) {
     return new ScatterForm(LoopAxes.simplify(Preparation.prepare(loop), 0));
   }
 
-  Value guard() {
+  NodeValue guard() {
     return loop.reductions().getFirst().inputs().getFirst();
   }
 
@@ -68,7 +68,8 @@ record ScatterForm(Loop loop) {
         new BodyCopy(loop.body(), loop.roots(), a -> axes.get(a.number() + 1), body::add);
     long share = Math.ceilDiv(row.max() - row.min() + 1, owners);
     Index inShare = copy.of(row).plus(-row.min()).plus(axes.getFirst().times(-share));
-    Value owned = body.apply(Op.AND, body.add(new Node.InRange(inShare, share)), copy.of(guard()));
+    NodeValue owned =
+        body.apply(Op.AND, body.add(new Node.InRange(inShare, share)), copy.of(guard()));
     List<Store> updates = loop.stores().stream().map(copy::of).toList();
     return new ScatterForm(
         new Loop(
@@ -95,21 +96,21 @@ record ScatterForm(Loop loop) {
     Index point = Index.flatten(Index.axes(loop.extents()), loop.extents());
     BodyBuilder first = new BodyBuilder();
     BodyCopy computed = new BodyCopy(loop.body(), loop.roots(), Index::of, first::add);
-    Value target = first.add(new Node.IndexValue(ValueType.I32, computed.of(update.index())));
-    Value guarded =
+    NodeValue target = first.add(new Node.IndexValue(ValueType.I32, computed.of(update.index())));
+    NodeValue guarded =
         first.apply(Op.SELECT, computed.of(guard()), target, first.integer(ValueType.I32, -1));
     List<Store> handed = new ArrayList<>();
     handed.add(handOver(guarded, Storage.I32, point, temporaries));
 
     BodyBuilder then = new BodyBuilder();
-    Value position = then.add(takeOver(handed.getFirst()));
+    NodeValue position = then.add(takeOver(handed.getFirst()));
     Node value = loop.body().node(update.value());
     if (!value.inputs().isEmpty()) {
       handed.add(handOver(computed.of(update.value()), update.storage(), point, temporaries));
       value = takeOver(handed.getLast());
     }
     long last = update.index().max();
-    Value valid =
+    NodeValue valid =
         then.add(new Node.InRange(Index.of(new Index.Dynamic(position, -1, last)), last + 1));
     Index index = Index.of(new Index.Dynamic(position, 0, last));
     Store simple = new Store(update.operand(), update.storage(), index, then.add(value));
@@ -125,7 +126,7 @@ record ScatterForm(Loop loop) {
                 List.of())));
   }
 
-  private Store handOver(Value value, Storage storage, Index point, Temporaries temporaries) {
+  private Store handOver(NodeValue value, Storage storage, Index point, Temporaries temporaries) {
     return new Store(temporaries.add(loop.points() * storage.bytes()), storage, point, value);
   }
 
@@ -133,7 +134,7 @@ record ScatterForm(Loop loop) {
     return new Node.Load(store.operand(), store.storage(), store.index(), loop.points());
   }
 
-  private static List<Reduction> carrier(Combiner combiner, Value guard) {
+  private static List<Reduction> carrier(Combiner combiner, NodeValue guard) {
     return List.of(new Reduction(combiner, List.of(), List.of(guard), false));
   }
 

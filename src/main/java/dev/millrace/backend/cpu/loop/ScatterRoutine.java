@@ -26,22 +26,22 @@ import org.jspecify.annotations.Nullable;
  */
 record ScatterRoutine(
     ScatterForm form, Lanes lanes, List<Level> levels, int independent, double nanos)
-    implements Routine {
+    implements ShapedWork {
   private static final int UNROLL = 4;
 
   /** A window this long costs more to update than to find out whose it is. */
-  private static final long LEAST_OWNED_BYTES = 128;
+  private static final long MIN_OWNED_BYTES = 128;
 
   /** Without a window, more operations than this are better done in vectors beforehand. */
-  private static final long MOST_SCALAR_OPERATIONS = 4;
+  private static final long MAX_SCALAR_OPERATIONS = 4;
 
   /** What the cost model does not see: the target is read too, and seldom from a near cache. */
   private static final double SLOWDOWN = 3;
 
   /** The routines that together apply a scatter. */
-  static List<Routine> stages(ScatterForm form, Isa isa, int threads, Temporaries temporaries) {
+  static List<ShapedWork> stages(ScatterForm form, Isa isa, int threads, Temporaries temporaries) {
     ScatterRoutine plain = schedule(form, isa);
-    if (plain.nanos() < Launcher.LEAST_SHARED_NANOS) {
+    if (plain.nanos() < Launcher.MIN_SHARED_NANOS) {
       return List.of(plain);
     }
     if (plain.lanes().count() > 1) {
@@ -50,7 +50,7 @@ record ScatterRoutine(
     }
     long operations =
         form.loop().body().nodes().stream().filter(Node.Apply.class::isInstance).count();
-    if (operations <= MOST_SCALAR_OPERATIONS || !form.canBeStaged()) {
+    if (operations <= MAX_SCALAR_OPERATIONS || !form.canBeStaged()) {
       return List.of(plain);
     }
     ScatterForm.Staged staged = form.staged(temporaries);
@@ -64,7 +64,7 @@ record ScatterRoutine(
   }
 
   @Override
-  public void emit(FunctionBuilder code, IntFunction<Place> places, @Nullable Range range) {
+  public void emit(FunctionBuilder code, IntFunction<Place> places, @Nullable UnitRange range) {
     Selector selector = new Selector(code, lanes, places);
     // Found once out here, since nothing is hoisted out of the guarded code.
     form.loop().stores().forEach(update -> selector.keepAddressOf(update.operand()));
@@ -103,7 +103,7 @@ record ScatterRoutine(
   private static ScatterRoutine schedule(ScatterForm form, Isa isa) {
     Loop loop = form.loop();
     int window = windowAxis(form);
-    Scheduler scheduler = new Scheduler(loop, isa, 0);
+    LoopScheduler scheduler = new LoopScheduler(loop, isa, 0);
     Lanes lanes = scheduler.lanesAlong(window);
     List<Level> levels = new ArrayList<>();
     for (int axis = 0; axis < loop.rank(); axis++) {
@@ -112,11 +112,12 @@ record ScatterRoutine(
       }
     }
     int independent = loop.parallelRank();
-    if (window != Schedule.NO_AXIS) {
+    if (window != LoopSchedule.NO_AXIS) {
       levels.add(new Level(window, loop.extents().get(window), lanes.count(), UNROLL));
       independent -= loop.parallelRank() < loop.rank() ? 1 : 0;
     }
-    double nanos = SLOWDOWN * scheduler.nanos(new Schedule(window, lanes, levels, List.of(), 1));
+    double nanos =
+        SLOWDOWN * scheduler.nanos(new LoopSchedule(window, lanes, levels, List.of(), 1));
     return new ScatterRoutine(form, lanes, levels, independent, nanos);
   }
 
@@ -133,13 +134,13 @@ record ScatterRoutine(
         return axis;
       }
     }
-    return Schedule.NO_AXIS;
+    return LoopSchedule.NO_AXIS;
   }
 
   /** The row of the target that a whole window lies in, if there is one and the window is long. */
   private @Nullable Index targetRow() {
     Store update = form.loop().stores().getFirst();
-    if (levels.getLast().extent() * update.storage().bytes() < LEAST_OWNED_BYTES) {
+    if (levels.getLast().extent() * update.storage().bytes() < MIN_OWNED_BYTES) {
       return null;
     }
     Dependence dependence = new Dependence(form.loop());

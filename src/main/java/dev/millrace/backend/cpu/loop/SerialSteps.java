@@ -1,12 +1,12 @@
 package dev.millrace.backend.cpu.loop;
 
-import static dev.millrace.backend.cpu.machine.Source.immediate;
+import static dev.millrace.backend.cpu.machine.VirtualOperand.immediate;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
-import dev.millrace.backend.cpu.machine.Instruction;
+import dev.millrace.backend.cpu.machine.MachineInstruction;
 import dev.millrace.backend.cpu.machine.Reg;
 import dev.millrace.backend.cpu.machine.RegisterType;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.select.Place;
 import dev.millrace.backend.cpu.select.Scalars;
 import dev.millrace.backend.cpu.task.Launcher;
@@ -17,10 +17,10 @@ import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.plan.Slot;
 import dev.millrace.compiler.plan.Step;
 import java.util.List;
@@ -34,7 +34,7 @@ import java.util.function.IntFunction;
  */
 final class SerialSteps {
   /** Beyond this the code outgrows the caches, and equal kernels had better share theirs. */
-  private static final int MOST_STEPS = 128;
+  private static final int MAX_STEPS = 128;
 
   private final Function<Operation, Optional<Shaped>> shapes;
   private final List<Integer> allocations;
@@ -47,7 +47,7 @@ final class SerialSteps {
   }
 
   boolean accepts(Step step) {
-    return ++stepsSeen <= MOST_STEPS
+    return ++stepsSeen <= MAX_STEPS
         && switch (step) {
           case Step.Launch launch -> isSmall(launch.operation());
           case Step.Copy copy -> isSmall(copying(copy));
@@ -76,7 +76,7 @@ final class SerialSteps {
   private boolean isSmall(Operation operation) {
     Optional<Shaped> shaped = shapes.apply(operation);
     shaped.ifPresent(found -> scratchBytes = Math.max(scratchBytes, found.temporaries().bytes()));
-    return shaped.isPresent() && shaped.get().nanos() < Launcher.LEAST_SHARED_NANOS;
+    return shaped.isPresent() && shaped.get().nanos() < Launcher.MIN_SHARED_NANOS;
   }
 
   private void emit(List<Step> steps, Call call) {
@@ -87,7 +87,7 @@ final class SerialSteps {
     Shaped shaped = shapes.apply(operation).orElseThrow();
     IntFunction<Place> places =
         shaped.temporaries().places(operand -> place(operands.get(operand), call), call::scratch);
-    for (Routine routine : shaped.routines()) {
+    for (ShapedWork routine : shaped.routines()) {
       call.code().fenced(() -> routine.emit(call.code(), places, null));
     }
   }
@@ -98,7 +98,8 @@ final class SerialSteps {
     Reg left = code.variable(scalars.constant(repeat.count()));
     code.forever(
         end -> {
-          code.jumpIf(Instruction.effect(Mnemonic.CMP, left, immediate(0)), Mnemonic.JLE, end);
+          code.jumpIf(
+              MachineInstruction.effect(Mnemonic.CMP, left, immediate(0)), Mnemonic.JLE, end);
           leaveIfCancelled(end, call);
           emit(repeat.body(), call);
           code.assign(left, scalars.plus(left, -1));
@@ -112,7 +113,8 @@ final class SerialSteps {
               leaveIfCancelled(end, call);
               emit(loop.condition(), call);
               Reg goOn = read(Mnemonic.MOVZX8, place((Slot) loop.predicate(), call), call);
-              call.code().jumpIf(Instruction.effect(Mnemonic.TEST, goOn, goOn), Mnemonic.JE, end);
+              call.code()
+                  .jumpIf(MachineInstruction.effect(Mnemonic.TEST, goOn, goOn), Mnemonic.JE, end);
               emit(loop.body(), call);
             });
   }
@@ -125,7 +127,7 @@ final class SerialSteps {
       List<Step> branch = branches.get(number);
       call.code()
           .unless(
-              Instruction.effect(Mnemonic.CMP, selected, immediate(number)),
+              MachineInstruction.effect(Mnemonic.CMP, selected, immediate(number)),
               number == branches.size() - 1 ? Mnemonic.JB : Mnemonic.JNE,
               () -> emit(branch, call));
     }
@@ -133,12 +135,12 @@ final class SerialSteps {
 
   private static void leaveIfCancelled(Label end, Call call) {
     Reg flag = read(Mnemonic.MOV32, call.operand(Operands.CANCEL_FLAG), call);
-    call.code().jumpIf(Instruction.effect(Mnemonic.TEST, flag, flag), Mnemonic.JNE, end);
+    call.code().jumpIf(MachineInstruction.effect(Mnemonic.TEST, flag, flag), Mnemonic.JNE, end);
   }
 
   private static Reg read(Mnemonic load, Place place, Call call) {
-    Source from = new Scalars(call.code()).memory(place.base(), null, 1, place.offset());
-    return call.code().valueHere(Instruction.of(load, RegisterType.GENERAL, from));
+    VirtualOperand from = new Scalars(call.code()).memory(place.base(), null, 1, place.offset());
+    return call.code().valueHere(MachineInstruction.of(load, RegisterType.GENERAL, from));
   }
 
   private Place place(Slot slot, Call call) {
@@ -151,7 +153,7 @@ final class SerialSteps {
     List<Long> extents = List.of(Math.max(1, bytes / storage.bytes()));
     Index index = Index.axes(extents).getFirst();
     BodyBuilder body = new BodyBuilder();
-    Value value = body.add(new Node.Load(0, storage, index, extents.getFirst()));
+    NodeValue value = body.add(new Node.Load(0, storage, index, extents.getFirst()));
     List<Store> stores = bytes == 0 ? List.of() : List.of(new Store(1, storage, index, value));
     return Loop.map(extents, body.build(), stores);
   }

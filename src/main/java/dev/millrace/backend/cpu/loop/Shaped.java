@@ -11,7 +11,7 @@ import java.util.List;
  *
  * @param isPerThread whether each thread needs temporaries of its own
  */
-record Shaped(List<? extends Routine> routines, Temporaries temporaries, boolean isPerThread) {
+record Shaped(List<? extends ShapedWork> routines, Temporaries temporaries, boolean isPerThread) {
   static Shaped of(Loop loop, Isa isa) {
     Temporaries partials = temporariesAfter(loop);
     return new Shaped(
@@ -35,6 +35,6 @@ record Shaped(List<? extends Routine> routines, Temporaries temporaries, boolean
   }
 
   double nanos() {
-    return routines.stream().mapToDouble(Routine::nanos).sum();
+    return routines.stream().mapToDouble(ShapedWork::nanos).sum();
   }
 }

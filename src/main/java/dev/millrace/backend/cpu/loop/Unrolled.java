@@ -4,8 +4,8 @@ import dev.millrace.compiler.kernel.Body;
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -17,8 +17,8 @@ import java.util.function.ToIntBiFunction;
  */
 final class Unrolled {
   private final List<Point> points;
-  private final List<Value> roots;
-  private final Value[][] copies;
+  private final List<NodeValue> roots;
+  private final NodeValue[][] copies;
   private final Body body;
 
   /**
@@ -28,12 +28,12 @@ final class Unrolled {
    */
   Unrolled(
       Body original,
-      List<Value> roots,
+      List<NodeValue> roots,
       List<Point> points,
       ToIntBiFunction<Point, Node.Reduced> argument) {
     this.points = points;
     this.roots = roots;
-    this.copies = new Value[points.size()][original.nodes().size()];
+    this.copies = new NodeValue[points.size()][original.nodes().size()];
     BodyBuilder builder = new BodyBuilder();
     BitSet needed = original.needed(roots);
     for (int id = needed.nextSetBit(0); id >= 0; id = needed.nextSetBit(id + 1)) {
@@ -51,7 +51,7 @@ final class Unrolled {
   }
 
   /** Unrolls what reads no finished reduction. */
-  Unrolled(Body original, List<Value> roots, List<Point> points) {
+  Unrolled(Body original, List<NodeValue> roots, List<Point> points) {
     this(
         original,
         roots,
@@ -66,15 +66,15 @@ final class Unrolled {
   }
 
   /** The roots of all copies. */
-  List<Value> roots() {
-    List<Value> all = new ArrayList<>();
-    for (Value[] copy : copies) {
+  List<NodeValue> roots() {
+    List<NodeValue> all = new ArrayList<>();
+    for (NodeValue[] copy : copies) {
       roots.forEach(root -> all.add(copy[root.id()]));
     }
     return all;
   }
 
-  Value of(int copy, Value value) {
+  NodeValue of(int copy, NodeValue value) {
     return copies[copy][value.id()];
   }
 

@@ -36,7 +36,7 @@ public final class FunctionBuilder {
     final Scope fence;
 
     final List<Line> lines = new ArrayList<>();
-    final Map<Instruction, Reg> known = new HashMap<>();
+    final Map<MachineInstruction, Reg> known = new HashMap<>();
 
     Scope(@Nullable Scope parent, boolean isFence) {
       this.parent = parent;
@@ -47,7 +47,7 @@ public final class FunctionBuilder {
 
   private final Assembler assembler;
   private final List<Scope> homes = new ArrayList<>();
-  private final Map<Integer, Instruction> definitions = new HashMap<>();
+  private final Map<Integer, MachineInstruction> definitions = new HashMap<>();
   private final BitSet variables = new BitSet();
   private final List<Reg> arguments = new ArrayList<>();
   private final Map<Consumer<Assembler>, Label> subroutines = new LinkedHashMap<>();
@@ -70,20 +70,20 @@ public final class FunctionBuilder {
   }
 
   /** A place in the {@link #STAGING_BYTES}. */
-  public static Source staging(int offset) {
-    return new Source.Fixed(Address.at(Gpr.RSP, offset));
+  public static VirtualOperand staging(int offset) {
+    return new VirtualOperand.Fixed(Address.at(Gpr.RSP, offset));
   }
 
   /** Read-only data. */
-  public Source data(byte[] bytes) {
-    return new Source.Fixed(assembler.constant(bytes));
+  public VirtualOperand data(byte[] bytes) {
+    return new VirtualOperand.Fixed(assembler.constant(bytes));
   }
 
   /**
    * The result of an instruction that depends on nothing but its operands. That includes a load, if
    * nothing within the innermost fence writes that memory before all such loads are made.
    */
-  public Reg value(Instruction instruction) {
+  public Reg value(MachineInstruction instruction) {
     List<Reg> reads = instruction.reads();
     if (readsVariable(reads)) {
       return valueHere(instruction);
@@ -101,17 +101,17 @@ public final class FunctionBuilder {
     return result;
   }
 
-  public Reg value(Mnemonic mnemonic, RegisterType type, Source... sources) {
-    return value(Instruction.of(mnemonic, type, sources));
+  public Reg value(Mnemonic mnemonic, RegisterType type, VirtualOperand... sources) {
+    return value(MachineInstruction.of(mnemonic, type, sources));
   }
 
   /** The result of an instruction that must be neither shared nor hoisted. */
-  public Reg valueHere(Instruction instruction) {
+  public Reg valueHere(MachineInstruction instruction) {
     return add(instruction, current);
   }
 
   /** What computes a register, if {@link #value} was free to share it. */
-  public @Nullable Instruction definition(Reg register) {
+  public @Nullable MachineInstruction definition(Reg register) {
     return definitions.get(register.id());
   }
 
@@ -120,12 +120,12 @@ public final class FunctionBuilder {
     return (long) homes.get(register.id()).depth << 32 | register.id();
   }
 
-  public void effect(Instruction instruction) {
+  public void effect(MachineInstruction instruction) {
     current.lines.add(instruction);
   }
 
-  public void effect(Mnemonic mnemonic, Source... sources) {
-    effect(Instruction.effect(mnemonic, sources));
+  public void effect(Mnemonic mnemonic, VirtualOperand... sources) {
+    effect(MachineInstruction.effect(mnemonic, sources));
   }
 
   /** Emits a sequence that is a function of its inputs, as far out as those allow. */
@@ -139,7 +139,7 @@ public final class FunctionBuilder {
 
   /** A register that may be assigned again. */
   public Reg variable(Reg initial) {
-    Reg variable = valueHere(Instruction.of(initial.type().move(), initial.type(), initial));
+    Reg variable = valueHere(MachineInstruction.of(initial.type().move(), initial.type(), initial));
     variables.set(variable.id());
     return variable;
   }
@@ -147,12 +147,12 @@ public final class FunctionBuilder {
   /** The value that a variable has now. */
   public Reg snapshot(Reg register) {
     return variables.get(register.id())
-        ? valueHere(Instruction.of(register.type().move(), register.type(), register))
+        ? valueHere(MachineInstruction.of(register.type().move(), register.type(), register))
         : register;
   }
 
   public void assign(Reg variable, Reg value) {
-    effect(Instruction.move(variable, value));
+    effect(MachineInstruction.move(variable, value));
   }
 
   /** Emits code that nothing is hoisted out of, and whose values later code will not share. */
@@ -162,7 +162,7 @@ public final class FunctionBuilder {
   }
 
   /** Emits code that is skipped if {@code jump} is taken after {@code test}. */
-  public void unless(Instruction test, Mnemonic jump, Runnable body) {
+  public void unless(MachineInstruction test, Mnemonic jump, Runnable body) {
     Label end = assembler.newLabel();
     jumpIf(test, jump, end);
     fenced(body);
@@ -170,24 +170,26 @@ public final class FunctionBuilder {
   }
 
   /** Runs the body for each count from {@code from} up to {@code to}, which may be none. */
-  public void count(Source from, Source to, Consumer<Reg> body) {
+  public void count(VirtualOperand from, VirtualOperand to, Consumer<Reg> body) {
     Scope scope = new Scope(current, false);
     Reg counter = newRegister(RegisterType.GENERAL, scope);
     List<Line> lines = collect(scope, () -> body.accept(counter));
     Label start = assembler.newLabel();
     Label end = assembler.newLabel();
-    Instruction test = Instruction.effect(Mnemonic.CMP, counter, to);
-    effect(Instruction.move(counter, from));
+    MachineInstruction test = MachineInstruction.effect(Mnemonic.CMP, counter, to);
+    effect(MachineInstruction.move(counter, from));
     boolean surelyRuns =
-        from instanceof Source.Fixed(Immediate first)
-            && to instanceof Source.Fixed(Immediate last)
+        from instanceof VirtualOperand.Fixed(Immediate first)
+            && to instanceof VirtualOperand.Fixed(Immediate last)
             && first.value() < last.value();
     if (!surelyRuns) {
       jumpIf(test, Mnemonic.JGE, end);
     }
     current.lines.add(new Line.LoopStart(start));
     current.lines.addAll(lines);
-    effect(new Instruction(Mnemonic.ADD, counter, counter, null, List.of(Source.immediate(1))));
+    effect(
+        new MachineInstruction(
+            Mnemonic.ADD, counter, counter, null, List.of(VirtualOperand.immediate(1))));
     jumpIf(test, Mnemonic.JL, start);
     current.lines.add(new Line.LoopEnd());
     current.lines.add(new Line.Target(end));
@@ -200,20 +202,20 @@ public final class FunctionBuilder {
     Label end = assembler.newLabel();
     current.lines.add(new Line.LoopStart(start));
     fenced(() -> body.accept(end));
-    effect(Mnemonic.JMP, new Source.Fixed(start));
+    effect(Mnemonic.JMP, new VirtualOperand.Fixed(start));
     current.lines.add(new Line.LoopEnd());
     current.lines.add(new Line.Target(end));
   }
 
-  public void jumpIf(Instruction test, Mnemonic jump, Label target) {
+  public void jumpIf(MachineInstruction test, Mnemonic jump, Label target) {
     effect(test);
-    effect(jump, new Source.Fixed(target));
+    effect(jump, new VirtualOperand.Fixed(target));
   }
 
   /** Calls code that changes no register but RAX and RDX. Equal ones are assembled once. */
   public void call(Consumer<Assembler> subroutine) {
     Label entry = subroutines.computeIfAbsent(subroutine, _ -> assembler.newLabel());
-    effect(Mnemonic.CALL, new Source.Fixed(entry));
+    effect(Mnemonic.CALL, new VirtualOperand.Fixed(entry));
   }
 
   /**
@@ -222,8 +224,9 @@ public final class FunctionBuilder {
    * @throws FrameTooLargeException before anything is written, if its values do not fit the stack
    */
   public void finish() {
-    List<Line> lines = new Tidying(current.lines, homes.size(), variables).lines();
-    List<Interval> intervals = Liveness.intervals(lines, arguments, homes.size(), variables);
+    List<Line> lines = new Peephole(current.lines, homes.size(), variables).lines();
+    List<LiveInterval> intervals =
+        RegisterLiveness.intervals(lines, arguments, homes.size(), variables);
     int frameBytes = RegisterAllocation.assign(intervals, isa(), STAGING_BYTES);
     new FunctionWriter(assembler, intervals, homes.size()).write(lines, arguments, frameBytes);
     subroutines.forEach(
@@ -259,7 +262,7 @@ public final class FunctionBuilder {
     return home;
   }
 
-  private Reg add(Instruction instruction, Scope scope) {
+  private Reg add(MachineInstruction instruction, Scope scope) {
     Reg result = newRegister(Objects.requireNonNull(instruction.result()).type(), scope);
     scope.lines.add(instruction.into(result));
     return result;

@@ -22,12 +22,12 @@ final class FunctionWriter {
   private static final int BRANCH_BYTES = 14;
 
   private final Assembler assembler;
-  private final Interval[] intervals;
+  private final LiveInterval[] intervals;
   private final Map<RegisterType, Integer> sparesInUse = new EnumMap<>(RegisterType.class);
 
-  FunctionWriter(Assembler assembler, List<Interval> allocated, int registerCount) {
+  FunctionWriter(Assembler assembler, List<LiveInterval> allocated, int registerCount) {
     this.assembler = assembler;
-    this.intervals = new Interval[registerCount];
+    this.intervals = new LiveInterval[registerCount];
     allocated.forEach(interval -> intervals[interval.register.id()] = interval);
   }
 
@@ -38,7 +38,7 @@ final class FunctionWriter {
     }
     for (Line line : lines) {
       switch (line) {
-        case Instruction instruction -> write(instruction);
+        case MachineInstruction instruction -> write(instruction);
         case Line.Target target -> assembler.bind(target.label());
         case Line.LoopStart loop -> {
           assembler.align(LOOP_ALIGNMENT);
@@ -50,7 +50,7 @@ final class FunctionWriter {
     assembler.leave();
   }
 
-  private void write(Instruction instruction) {
+  private void write(MachineInstruction instruction) {
     sparesInUse.clear();
     Reg result = instruction.result();
     if (result == null) {
@@ -89,8 +89,8 @@ final class FunctionWriter {
   }
 
   /** The physical operands, of which the sources begin at {@code first}. */
-  private Operand[] operands(Instruction instruction, int first) {
-    List<Source> sources = instruction.sources();
+  private Operand[] operands(MachineInstruction instruction, int first) {
+    List<VirtualOperand> sources = instruction.sources();
     Operand[] operands = new Operand[first + sources.size()];
     Mask mask = instruction.mask() == null ? null : (Mask) load(instruction.mask());
     Reg result = instruction.result();
@@ -101,8 +101,8 @@ final class FunctionWriter {
       operands[first + i] =
           switch (sources.get(i)) {
             case Reg register -> isSpilled(register) ? spare(register.type(), 0) : place(register);
-            case Source.Memory memory -> address(memory);
-            case Source.Fixed fixed -> fixed.operand();
+            case VirtualOperand.Memory memory -> address(memory);
+            case VirtualOperand.Fixed fixed -> fixed.operand();
           };
     }
     for (int i = sources.size() - 1; i >= 0; i--) {
@@ -119,7 +119,7 @@ final class FunctionWriter {
     return operands;
   }
 
-  private Address address(Source.Memory memory) {
+  private Address address(VirtualOperand.Memory memory) {
     Operand base = load(memory.base());
     Operand.Register index = memory.index() == null ? null : load(memory.index());
     return new Address(base, index, memory.scale(), memory.displacement(), false);
@@ -152,7 +152,7 @@ final class FunctionWriter {
   }
 
   private Operand place(Reg register) {
-    Interval interval = intervals[register.id()];
+    LiveInterval interval = intervals[register.id()];
     return interval.physical >= 0
         ? register.type().physical(interval.physical)
         : Objects.requireNonNull(interval.memory);

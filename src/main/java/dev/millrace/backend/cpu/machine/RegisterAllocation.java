@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class RegisterAllocation {
   /** The JVM promises native code 80 KiB of stack, and the math library needs some too. */
-  private static final int MOST_FRAME_BYTES = 48 << 10;
+  private static final int MAX_FRAME_BYTES = 48 << 10;
 
   /** None of the first four holds an argument, so arguments reach them in any order. */
   private static final int[] GENERAL =
@@ -31,16 +31,16 @@ final class RegisterAllocation {
   private RegisterAllocation() {}
 
   /** Gives each interval its place, and returns the size of the frame. */
-  static int assign(List<Interval> intervals, Isa isa, int reservedBytes) {
+  static int assign(List<LiveInterval> intervals, Isa isa, int reservedBytes) {
     int frameBytes = reservedBytes;
     for (RegisterType file : List.of(RegisterType.ZMM, RegisterType.GENERAL, RegisterType.MASK)) {
-      List<Interval> inFile =
+      List<LiveInterval> inFile =
           intervals.stream().filter(interval -> interval.register.type().file() == file).toList();
       scan(inFile, allocatable(file, isa));
       frameBytes = stack(inFile, Math.min(file.bytes(), isa.vectorBytes()), frameBytes);
     }
-    if (frameBytes > MOST_FRAME_BYTES) {
-      throw new FrameTooLargeException(MOST_FRAME_BYTES);
+    if (frameBytes > MAX_FRAME_BYTES) {
+      throw new FrameTooLargeException(MAX_FRAME_BYTES);
     }
     return frameBytes;
   }
@@ -62,13 +62,13 @@ final class RegisterAllocation {
     };
   }
 
-  private static void scan(List<Interval> intervals, int[] numbers) {
-    @Nullable Interval[] holders = new Interval[32];
-    for (Interval interval : intervals) {
+  private static void scan(List<LiveInterval> intervals, int[] numbers) {
+    @Nullable LiveInterval[] holders = new LiveInterval[32];
+    for (LiveInterval interval : intervals) {
       int chosen = -1;
       double leastWorth = interval.worth();
       for (int number : numbers) {
-        Interval holder = holders[number];
+        LiveInterval holder = holders[number];
         if (holder == null || holder.end < interval.start) {
           holders[number] = null;
           if (leastWorth >= 0
@@ -82,7 +82,7 @@ final class RegisterAllocation {
         }
       }
       if (chosen >= 0) {
-        Interval evicted = holders[chosen];
+        LiveInterval evicted = holders[chosen];
         if (evicted != null) {
           evicted.physical = -1;
         }
@@ -93,12 +93,12 @@ final class RegisterAllocation {
   }
 
   /** Finds memory for the intervals without a register, from {@code offset} up; returns the end. */
-  private static int stack(List<Interval> intervals, int slotBytes, int offset) {
+  private static int stack(List<LiveInterval> intervals, int slotBytes, int offset) {
     record Slot(Address address, int busyUntil) {}
     PriorityQueue<Slot> busy = new PriorityQueue<>(Comparator.comparingInt(Slot::busyUntil));
     Deque<Address> free = new ArrayDeque<>();
     int end = offset;
-    for (Interval interval : intervals) {
+    for (LiveInterval interval : intervals) {
       if (interval.physical >= 0 || interval.constant != null) {
         interval.memory = interval.constant;
         continue;

@@ -10,10 +10,10 @@ import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Scatter;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.compiler.scalar.Expression;
 import java.util.List;
@@ -47,7 +47,7 @@ public final class MathExpansion {
   /** Expands a scatter's body and its combiner. */
   public static Scatter expand(Scatter scatter) {
     BodyBuilder body = new BodyBuilder();
-    List<Value> roots = BodyCopy.inputsOf(scatter.updates());
+    List<NodeValue> roots = BodyCopy.inputsOf(scatter.updates());
     roots.add(scatter.guard());
     BodyCopy copy = new BodyCopy(scatter.body(), roots, Index::of, node -> expand(body, node));
     return new Scatter(
@@ -68,9 +68,9 @@ public final class MathExpansion {
   }
 
   /** Adds a node, or what computes it, to a body. */
-  public static Value expand(BodyBuilder body, Node node) {
+  public static NodeValue expand(BodyBuilder body, Node node) {
     Expression expansion = null;
-    if (node instanceof Node.Apply(Op op, ValueType type, List<Value> arguments)) {
+    if (node instanceof Node.Apply(Op op, ValueType type, List<NodeValue> arguments)) {
       Expression x = new Expression(body, arguments.getFirst());
       Expression y = new Expression(body, arguments.getLast());
       expansion = type.isFloat() ? onFloats(op, x, y) : type == I32 ? onIntegers(op, x, y) : null;

@@ -3,8 +3,8 @@ package dev.millrace.backend.cpu.portable;
 import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Reduction;
-import dev.millrace.compiler.kernel.Value;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,13 +19,13 @@ final class Accumulators {
   private final Combiner combiner;
   private final Tiling tiling;
   private final Registers registers;
-  private final List<List<Register>> tiers = new ArrayList<>();
-  private final Step[] resets;
-  private final Step[] carries;
-  private final Step addition;
-  private final Register[] totals;
-  private final Register[] others;
-  private final Step absorption;
+  private final List<List<TileRegister>> tiers = new ArrayList<>();
+  private final TileStep[] resets;
+  private final TileStep[] carries;
+  private final TileStep addition;
+  private final TileRegister[] totals;
+  private final TileRegister[] others;
+  private final TileStep absorption;
 
   /** The accumulators of {@code additions} steps, for a body whose code has been made so far. */
   Accumulators(
@@ -38,31 +38,31 @@ final class Accumulators {
       tiers.add(fresh(reduction.initial()));
       left >>= BLOCK_BITS;
     } while (left > 0);
-    List<Register> initial = reduction.initial().stream().map(code::register).toList();
-    this.resets = tiers.stream().map(tier -> copy(initial, tier)).toArray(Step[]::new);
-    this.carries = new Step[tiers.size() - 1];
+    List<TileRegister> initial = reduction.initial().stream().map(code::register).toList();
+    this.resets = tiers.stream().map(tier -> copy(initial, tier)).toArray(TileStep[]::new);
+    this.carries = new TileStep[tiers.size() - 1];
     for (int tier = 0; tier < carries.length; tier++) {
       carries[tier] = combine(tiers.get(tier + 1), tiers.get(tier));
     }
     this.addition =
         combine(tiers.getFirst(), reduction.inputs().stream().map(code::register).toList());
-    this.totals = tiers.getLast().toArray(Register[]::new);
-    this.others = fresh(reduction.initial()).toArray(Register[]::new);
+    this.totals = tiers.getLast().toArray(TileRegister[]::new);
+    this.others = fresh(reduction.initial()).toArray(TileRegister[]::new);
     this.absorption = combine(tiers.getLast(), List.of(others));
   }
 
-  Register total(int position) {
+  TileRegister total(int position) {
     return totals[position];
   }
 
-  void start(Frame frame, int lanes) {
-    for (Step reset : resets) {
+  void start(TileFrame frame, int lanes) {
+    for (TileStep reset : resets) {
       reset.run(frame, lanes);
     }
   }
 
   /** Adds the inputs in the first {@code lanes} of all {@code width}, for the nth time. */
-  void add(Frame frame, int lanes, int width, long nth) {
+  void add(TileFrame frame, int lanes, int width, long nth) {
     addition.run(frame, lanes);
     int full = Math.min(carries.length, Long.numberOfTrailingZeros(nth) / BLOCK_BITS);
     for (int tier = 0; tier < full; tier++) {
@@ -72,14 +72,14 @@ final class Accumulators {
   }
 
   /** Leaves each lane's total. */
-  void finish(Frame frame, int lanes) {
-    for (Step carry : carries) {
+  void finish(TileFrame frame, int lanes) {
+    for (TileStep carry : carries) {
       carry.run(frame, lanes);
     }
   }
 
   /** Combines the totals of all lanes in the first. */
-  void foldLanes(Frame frame, int lanes) {
+  void foldLanes(TileFrame frame, int lanes) {
     for (int left = lanes; left > 1; left -= left / 2) {
       for (int position = 0; position < totals.length; position++) {
         frame.copy(totals[position], left - left / 2, others[position], left / 2);
@@ -94,7 +94,7 @@ final class Accumulators {
   }
 
   /** Writes the totals to memory. */
-  void save(Frame frame, int lanes, long address) {
+  void save(TileFrame frame, int lanes, long address) {
     for (int position = 0; position < totals.length; position++) {
       long bytes = (long) lanes * totals[position].type().bits() / Byte.SIZE;
       long target = address + (long) position * lanes * Long.BYTES;
@@ -103,7 +103,7 @@ final class Accumulators {
   }
 
   /** Combines totals that were saved with these. */
-  void absorb(Frame frame, int lanes, long address) {
+  void absorb(TileFrame frame, int lanes, long address) {
     for (int position = 0; position < totals.length; position++) {
       long bytes = (long) lanes * totals[position].type().bits() / Byte.SIZE;
       long source = address + (long) position * lanes * Long.BYTES;
@@ -112,14 +112,14 @@ final class Accumulators {
     absorption.run(frame, lanes);
   }
 
-  private List<Register> fresh(List<Value> values) {
+  private List<TileRegister> fresh(List<NodeValue> values) {
     return values.stream().map(value -> registers.fresh(value.type())).toList();
   }
 
-  private Step combine(List<Register> old, List<Register> added) {
-    List<Register> arguments = new ArrayList<>(old);
+  private TileStep combine(List<TileRegister> old, List<TileRegister> added) {
+    List<TileRegister> arguments = new ArrayList<>(old);
     arguments.addAll(added);
-    List<Value> results = combiner.results();
+    List<NodeValue> results = combiner.results();
     TileCode code =
         new TileCode(
             combiner.body(),
@@ -128,20 +128,20 @@ final class Accumulators {
             0,
             registers,
             node -> arguments.get(((Node.Argument) node).number()));
-    List<Step> steps = new ArrayList<>(code.steps(TileCode.Level.ONCE));
+    List<TileStep> steps = new ArrayList<>(code.steps(TileCode.Level.ONCE));
     steps.addAll(code.steps(TileCode.Level.AFTER_REDUCTIONS));
-    List<Register> computed = results.stream().map(code::register).toList();
+    List<TileRegister> computed = results.stream().map(code::register).toList();
     if (computed.stream().anyMatch(old::contains)) {
       // An old value that is itself a result must be read before any is replaced.
-      List<Register> saved = fresh(results);
+      List<TileRegister> saved = fresh(results);
       steps.add(copy(computed, saved));
       computed = saved;
     }
     steps.add(copy(computed, old));
-    return Step.sequence(steps);
+    return TileStep.sequence(steps);
   }
 
-  private static Step copy(List<Register> sources, List<Register> targets) {
+  private static TileStep copy(List<TileRegister> sources, List<TileRegister> targets) {
     return (frame, lanes) -> {
       for (int i = 0; i < sources.size(); i++) {
         frame.copy(sources.get(i), 0, targets.get(i), lanes);

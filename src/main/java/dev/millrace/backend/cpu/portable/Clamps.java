@@ -2,8 +2,8 @@ package dev.millrace.backend.cpu.portable;
 
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.scalar.Expression;
 import java.util.List;
 
@@ -16,8 +16,8 @@ final class Clamps {
     if (!(node instanceof Node.Apply select && select.op() == Op.SELECT)) {
       return node;
     }
-    Value limit = select.arguments().get(1);
-    Value x = select.arguments().get(2);
+    NodeValue limit = select.arguments().get(1);
+    NodeValue x = select.arguments().get(2);
     // A zero limit would tell the two zeros apart, which the comparison does not.
     if (Math.abs(new Expression(body, limit).knownReal().orElse(0)) > 0
         && body.node(select.arguments().getFirst()) instanceof Node.Apply test

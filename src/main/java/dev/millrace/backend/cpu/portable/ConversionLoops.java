@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 final class ConversionLoops {
   private ConversionLoops() {}
 
-  static @Nullable Step step(Primitives site, ValueType source) {
+  static @Nullable TileStep step(Primitives site, ValueType source) {
     if (site.op() == Op.FROM_HALF) {
       return site.bind(
           (r, x, _, _, n) -> {
@@ -37,7 +37,7 @@ final class ConversionLoops {
     };
   }
 
-  private static @Nullable Step fromInts(Primitives site) {
+  private static @Nullable TileStep fromInts(Primitives site) {
     return switch (site.result().type()) {
       case I64 ->
           site.bind(
@@ -70,7 +70,7 @@ final class ConversionLoops {
     };
   }
 
-  private static @Nullable Step fromLongs(Primitives site) {
+  private static @Nullable TileStep fromLongs(Primitives site) {
     return switch (site.result().type()) {
       case I32 ->
           site.bind(
@@ -85,7 +85,7 @@ final class ConversionLoops {
     };
   }
 
-  private static @Nullable Step fromFloats(Primitives site) {
+  private static @Nullable TileStep fromFloats(Primitives site) {
     return switch (site.result().type()) {
       case I32 ->
           site.bind(
@@ -109,7 +109,7 @@ final class ConversionLoops {
     };
   }
 
-  private static @Nullable Step fromDoubles(Primitives site) {
+  private static @Nullable TileStep fromDoubles(Primitives site) {
     return switch (site.result().type()) {
       case I32 ->
           site.bind(

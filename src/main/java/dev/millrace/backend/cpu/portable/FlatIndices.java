@@ -5,9 +5,9 @@ import static dev.millrace.compiler.kernel.ValueType.I64;
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.compiler.scalar.Expression;
 import java.util.ArrayList;
@@ -18,7 +18,7 @@ import java.util.List;
  * ordinary nodes, which are then shared and hoisted like any other.
  */
 record FlatIndices(BodyBuilder body) {
-  Value add(Node node) {
+  NodeValue add(Node node) {
     return switch (node) {
       case Node.InRange(Index index, long limit) -> {
         Expression value = value(index);

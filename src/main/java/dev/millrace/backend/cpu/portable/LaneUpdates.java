@@ -2,29 +2,30 @@ package dev.millrace.backend.cpu.portable;
 
 import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.OpEvaluator;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import java.util.List;
 
 /** Applies the updates of a scatter's tile one after another, since any two may collide. */
-final class LaneUpdates implements Step {
+final class LaneUpdates implements TileStep {
   private final Node[] nodes;
   private final int[] results;
-  private final Access[] targets;
-  private final Register[] updates;
-  private final Register guard;
+  private final TileAccess[] targets;
+  private final TileRegister[] updates;
+  private final TileRegister guard;
 
-  LaneUpdates(Combiner combiner, List<Store> updates, Value guard, TileCode code) {
+  LaneUpdates(Combiner combiner, List<Store> updates, NodeValue guard, TileCode code) {
     this.nodes = combiner.body().nodes().toArray(Node[]::new);
-    this.results = combiner.results().stream().mapToInt(Value::id).toArray();
-    this.targets = updates.stream().map(code::access).toArray(Access[]::new);
-    this.updates = updates.stream().map(Store::value).map(code::register).toArray(Register[]::new);
+    this.results = combiner.results().stream().mapToInt(NodeValue::id).toArray();
+    this.targets = updates.stream().map(code::access).toArray(TileAccess[]::new);
+    this.updates =
+        updates.stream().map(Store::value).map(code::register).toArray(TileRegister[]::new);
     this.guard = code.register(guard);
   }
 
   @Override
-  public void run(Frame frame, int lanes) {
+  public void run(TileFrame frame, int lanes) {
     int[] taken = frame.ints(guard);
     // The value of each node, and then the address of each target.
     long[] scalars = frame.scalars(nodes.length + targets.length);
@@ -35,7 +36,7 @@ final class LaneUpdates implements Step {
     }
   }
 
-  private void update(Frame frame, int lane, long[] scalars) {
+  private void update(TileFrame frame, int lane, long[] scalars) {
     for (int t = 0; t < targets.length; t++) {
       scalars[nodes.length + t] = targets[t].address(frame, lane);
     }
@@ -62,7 +63,7 @@ final class LaneUpdates implements Step {
   }
 
   private static long evaluate(Node.Apply apply, long[] scalars) {
-    List<Value> arguments = apply.arguments();
+    List<NodeValue> arguments = apply.arguments();
     return OpEvaluator.evaluate(
         apply.op(),
         apply.type(),

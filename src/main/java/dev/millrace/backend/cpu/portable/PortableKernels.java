@@ -50,16 +50,16 @@ public final class PortableKernels {
   private static CpuKernel kernel(TiledLoop loop, long[] sizes) {
     if (loop.parts() == 1) {
       Phase.Task whole =
-          (operands, from, to, _) -> loop.run(Frame.open(operands, sizes, 0), from, to);
+          (operands, from, to, _) -> loop.run(TileFrame.open(operands, sizes, 0), from, to);
       return CpuKernel.of(new Phase(loop.tiles(), loop.nanos(), 0, whole));
     }
     long units = loop.tiles() * loop.parts();
     Phase.Task parts =
         (operands, from, to, _) ->
-            loop.runParts(Frame.open(operands, sizes, 0), from, to, operands.workspace());
+            loop.runParts(TileFrame.open(operands, sizes, 0), from, to, operands.workspace());
     Phase.Task join =
         (operands, from, to, _) ->
-            loop.joinParts(Frame.open(operands, sizes, 0), from, to, operands.workspace());
+            loop.joinParts(TileFrame.open(operands, sizes, 0), from, to, operands.workspace());
     return new CpuKernel(
         List.of(
             new Phase(units, loop.nanos(), 0, parts),
@@ -72,7 +72,7 @@ public final class PortableKernels {
         scatter.units(),
         scatter.nanos(),
         0,
-        (operands, from, to, _) -> scatter.run(Frame.open(operands, sizes, 0), from, to));
+        (operands, from, to, _) -> scatter.run(TileFrame.open(operands, sizes, 0), from, to));
   }
 
   private static Phase phase(RowGroup group, long[] sizes) {
@@ -87,7 +87,7 @@ public final class PortableKernels {
         Stream.of(stages).mapToDouble(TiledLoop::nanos).sum(),
         group.temporaryRowBytes().stream().mapToLong(b -> RawMemory.align(b * blockRows)).sum(),
         (operands, from, to, scratch) -> {
-          Frame frame = Frame.open(operands, sizes, rowBytes.length);
+          TileFrame frame = TileFrame.open(operands, sizes, rowBytes.length);
           for (long block = from; block < to; block++) {
             long fromRow = block * blockRows;
             long toRow = Math.min(rows, fromRow + blockRows);

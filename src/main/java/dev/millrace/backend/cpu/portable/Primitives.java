@@ -8,7 +8,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the array loop of an operation. The uncommon ones have none, and go lane by lane. */
-record Primitives(Op op, Register result, List<Register> arguments) {
+record Primitives(Op op, TileRegister result, List<TileRegister> arguments) {
   /** A loop over the first lanes of arrays. It ignores the arguments that it has no use for. */
   @FunctionalInterface
   interface ArrayLoop<R, A> {
@@ -16,8 +16,8 @@ record Primitives(Op op, Register result, List<Register> arguments) {
   }
 
   /** The step, given whether the last argument is the same in all lanes. */
-  Step step(boolean lastIsUniform) {
-    Step step = loop(lastIsUniform);
+  TileStep step(boolean lastIsUniform) {
+    TileStep step = loop(lastIsUniform);
     return step != null
         ? step
         : (frame, lanes) -> {
@@ -28,7 +28,7 @@ record Primitives(Op op, Register result, List<Register> arguments) {
   }
 
   /** Computes only the lanes where a condition holds. */
-  Step rarely(Register condition, Register otherwise) {
+  TileStep rarely(TileRegister condition, TileRegister otherwise) {
     return (frame, lanes) -> {
       frame.copy(otherwise, 0, result, lanes);
       int[] taken = frame.ints(condition);
@@ -40,7 +40,7 @@ record Primitives(Op op, Register result, List<Register> arguments) {
     };
   }
 
-  private @Nullable Step loop(boolean lastIsUniform) {
+  private @Nullable TileStep loop(boolean lastIsUniform) {
     ValueType source = argument(0).type();
     if (op == Op.SELECT) {
       return Selections.step(result, argument(0), argument(1), argument(2));
@@ -70,14 +70,14 @@ record Primitives(Op op, Register result, List<Register> arguments) {
     };
   }
 
-  <R, A> @Nullable Step bind(
+  <R, A> @Nullable TileStep bind(
       @Nullable ArrayLoop<R, A> loop, Class<R> resultClass, Class<A> argumentClass) {
     if (loop == null) {
       return null;
     }
-    Register x = argument(0);
-    Register y = argument(1);
-    Register z = argument(2);
+    TileRegister x = argument(0);
+    TileRegister y = argument(1);
+    TileRegister z = argument(2);
     return (frame, lanes) ->
         loop.run(
             resultClass.cast(frame.array(result)),
@@ -87,7 +87,7 @@ record Primitives(Op op, Register result, List<Register> arguments) {
             lanes);
   }
 
-  private void evaluate(Frame frame, int lane) {
+  private void evaluate(TileFrame frame, int lane) {
     long bits =
         OpEvaluator.evaluate(
             op,
@@ -99,7 +99,7 @@ record Primitives(Op op, Register result, List<Register> arguments) {
     frame.fill(result, lane, lane + 1, bits);
   }
 
-  private Register argument(int number) {
+  private TileRegister argument(int number) {
     return arguments.get(Math.min(number, arguments.size() - 1));
   }
 }

@@ -8,21 +8,21 @@ import java.util.Map;
 
 /** Hands out one kernel's registers. It reuses the latest first, which is still in cache. */
 final class Registers {
-  private final Map<ValueType, Deque<Register>> free = new EnumMap<>(ValueType.class);
+  private final Map<ValueType, Deque<TileRegister>> free = new EnumMap<>(ValueType.class);
   private final int[] counts = new int[ValueType.values().length];
 
-  Register take(ValueType type) {
-    Register reused = free(type).poll();
+  TileRegister take(ValueType type) {
+    TileRegister reused = free(type).poll();
     return reused != null ? reused : fresh(type);
   }
 
   /** A register that no step has used so far. */
   @SuppressWarnings("EnumOrdinal") // Indexes a table that never leaves the process.
-  Register fresh(ValueType type) {
-    return new Register(type, counts[type.ordinal()]++ * counts.length + type.ordinal());
+  TileRegister fresh(ValueType type) {
+    return new TileRegister(type, counts[type.ordinal()]++ * counts.length + type.ordinal());
   }
 
-  void release(Register register) {
+  void release(TileRegister register) {
     free(register.type()).push(register);
   }
 
@@ -35,7 +35,7 @@ final class Registers {
     return most * counts.length;
   }
 
-  private Deque<Register> free(ValueType type) {
+  private Deque<TileRegister> free(ValueType type) {
     return free.computeIfAbsent(type, _ -> new ArrayDeque<>());
   }
 }

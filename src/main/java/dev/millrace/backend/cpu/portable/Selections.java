@@ -4,7 +4,8 @@ package dev.millrace.backend.cpu.portable;
 final class Selections {
   private Selections() {}
 
-  static Step step(Register result, Register condition, Register x, Register y) {
+  static TileStep step(
+      TileRegister result, TileRegister condition, TileRegister x, TileRegister y) {
     return switch (result.type()) {
       case BOOL, I32 ->
           (f, lanes) -> select(f.ints(result), f.ints(condition), f.ints(x), f.ints(y), lanes);

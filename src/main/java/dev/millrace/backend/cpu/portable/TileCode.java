@@ -3,8 +3,8 @@ package dev.millrace.backend.cpu.portable;
 import dev.millrace.compiler.kernel.Body;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
@@ -29,12 +29,12 @@ final class TileCode {
   private final Body body;
   private final Tiling tiling;
   private final Registers registers;
-  private final Function<Node, Register> given;
+  private final Function<Node, TileRegister> given;
   private final BitSet needed;
   private final BitSet[] axes;
   private final Level[] levels;
   private final int[] lastUses;
-  private final Register[] locations;
+  private final TileRegister[] locations;
   private final BitSet uniform = new BitSet();
   private final BitSet neededInAllLanes = new BitSet();
 
@@ -47,11 +47,11 @@ final class TileCode {
    */
   TileCode(
       Body body,
-      Collection<Value> roots,
+      Collection<NodeValue> roots,
       Tiling tiling,
       int parallelRank,
       Registers registers,
-      Function<Node, Register> given) {
+      Function<Node, TileRegister> given) {
     int size = body.nodes().size();
     this.body = body;
     this.tiling = tiling;
@@ -61,17 +61,17 @@ final class TileCode {
     this.axes = new BitSet[size];
     this.levels = new Level[size];
     this.lastUses = new int[size];
-    this.locations = new Register[size];
+    this.locations = new TileRegister[size];
     needed.stream().forEach(id -> analyse(id, parallelRank));
-    for (Value root : roots) {
+    for (NodeValue root : roots) {
       lastUses[root.id()] = KEPT;
       neededInAllLanes.set(root.id());
     }
   }
 
   /** The steps of one level. Levels must be asked for in their order. */
-  List<Step> steps(Level level) {
-    List<Step> steps = new ArrayList<>();
+  List<TileStep> steps(Level level) {
+    List<TileStep> steps = new ArrayList<>();
     for (int id = needed.nextSetBit(0); id >= 0; id = needed.nextSetBit(id + 1)) {
       Node node = body.nodes().get(id);
       if (levels[id] != level) {
@@ -82,9 +82,9 @@ final class TileCode {
         continue;
       }
       locations[id] = registers.take(node.type());
-      Step step = step(node, locations[id]);
+      TileStep step = step(node, locations[id]);
       steps.add(uniform.get(id) ? onOneLane(step, id) : step);
-      for (Value input : node.inputs().stream().distinct().toList()) {
+      for (NodeValue input : node.inputs().stream().distinct().toList()) {
         if (lastUses[input.id()] == id) {
           registers.release(register(input));
         }
@@ -93,19 +93,19 @@ final class TileCode {
     return steps;
   }
 
-  Register register(Value value) {
+  TileRegister register(NodeValue value) {
     return locations[value.id()];
   }
 
-  boolean isUniform(Value value) {
+  boolean isUniform(NodeValue value) {
     return uniform.get(value.id());
   }
 
-  Access access(Store store) {
-    return new Access(store.operand(), store.storage(), index(store.index()));
+  TileAccess access(Store store) {
+    return new TileAccess(store.operand(), store.storage(), index(store.index()));
   }
 
-  List<Step> stores(List<Store> stores) {
+  List<TileStep> stores(List<Store> stores) {
     return stores.stream().map(store -> access(store).storeFrom(register(store.value()))).toList();
   }
 
@@ -119,9 +119,9 @@ final class TileCode {
         }
       }
     }
-    List<Value> inputs = node.inputs();
+    List<NodeValue> inputs = node.inputs();
     boolean late = isGiven(node);
-    for (Value input : inputs) {
+    for (NodeValue input : inputs) {
       own.or(axes[input.id()]);
       late |= levels[input.id()] == Level.AFTER_REDUCTIONS;
     }
@@ -134,7 +134,7 @@ final class TileCode {
                 : own.isEmpty() ? Level.ONCE : Level.EACH_PARALLEL_TILE;
     uniform.set(id, !late && !tiling.varies(own));
     lastUses[id] = isGiven(node) ? KEPT : id;
-    for (Value input : inputs) {
+    for (NodeValue input : inputs) {
       boolean kept = lastUses[input.id()] == KEPT || levels[input.id()] != levels[id];
       lastUses[input.id()] = kept ? KEPT : id;
       if (!uniform.get(id) && !(node instanceof Node.Indexed)) {
@@ -147,8 +147,8 @@ final class TileCode {
     return node instanceof Node.Argument || node instanceof Node.Reduced;
   }
 
-  private Step onOneLane(Step step, int id) {
-    Register register = locations[id];
+  private TileStep onOneLane(TileStep step, int id) {
+    TileRegister register = locations[id];
     int end = neededInAllLanes.get(id) ? tiling.lanes() : 1;
     return (frame, _) -> {
       step.run(frame, 1);
@@ -156,7 +156,7 @@ final class TileCode {
     };
   }
 
-  private Step step(Node node, Register result) {
+  private TileStep step(Node node, TileRegister result) {
     return switch (node) {
       case Node.Constant constant ->
           (frame, lanes) -> frame.fill(result, 0, lanes, constant.bits());
@@ -167,14 +167,14 @@ final class TileCode {
               .rarely(register(rarely.condition()), register(rarely.otherwise()));
       case Node.IndexValue value -> index(value.index()).valuesTo(result);
       case Node.Load load ->
-          new Access(load.operand(), load.storage(), index(load.index()))
+          new TileAccess(load.operand(), load.storage(), index(load.index()))
               .loadTo(result, load.limit());
       case Node.InRange _, Node.Argument _, Node.Reduced _ ->
           throw new IllegalArgumentException(node + " has no step");
     };
   }
 
-  private Primitives primitives(Node.Apply apply, Register result) {
+  private Primitives primitives(Node.Apply apply, TileRegister result) {
     return new Primitives(
         apply.op(), result, apply.arguments().stream().map(this::register).toList());
   }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 final class TileIndex {
   private final long constant;
   private final long[] strides;
-  private final @Nullable Register computed;
+  private final @Nullable TileRegister computed;
   private final boolean computedVaries;
   private final int runLanes;
   private final long step;
@@ -20,7 +20,7 @@ final class TileIndex {
    * @param computed holds the part of the index that is not a multiple of an axis, if there is one
    * @param computedAxes the axes that this part depends on
    */
-  TileIndex(Index index, Tiling tiling, @Nullable Register computed, BitSet computedAxes) {
+  TileIndex(Index index, Tiling tiling, @Nullable TileRegister computed, BitSet computedAxes) {
     this.constant = index.constant();
     this.strides = new long[tiling.rank()];
     this.computed = computed;
@@ -57,7 +57,7 @@ final class TileIndex {
   }
 
   /** What the tile's position contributes. */
-  long base(Frame frame) {
+  long base(TileFrame frame) {
     long[] position = frame.position();
     long base = constant;
     for (int axis = 0; axis < strides.length; axis++) {
@@ -67,19 +67,19 @@ final class TileIndex {
   }
 
   /** The index at the first lane of a run, less the {@link #base}. */
-  long offset(Frame frame, int run) {
+  long offset(TileFrame frame, int run) {
     return computed == null
         ? runOffsets[run]
         : runOffsets[run] + frame.longs(computed)[computedVaries ? run * runLanes : 0];
   }
 
   /** The index at any lane. */
-  long at(Frame frame, int lane) {
+  long at(TileFrame frame, int lane) {
     return base(frame) + offset(frame, lane / runLanes) + step * (lane % runLanes);
   }
 
   /** Writes the index of each lane to a register. */
-  Step valuesTo(Register target) {
+  TileStep valuesTo(TileRegister target) {
     return (frame, lanes) -> {
       long[] values = frame.longs(target);
       long base = base(frame);

@@ -18,14 +18,14 @@ import java.util.List;
  */
 final class TiledLoop {
   /** About what folding the lanes costs, counted in points. */
-  private static final int LEAST_FOLDED_POINTS = 32;
+  private static final int MIN_FOLDED_POINTS = 32;
 
   /**
    * A loop with fewer parallel tiles divides its reductions into parts, to have this many units.
    */
   private static final int WANTED_UNITS = 64;
 
-  private static final int LEAST_TILES_PER_PART = 64;
+  private static final int MIN_TILES_PER_PART = 64;
 
   private final Tiling parallel;
   private final Tiling reduced;
@@ -34,10 +34,10 @@ final class TiledLoop {
   private final boolean foldsLanes;
   private final int registerLimit;
   private final double nanos;
-  private final Step once;
-  private final Step eachParallelTile;
-  private final Step eachReducedTile;
-  private final Step afterReductions;
+  private final TileStep once;
+  private final TileStep eachParallelTile;
+  private final TileStep eachReducedTile;
+  private final TileStep afterReductions;
   private final Accumulators[] reductions;
 
   /** Tiles the box of the given extents, which a row group makes smaller than the loop's own. */
@@ -51,14 +51,14 @@ final class TiledLoop {
     this.parts =
         loop.reductions().stream().allMatch(Reduction::reorderable)
             ? Math.max(
-                1, Math.min(WANTED_UNITS / parallel.tiles(), reducedTiles / LEAST_TILES_PER_PART))
+                1, Math.min(WANTED_UNITS / parallel.tiles(), reducedTiles / MIN_TILES_PER_PART))
             : 1;
     this.reductions = new Accumulators[loop.reductions().size()];
     Tiling wide = foldsLanes ? reduced : parallel;
     Registers registers = new Registers();
     TileCode code = new TileCode(loop.body(), loop.roots(), wide, split, registers, this::total);
-    this.once = Step.sequence(code.steps(Level.ONCE));
-    this.eachParallelTile = Step.sequence(code.steps(Level.EACH_PARALLEL_TILE));
+    this.once = TileStep.sequence(code.steps(Level.ONCE));
+    this.eachParallelTile = TileStep.sequence(code.steps(Level.EACH_PARALLEL_TILE));
     this.eachReducedTile = withStores(code, Level.EACH_REDUCED_TILE, loop.stores());
     for (int r = 0; r < reductions.length; r++) {
       reductions[r] =
@@ -92,7 +92,7 @@ final class TiledLoop {
     return nanos;
   }
 
-  void run(Frame frame, long fromTile, long toTile) {
+  void run(TileFrame frame, long fromTile, long toTile) {
     begin(frame);
     for (long tile = fromTile; tile < toTile; tile++) {
       runTile(frame, parallel.seek(tile, frame.position()));
@@ -100,7 +100,7 @@ final class TiledLoop {
   }
 
   /** Reduces some parts, counted over all tiles, and saves their totals. */
-  void runParts(Frame frame, long fromPart, long toPart, long workspace) {
+  void runParts(TileFrame frame, long fromPart, long toPart, long workspace) {
     begin(frame);
     for (long unit = fromPart; unit < toPart; unit++) {
       int lanes = parallel.seek(unit / parts, frame.position());
@@ -115,7 +115,7 @@ final class TiledLoop {
   }
 
   /** Ends some tiles whose parts have all run. */
-  void joinParts(Frame frame, long fromTile, long toTile, long workspace) {
+  void joinParts(TileFrame frame, long fromTile, long toTile, long workspace) {
     begin(frame);
     for (long tile = fromTile; tile < toTile; tile++) {
       int lanes = parallel.seek(tile, frame.position());
@@ -132,7 +132,7 @@ final class TiledLoop {
   }
 
   /** Runs the box with its first axis moved to start at {@code fromRow}, and cut off. */
-  void runRows(Frame frame, long fromRow, long toRow) {
+  void runRows(TileFrame frame, long fromRow, long toRow) {
     begin(frame);
     long[] position = frame.position();
     long rowLanes = parallel.lanes() / parallel.span(0);
@@ -146,17 +146,17 @@ final class TiledLoop {
     }
   }
 
-  private void begin(Frame frame) {
+  private void begin(TileFrame frame) {
     frame.reserve(registerLimit, parallel.rank());
     once.run(frame, 1);
   }
 
-  private void runTile(Frame frame, int lanes) {
+  private void runTile(TileFrame frame, int lanes) {
     reduce(frame, lanes, 0, reducedTiles);
     afterReductions.run(frame, lanes);
   }
 
-  private void reduce(Frame frame, int parallelLanes, long fromTile, long toTile) {
+  private void reduce(TileFrame frame, int parallelLanes, long fromTile, long toTile) {
     int width = foldsLanes ? reduced.lanes() : parallelLanes;
     eachParallelTile.run(frame, parallelLanes);
     for (Accumulators reduction : reductions) {
@@ -177,26 +177,26 @@ final class TiledLoop {
     }
   }
 
-  private Register total(Node node) {
+  private TileRegister total(Node node) {
     Node.Reduced total = (Node.Reduced) node;
     return reductions[total.reduction()].total(total.position());
   }
 
-  private static Step withStores(TileCode code, Level level, List<Store> stores) {
-    List<Step> steps = new ArrayList<>(code.steps(level));
+  private static TileStep withStores(TileCode code, Level level, List<Store> stores) {
+    List<TileStep> steps = new ArrayList<>(code.steps(level));
     steps.addAll(code.stores(stores));
-    return Step.sequence(steps);
+    return TileStep.sequence(steps);
   }
 
   private static boolean liesAlongReducedAxes(Loop loop) {
     int split = loop.parallelRank();
     long parallelPoints = loop.extents().stream().limit(split).reduce(1L, Math::multiplyExact);
     long reducedPoints = loop.points() / parallelPoints;
-    if (reducedPoints < LEAST_FOLDED_POINTS
+    if (reducedPoints < MIN_FOLDED_POINTS
         || !loop.reductions().stream().allMatch(Reduction::reorderable)) {
       return false;
     }
-    return parallelPoints < LEAST_FOLDED_POINTS
+    return parallelPoints < MIN_FOLDED_POINTS
         || adjacentLoads(loop, loop.rank() - 1) >= adjacentLoads(loop, split - 1);
   }
 

@@ -7,9 +7,9 @@ import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.BodyCopy;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -18,14 +18,14 @@ import java.util.List;
  * them and is combined at once. Otherwise only its updates are computed together.
  */
 final class TiledScatter {
-  private static final int LEAST_COMBINED_LANES = 16;
+  private static final int MIN_COMBINED_LANES = 16;
 
   private final Tiling tiling;
   private final long units;
   private final int registerLimit;
   private final double nanos;
-  private final Step once;
-  private final Step eachTile;
+  private final TileStep once;
+  private final TileStep eachTile;
 
   TiledScatter(Scatter original) {
     Scatter scatter = MathExpansion.expand(original);
@@ -36,7 +36,7 @@ final class TiledScatter {
       independent--;
     }
     Tiling apart = new Tiling(extents, 0, independent, rank);
-    boolean atOnce = apart.lanes() >= LEAST_COMBINED_LANES && hasUniformGuard(scatter, apart);
+    boolean atOnce = apart.lanes() >= MIN_COMBINED_LANES && hasUniformGuard(scatter, apart);
     this.tiling = atOnce ? apart : new Tiling(extents, 0, 0, rank);
     this.units =
         scatter.independentAxes().contains(0)
@@ -50,17 +50,17 @@ final class TiledScatter {
             scatter.body(), roots(scatter.updates(), scatter.guard()), Index::of, indices::add);
     List<Store> updates = scatter.updates().stream().map(copy::of).map(indices::flatten).toList();
     List<Store> stores = atOnce ? combined(scatter, updates, builder) : updates;
-    Value guard = copy.of(scatter.guard());
+    NodeValue guard = copy.of(scatter.guard());
     Body body = builder.build();
     Registers registers = new Registers();
     TileCode code = code(body, roots(stores, guard), tiling, registers);
-    this.once = Step.sequence(code.steps(Level.ONCE));
-    List<Step> steps = new ArrayList<>(code.steps(Level.EACH_PARALLEL_TILE));
+    this.once = TileStep.sequence(code.steps(Level.ONCE));
+    List<TileStep> steps = new ArrayList<>(code.steps(Level.EACH_PARALLEL_TILE));
     steps.add(
         atOnce
-            ? guarded(code.register(guard), Step.sequence(code.stores(stores)))
+            ? guarded(code.register(guard), TileStep.sequence(code.stores(stores)))
             : new LaneUpdates(scatter.combiner(), updates, guard, code));
-    this.eachTile = Step.sequence(steps);
+    this.eachTile = TileStep.sequence(steps);
     this.registerLimit = registers.limit();
     this.nanos = PortableKernels.nanos(body, tiling.tiles() * tiling.lanes(), tiling);
   }
@@ -74,7 +74,7 @@ final class TiledScatter {
     return nanos;
   }
 
-  void run(Frame frame, long fromUnit, long toUnit) {
+  void run(TileFrame frame, long fromUnit, long toUnit) {
     frame.reserve(registerLimit, tiling.rank());
     once.run(frame, 1);
     long tilesPerUnit = tiling.tiles() / units;
@@ -85,7 +85,7 @@ final class TiledScatter {
 
   private static boolean hasUniformGuard(Scatter scatter, Tiling tiling) {
     BodyBuilder body = new BodyBuilder();
-    Value guard =
+    NodeValue guard =
         new BodyCopy(
                 scatter.body(), List.of(scatter.guard()), Index::of, new FlatIndices(body)::add)
             .of(scatter.guard());
@@ -94,7 +94,7 @@ final class TiledScatter {
 
   /** Stores of the combiner's results, with its code added to the body. */
   private static List<Store> combined(Scatter scatter, List<Store> updates, BodyBuilder body) {
-    List<Value> arguments = new ArrayList<>();
+    List<NodeValue> arguments = new ArrayList<>();
     for (Store update : updates) {
       arguments.add(
           body.add(
@@ -102,14 +102,14 @@ final class TiledScatter {
     }
     updates.forEach(update -> arguments.add(update.value()));
     List<Store> stores = new ArrayList<>();
-    for (Value result : scatter.combiner().inline(body, arguments)) {
+    for (NodeValue result : scatter.combiner().inline(body, arguments)) {
       Store update = updates.get(stores.size());
       stores.add(new Store(update.operand(), update.storage(), update.index(), result));
     }
     return stores;
   }
 
-  private static Step guarded(Register guard, Step step) {
+  private static TileStep guarded(TileRegister guard, TileStep step) {
     return (frame, lanes) -> {
       if (frame.ints(guard)[0] != 0) {
         step.run(frame, lanes);
@@ -117,13 +117,14 @@ final class TiledScatter {
     };
   }
 
-  private static List<Value> roots(List<Store> stores, Value guard) {
-    List<Value> roots = BodyCopy.inputsOf(stores);
+  private static List<NodeValue> roots(List<Store> stores, NodeValue guard) {
+    List<NodeValue> roots = BodyCopy.inputsOf(stores);
     roots.add(guard);
     return roots;
   }
 
-  private static TileCode code(Body body, List<Value> roots, Tiling tiling, Registers registers) {
+  private static TileCode code(
+      Body body, List<NodeValue> roots, Tiling tiling, Registers registers) {
     return new TileCode(
         body,
         roots,

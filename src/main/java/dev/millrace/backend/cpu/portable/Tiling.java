@@ -28,12 +28,12 @@ final class Tiling {
     this.end = end;
     int axis = wide < end ? end - 1 : end;
     long lanes = 1;
-    while (axis > wide && extents[axis] <= Frame.LANES / lanes) {
+    while (axis > wide && extents[axis] <= TileFrame.LANES / lanes) {
       lanes *= extents[axis--];
     }
     this.cut = axis;
     this.innerLanes = (int) lanes;
-    this.stretch = cut == end ? 1 : (int) Math.min(extents[cut], Frame.LANES / lanes);
+    this.stretch = cut == end ? 1 : (int) Math.min(extents[cut], TileFrame.LANES / lanes);
     this.stretches = cut == end ? 1 : Math.ceilDiv(extents[cut], stretch);
   }
 

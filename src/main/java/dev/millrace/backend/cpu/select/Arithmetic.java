@@ -10,16 +10,16 @@ import java.util.List;
 /** Every primitive operation on vectors of one shape. */
 final class Arithmetic {
   final VectorUnit unit;
-  final IntegerArithmetic integers;
-  final FloatArithmetic floats;
-  private final Conversions conversions;
+  final IntegerSelection integers;
+  final FloatSelection floats;
+  private final ConversionSelection conversions;
 
   Arithmetic(VectorUnit unit) {
     LaneByLane slow = new LaneByLane(unit);
     this.unit = unit;
-    this.integers = new IntegerArithmetic(unit, slow);
-    this.floats = new FloatArithmetic(unit, slow);
-    this.conversions = new Conversions(unit, slow);
+    this.integers = new IntegerSelection(unit, slow);
+    this.floats = new FloatSelection(unit, slow);
+    this.conversions = new ConversionSelection(unit, slow);
   }
 
   /** Applies an operation whose last argument has the type {@code from}. */

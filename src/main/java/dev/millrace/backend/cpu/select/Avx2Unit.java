@@ -2,14 +2,14 @@ package dev.millrace.backend.cpu.select;
 
 import static dev.millrace.backend.cpu.machine.RegisterType.XMM;
 import static dev.millrace.backend.cpu.machine.RegisterType.YMM;
-import static dev.millrace.backend.cpu.machine.Source.immediate;
+import static dev.millrace.backend.cpu.machine.VirtualOperand.immediate;
 import static dev.millrace.compiler.kernel.ValueType.I32;
 import static dev.millrace.compiler.kernel.ValueType.I64;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
-import dev.millrace.backend.cpu.machine.Instruction;
+import dev.millrace.backend.cpu.machine.MachineInstruction;
 import dev.millrace.backend.cpu.machine.Reg;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.ValueType;
@@ -145,25 +145,25 @@ final class Avx2Unit extends VectorUnit {
   }
 
   @Override
-  Reg load(ValueType type, Source.Memory from, long chosenLanes) {
+  Reg load(ValueType type, VirtualOperand.Memory from, long chosenLanes) {
     return op(Mnemonic.VMASKMOVPS, type, laneMask(type, chosenLanes), from);
   }
 
   @Override
-  void store(ValueType type, Source.Memory to, Reg value, long chosenLanes) {
+  void store(ValueType type, VirtualOperand.Memory to, Reg value, long chosenLanes) {
     code.effect(Mnemonic.VMASKMOVPS, to, laneMask(type, chosenLanes), value);
   }
 
   @Override
-  Reg gather(Mnemonic gather, ValueType type, Source.Memory from, Reg active) {
+  Reg gather(Mnemonic gather, ValueType type, VirtualOperand.Memory from, Reg active) {
     Reg zero = constant(type, 0);
     Reg mask = maskFor(type, active);
     return code.hoisted(
         List.of(from.base(), Objects.requireNonNull(from.index()), mask),
         () -> {
-          Reg consumed = code.valueHere(Instruction.of(Mnemonic.VMOVUPS, mask.type(), mask));
+          Reg consumed = code.valueHere(MachineInstruction.of(Mnemonic.VMOVUPS, mask.type(), mask));
           return code.valueHere(
-              Instruction.of(gather, registers(type), from, consumed).startingFrom(zero));
+              MachineInstruction.of(gather, registers(type), from, consumed).startingFrom(zero));
         });
   }
 

@@ -1,14 +1,14 @@
 package dev.millrace.backend.cpu.select;
 
 import static dev.millrace.backend.cpu.machine.RegisterType.MASK;
-import static dev.millrace.backend.cpu.machine.Source.immediate;
+import static dev.millrace.backend.cpu.machine.VirtualOperand.immediate;
 import static dev.millrace.compiler.kernel.ValueType.I32;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
-import dev.millrace.backend.cpu.machine.Instruction;
+import dev.millrace.backend.cpu.machine.MachineInstruction;
 import dev.millrace.backend.cpu.machine.Reg;
 import dev.millrace.backend.cpu.machine.RegisterType;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.ValueType;
@@ -25,7 +25,8 @@ final class Avx512Unit extends VectorUnit {
   Reg permute(ValueType type, Reg first, Reg second, int[] origins) {
     Reg words = wordOrigins(type, origins);
     return code.value(
-        Instruction.of(Mnemonic.VPERMT2PS, registers(type), words, second).startingFrom(first));
+        MachineInstruction.of(Mnemonic.VPERMT2PS, registers(type), words, second)
+            .startingFrom(first));
   }
 
   @Override
@@ -80,13 +81,14 @@ final class Avx512Unit extends VectorUnit {
   @Override
   Reg select(Reg condition, ValueType type, Reg ifTrue, Reg ifFalse) {
     Mnemonic blend = type.isWide() ? Mnemonic.VBLENDMPD : Mnemonic.VBLENDMPS;
-    return code.value(Instruction.of(blend, registers(type), ifFalse, ifTrue).masked(condition));
+    return code.value(
+        MachineInstruction.of(blend, registers(type), ifFalse, ifTrue).masked(condition));
   }
 
   @Override
   Reg extreme(boolean maximum, ValueType type, Reg left, Reg right) {
     // This orders the zeros, but prefers a number to a quiet NaN.
-    Source which = immediate(maximum ? 0b01_01 : 0b01_00);
+    VirtualOperand which = immediate(maximum ? 0b01_01 : 0b01_00);
     Reg ordered = op(Mnemonic.VRANGEPS, Mnemonic.VRANGEPD, type, left, right, which);
     long notANumber = type.isWide() ? 0x7FF8L << 48 : 0x7FC0L << 16;
     return select(
@@ -110,25 +112,27 @@ final class Avx512Unit extends VectorUnit {
   }
 
   @Override
-  Reg load(ValueType type, Source.Memory from, long chosenLanes) {
+  Reg load(ValueType type, VirtualOperand.Memory from, long chosenLanes) {
     return code.value(
-        Instruction.of(move(type), registers(type), from).masked(booleans(chosenLanes)));
+        MachineInstruction.of(move(type), registers(type), from).masked(booleans(chosenLanes)));
   }
 
   @Override
-  void store(ValueType type, Source.Memory to, Reg value, long chosenLanes) {
-    code.effect(Instruction.effect(move(type), to, value).masked(booleans(chosenLanes)));
+  void store(ValueType type, VirtualOperand.Memory to, Reg value, long chosenLanes) {
+    code.effect(MachineInstruction.effect(move(type), to, value).masked(booleans(chosenLanes)));
   }
 
   @Override
-  Reg gather(Mnemonic gather, ValueType type, Source.Memory from, Reg active) {
+  Reg gather(Mnemonic gather, ValueType type, VirtualOperand.Memory from, Reg active) {
     Reg zero = constant(type, 0);
     return code.hoisted(
         List.of(from.base(), Objects.requireNonNull(from.index()), active),
         () -> {
-          Reg consumed = code.valueHere(Instruction.of(Mnemonic.KMOVW, MASK, active));
+          Reg consumed = code.valueHere(MachineInstruction.of(Mnemonic.KMOVW, MASK, active));
           return code.valueHere(
-              Instruction.of(gather, registers(type), from).startingFrom(zero).masked(consumed));
+              MachineInstruction.of(gather, registers(type), from)
+                  .startingFrom(zero)
+                  .masked(consumed));
         });
   }
 

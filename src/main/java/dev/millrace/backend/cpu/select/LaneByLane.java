@@ -2,13 +2,13 @@ package dev.millrace.backend.cpu.select;
 
 import static dev.millrace.backend.cpu.machine.FunctionBuilder.staging;
 import static dev.millrace.backend.cpu.machine.RegisterType.XMM;
-import static dev.millrace.backend.cpu.machine.Source.immediate;
+import static dev.millrace.backend.cpu.machine.VirtualOperand.immediate;
 import static dev.millrace.backend.cpu.select.Scalars.RAX;
 import static dev.millrace.backend.cpu.select.Scalars.RDX;
 import static dev.millrace.compiler.kernel.ValueType.I64;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
-import dev.millrace.backend.cpu.machine.Instruction;
+import dev.millrace.backend.cpu.machine.MachineInstruction;
 import dev.millrace.backend.cpu.machine.Reg;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.compiler.kernel.Op;
@@ -71,7 +71,7 @@ final class LaneByLane {
           for (int lane = 0; lane < unit.lanes.count(); lane++) {
             Reg converted =
                 code.valueHere(
-                    Instruction.of(convert, XMM, value.as(XMM), staging(lane * Long.BYTES)));
+                    MachineInstruction.of(convert, XMM, value.as(XMM), staging(lane * Long.BYTES)));
             code.effect(store, staging(lane * VectorUnit.bytesOf(to)), converted);
           }
         });
@@ -99,7 +99,7 @@ final class LaneByLane {
           scalarCode.run();
           Mnemonic single = result.isWide() ? Mnemonic.VPBROADCASTQ : Mnemonic.VPBROADCASTD;
           Mnemonic load = unit.lanes.count() == 1 ? single : Mnemonic.VMOVUPS;
-          return code.valueHere(Instruction.of(load, unit.registers(result), staging(0)));
+          return code.valueHere(MachineInstruction.of(load, unit.registers(result), staging(0)));
         });
   }
 }

@@ -1,12 +1,12 @@
 package dev.millrace.backend.cpu.select;
 
 import static dev.millrace.backend.cpu.machine.RegisterType.XMM;
-import static dev.millrace.backend.cpu.machine.Source.immediate;
+import static dev.millrace.backend.cpu.machine.VirtualOperand.immediate;
 import static dev.millrace.compiler.kernel.ValueType.I32;
 
 import dev.millrace.backend.cpu.machine.Reg;
 import dev.millrace.backend.cpu.machine.RegisterType;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.compiler.kernel.Body;
@@ -34,12 +34,12 @@ final class Loads {
 
   private final Selector selector;
   private final Scalars scalars;
-  private final Indexing indexing;
+  private final IndexSelection indexing;
   private final Body body;
   private final VectorUnit unit;
   private @Nullable Set<Node> bodyNodes;
 
-  Loads(Selector selector, Indexing indexing, Body body) {
+  Loads(Selector selector, IndexSelection indexing, Body body) {
     this.selector = selector;
     this.scalars = selector.scalars;
     this.indexing = indexing;
@@ -66,7 +66,7 @@ final class Loads {
     if (column >= 0) {
       return transposed(load, spread, column);
     }
-    return spread.vectors(elementsPerVector(load.type())) <= Spread.MOST_VECTORS
+    return spread.vectors(elementsPerVector(load.type())) <= Spread.MAX_VECTORS
         ? permuted(load, spread)
         : gather(load);
   }
@@ -77,7 +77,7 @@ final class Loads {
   }
 
   /** The address of a run of elements, or some safe one if all of them are outside the operand. */
-  private Source.Memory start(Node.Load load, long offset, int count) {
+  private VirtualOperand.Memory start(Node.Load load, long offset, int count) {
     int bytes = load.storage().bytes();
     Index first = indexing.shared(load.index()).plus(offset);
     if (!strays(load)) {
@@ -89,7 +89,7 @@ final class Loads {
     return scalars.memory(place.base(), safe, bytes, place.offset() - (count - 1L) * bytes);
   }
 
-  private Reg element(Storage storage, Source.Memory from) {
+  private Reg element(Storage storage, VirtualOperand.Memory from) {
     VectorUnit uniform = selector.uniform.unit;
     if (storage.bytes() >= Integer.BYTES) {
       return uniform.broadcast(storage.valueType(), from);
@@ -98,7 +98,7 @@ final class Loads {
     return uniform.op(extension(storage), I32, uniform.op(load, I32, from));
   }
 
-  private Reg vector(Storage storage, Source.Memory from, int count) {
+  private Reg vector(Storage storage, VirtualOperand.Memory from, int count) {
     ValueType type = storage.valueType();
     if (storage.bytes() < Integer.BYTES) {
       return unit.op(extension(storage), type, from);
@@ -181,10 +181,10 @@ final class Loads {
    * last instruction are the same for the neighbouring loads, which therefore share them.
    */
   private Reg transposed(Node.Load load, Spread spread, int column) {
-    Source.Memory start = start(load, -column, 1);
+    VirtualOperand.Memory start = start(load, -column, 1);
     Reg[] rows = new Reg[QUAD];
     for (int lane = 0; lane < spread.lanes(); lane++) {
-      Source from = scalars.after(start, spread.offset(lane) * Integer.BYTES);
+      VirtualOperand from = scalars.after(start, spread.offset(lane) * Integer.BYTES);
       rows[lane % QUAD] =
           lane < QUAD
               ? unit.code.value(Mnemonic.VMOVUPS, XMM, from).as(unit.registers(I32))
@@ -206,8 +206,8 @@ final class Loads {
       active = unit.logic(Op.AND, active, indexing.within(selector.vector, index, load.limit()));
     }
     Index varying = indexing.varying(index);
-    ValueType indexType = Indexing.typeFor(varying);
-    Source.Memory start =
+    ValueType indexType = IndexSelection.typeFor(varying);
+    VirtualOperand.Memory start =
         scalars.withoutIndex(indexing.address(load.operand(), bytes, indexing.shared(index)));
     Reg offsets = indexing.integer(selector.vector, indexType, varying);
     Mnemonic narrow = indexType.isWide() ? Mnemonic.VPGATHERQD : Mnemonic.VPGATHERDD;
@@ -221,7 +221,7 @@ final class Loads {
     if (bytes >= Integer.BYTES) {
       return words;
     }
-    IntegerArithmetic integers = selector.vector.integers;
+    IntegerSelection integers = selector.vector.integers;
     int unused = Integer.SIZE - bytes * Byte.SIZE;
     boolean signed = load.storage() == Storage.S8 || load.storage() == Storage.S16;
     return signed

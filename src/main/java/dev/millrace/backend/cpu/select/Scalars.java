@@ -1,12 +1,12 @@
 package dev.millrace.backend.cpu.select;
 
 import static dev.millrace.backend.cpu.machine.RegisterType.GENERAL;
-import static dev.millrace.backend.cpu.machine.Source.immediate;
+import static dev.millrace.backend.cpu.machine.VirtualOperand.immediate;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
-import dev.millrace.backend.cpu.machine.Instruction;
+import dev.millrace.backend.cpu.machine.MachineInstruction;
 import dev.millrace.backend.cpu.machine.Reg;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.x86.Gpr;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 import java.util.List;
@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * it can be shared and hoisted.
  */
 public final class Scalars {
-  static final Source RAX = new Source.Fixed(Gpr.RAX);
-  static final Source RDX = new Source.Fixed(Gpr.RDX);
+  static final VirtualOperand RAX = new VirtualOperand.Fixed(Gpr.RAX);
+  static final VirtualOperand RDX = new VirtualOperand.Fixed(Gpr.RDX);
 
   private final FunctionBuilder code;
 
@@ -31,7 +31,7 @@ public final class Scalars {
   }
 
   /** A number as an instruction's last operand. */
-  public Source operand(long value) {
+  public VirtualOperand operand(long value) {
     return value == (int) value ? immediate(value) : constant(value);
   }
 
@@ -70,7 +70,7 @@ public final class Scalars {
           code.effect(Mnemonic.MOV, RAX, value);
           code.effect(Mnemonic.MOV, RDX, immediate(0));
           code.effect(Mnemonic.DIV, by);
-          return code.valueHere(Instruction.of(Mnemonic.MOV, GENERAL, RAX));
+          return code.valueHere(MachineInstruction.of(Mnemonic.MOV, GENERAL, RAX));
         });
   }
 
@@ -93,23 +93,23 @@ public final class Scalars {
   }
 
   /** An address with a displacement of any size. */
-  public Source.Memory memory(Reg base, @Nullable Reg index, int scale, long displacement) {
+  public VirtualOperand.Memory memory(Reg base, @Nullable Reg index, int scale, long displacement) {
     return displacement == (int) displacement
-        ? new Source.Memory(base, index, scale, (int) displacement)
-        : new Source.Memory(plus(base, constant(displacement)), index, scale, 0);
+        ? new VirtualOperand.Memory(base, index, scale, (int) displacement)
+        : new VirtualOperand.Memory(plus(base, constant(displacement)), index, scale, 0);
   }
 
   /** The address so many bytes further on. */
-  Source.Memory after(Source.Memory memory, long bytes) {
+  VirtualOperand.Memory after(VirtualOperand.Memory memory, long bytes) {
     return memory(memory.base(), memory.index(), memory.scale(), memory.displacement() + bytes);
   }
 
   /** The address as a base and a displacement, so that it can take another index. */
-  Source.Memory withoutIndex(Source.Memory memory) {
+  VirtualOperand.Memory withoutIndex(VirtualOperand.Memory memory) {
     if (memory.index() == null) {
       return memory;
     }
-    Source sum = memory(memory.base(), memory.index(), memory.scale(), 0);
+    VirtualOperand sum = memory(memory.base(), memory.index(), memory.scale(), 0);
     return memory(code.value(Mnemonic.LEA, GENERAL, sum), null, 1, memory.displacement());
   }
 
@@ -121,7 +121,7 @@ public final class Scalars {
     return apply(Mnemonic.SAR, value, immediate(Long.SIZE - 1));
   }
 
-  private Reg apply(Mnemonic mnemonic, Reg first, Source... others) {
-    return code.value(Instruction.of(mnemonic, GENERAL, others).startingFrom(first));
+  private Reg apply(Mnemonic mnemonic, Reg first, VirtualOperand... others) {
+    return code.value(MachineInstruction.of(mnemonic, GENERAL, others).startingFrom(first));
   }
 }

@@ -1,16 +1,16 @@
 package dev.millrace.backend.cpu.select;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
-import dev.millrace.backend.cpu.machine.Instruction;
+import dev.millrace.backend.cpu.machine.MachineInstruction;
 import dev.millrace.backend.cpu.machine.Reg;
 import dev.millrace.backend.cpu.machine.RegisterType;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.compiler.kernel.Body;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -27,16 +27,16 @@ public final class SelectedBody {
   /** For each value, the lanes in which it has a meaning. */
   private final int[] lanesInUse;
 
-  final Indexing indexing;
+  final IndexSelection indexing;
   private final Loads loads;
 
-  SelectedBody(Selector selector, Body body, Collection<Value> roots, List<Held> arguments) {
+  SelectedBody(Selector selector, Body body, Collection<NodeValue> roots, List<Held> arguments) {
     this.selector = selector;
     this.body = body;
     this.values = new Held[body.nodes().size()];
     this.lanesInUse = new int[values.length];
     this.indexing =
-        new Indexing(selector, value -> values[value.id()], value -> lanesInUse[value.id()]);
+        new IndexSelection(selector, value -> values[value.id()], value -> lanesInUse[value.id()]);
     this.loads = new Loads(selector, indexing, body);
     BitSet needed = body.needed(roots);
     for (int id = needed.nextSetBit(0); id >= 0; id = needed.nextSetBit(id + 1)) {
@@ -51,12 +51,12 @@ public final class SelectedBody {
     }
   }
 
-  public Held of(Value value) {
+  public Held of(NodeValue value) {
     return values[value.id()];
   }
 
   /** A value in every lane. */
-  public Held spread(Value value) {
+  public Held spread(NodeValue value) {
     Node node = body.node(value);
     boolean isCheaperAfresh =
         node instanceof Node.Constant
@@ -91,23 +91,23 @@ public final class SelectedBody {
   }
 
   /** Emits fenced code that runs only where a condition holds, which is the same in all lanes. */
-  public void when(Value condition, Runnable then) {
+  public void when(NodeValue condition, Runnable then) {
     FunctionBuilder code = selector.code;
     switch (body.node(condition)) {
       case Node.Constant constant -> code.fenced(constant.bits() != 0 ? then : () -> {});
       case Node.InRange(Index index, long limit) -> {
-        Instruction test =
-            Instruction.effect(
+        MachineInstruction test =
+            MachineInstruction.effect(
                 Mnemonic.CMP, indexing.general(index), selector.scalars.operand(limit));
         code.unless(test, Mnemonic.JAE, then);
       }
-      case Node.Apply(Op op, var _, List<Value> both)
+      case Node.Apply(Op op, var _, List<NodeValue> both)
           when op == Op.AND && body.node(both.getFirst()) instanceof Node.InRange ->
           when(both.getFirst(), () -> when(both.getLast(), then));
       default -> {
         Reg integer = selector.uniform.unit.toInteger(of(condition).register());
         Reg flag = code.value(Mnemonic.VMOVD, RegisterType.GENERAL, integer);
-        code.unless(Instruction.effect(Mnemonic.TEST, flag, flag), Mnemonic.JE, then);
+        code.unless(MachineInstruction.effect(Mnemonic.TEST, flag, flag), Mnemonic.JE, then);
       }
     }
   }
@@ -115,7 +115,7 @@ public final class SelectedBody {
   private int lanesInUse(Node node) {
     int count =
         indexing.lanesInUse(node instanceof Node.Indexed indexed ? indexed.index() : Index.ZERO);
-    for (Value input : node.inputs()) {
+    for (NodeValue input : node.inputs()) {
       count = Math.min(count, lanesInUse[input.id()]);
     }
     return count;
@@ -125,7 +125,7 @@ public final class SelectedBody {
     if (node instanceof Node.Indexed indexed) {
       return indexing.varies(indexed.index());
     }
-    for (Value input : node.inputs()) {
+    for (NodeValue input : node.inputs()) {
       if (of(input).varies()) {
         return true;
       }
@@ -161,10 +161,10 @@ public final class SelectedBody {
   /** One instruction for several nodes, if there is one. What it leaves unread is dropped later. */
   private @Nullable Reg idiom(Node.Apply apply, Arithmetic arithmetic, boolean varies) {
     ValueType type = apply.type();
-    List<Value> arguments = apply.arguments();
+    List<NodeValue> arguments = apply.arguments();
     if (apply.op() == Op.SELECT && type.isFloat()) {
-      List<Value> compared = argumentsIf(Op.LESS, arguments.getFirst());
-      List<Value> chosen = arguments.subList(1, 3);
+      List<NodeValue> compared = argumentsIf(Op.LESS, arguments.getFirst());
+      List<NodeValue> chosen = arguments.subList(1, 3);
       if (compared.equals(chosen) || compared.equals(chosen.reversed())) {
         List<Reg> pair = registers(chosen, varies);
         return arithmetic.floats.firstIfBeyond(
@@ -172,8 +172,8 @@ public final class SelectedBody {
       }
     }
     if (apply.op() == Op.OR && arithmetic.integers.rotates()) {
-      for (List<Value> order : List.of(arguments, arguments.reversed())) {
-        List<Value> left = argumentsIf(Op.SHIFT_LEFT, order.getFirst());
+      for (List<NodeValue> order : List.of(arguments, arguments.reversed())) {
+        List<NodeValue> left = argumentsIf(Op.SHIFT_LEFT, order.getFirst());
         if (isRotation(left, argumentsIf(Op.SHIFT_RIGHT_UNSIGNED, order.getLast()))) {
           List<Reg> pair = registers(left, varies);
           return arithmetic.integers.rotateLeft(type, pair.getFirst(), pair.getLast());
@@ -183,7 +183,7 @@ public final class SelectedBody {
     return null;
   }
 
-  private boolean isRotation(List<Value> left, List<Value> right) {
+  private boolean isRotation(List<NodeValue> left, List<NodeValue> right) {
     if (left.isEmpty() || right.isEmpty() || !left.getFirst().equals(right.getFirst())) {
       return false;
     }
@@ -192,14 +192,14 @@ public final class SelectedBody {
         && body.node(right.getLast()) instanceof Node.Constant down) {
       return up.bits() + down.bits() == width;
     }
-    List<Value> difference = argumentsIf(Op.SUBTRACT, right.getLast());
+    List<NodeValue> difference = argumentsIf(Op.SUBTRACT, right.getLast());
     return !difference.isEmpty()
         && difference.getLast().equals(left.getLast())
         && body.node(difference.getFirst()) instanceof Node.Constant whole
         && whole.bits() == width;
   }
 
-  private List<Value> argumentsIf(Op op, Value value) {
+  private List<NodeValue> argumentsIf(Op op, NodeValue value) {
     return body.node(value) instanceof Node.Apply apply && apply.op() == op
         ? apply.arguments()
         : List.of();
@@ -217,7 +217,7 @@ public final class SelectedBody {
         () -> {
           Reg result = code.variable(otherwise);
           code.unless(
-              Instruction.effect(unit.test(), condition, inUse),
+              MachineInstruction.effect(unit.test(), condition, inUse),
               Mnemonic.JE,
               () -> {
                 Reg slow = apply(rarely.slow(), arithmetic, varies);
@@ -227,9 +227,9 @@ public final class SelectedBody {
         });
   }
 
-  private List<Reg> registers(List<Value> arguments, boolean varies) {
+  private List<Reg> registers(List<NodeValue> arguments, boolean varies) {
     List<Reg> registers = new ArrayList<>(arguments.size());
-    for (Value argument : arguments) {
+    for (NodeValue argument : arguments) {
       registers.add((varies ? spread(argument) : of(argument)).register());
     }
     return registers;

@@ -3,14 +3,14 @@ package dev.millrace.backend.cpu.select;
 import static dev.millrace.backend.cpu.machine.RegisterType.XMM;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
-import dev.millrace.backend.cpu.machine.Instruction;
+import dev.millrace.backend.cpu.machine.MachineInstruction;
 import dev.millrace.backend.cpu.machine.Reg;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.compiler.kernel.Body;
 import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Index;
-import dev.millrace.compiler.kernel.Value;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.ValueType;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -65,7 +65,7 @@ public final class Selector {
   }
 
   /** Computes {@code roots}, where {@code Node.Argument} number i is {@code arguments.get(i)}. */
-  public SelectedBody select(Body body, Collection<Value> roots, List<Held> arguments) {
+  public SelectedBody select(Body body, Collection<NodeValue> roots, List<Held> arguments) {
     return new SelectedBody(this, body, roots, arguments);
   }
 
@@ -76,7 +76,7 @@ public final class Selector {
 
   /** Starts to fetch the byte at an offset that only the counters decide. */
   public void prefetch(int operand, Index offset) {
-    Indexing indexing = select(new Body(List.of()), List.of(), List.of()).indexing;
+    IndexSelection indexing = select(new Body(List.of()), List.of(), List.of()).indexing;
     code.effect(Mnemonic.PREFETCHT0, indexing.address(operand, 1, offset));
   }
 
@@ -91,9 +91,9 @@ public final class Selector {
       Reg integer = unit.broadcast(ValueType.I32, uniform.unit.toInteger(value.register()));
       return new Held(unit.toBoolean(integer), type, true);
     }
-    Instruction definition = code.definition(value.register());
+    MachineInstruction definition = code.definition(value.register());
     Mnemonic load = type.isWide() ? Mnemonic.VPBROADCASTQ : Mnemonic.VPBROADCASTD;
-    Source origin =
+    VirtualOperand origin =
         definition != null && definition.mnemonic() == load
             ? definition.sources().getFirst()
             : value.register();

@@ -6,7 +6,7 @@ import java.util.stream.IntStream;
 /** How far the elements of one vector lie from the address that its lanes share. */
 final class Spread {
   /** Elements within so many consecutive vectors are moved whole and permuted. */
-  static final int MOST_VECTORS = 4;
+  static final int MAX_VECTORS = 4;
 
   private final long[] offsets;
   private final long least;

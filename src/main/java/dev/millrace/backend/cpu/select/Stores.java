@@ -2,12 +2,12 @@ package dev.millrace.backend.cpu.select;
 
 import static dev.millrace.backend.cpu.machine.RegisterType.GENERAL;
 import static dev.millrace.backend.cpu.machine.RegisterType.XMM;
-import static dev.millrace.backend.cpu.machine.Source.immediate;
+import static dev.millrace.backend.cpu.machine.VirtualOperand.immediate;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
 import dev.millrace.backend.cpu.machine.Reg;
 import dev.millrace.backend.cpu.machine.RegisterType;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Store;
@@ -18,10 +18,10 @@ final class Stores {
   private final Selector selector;
   private final FunctionBuilder code;
   private final Scalars scalars;
-  private final Indexing indexing;
+  private final IndexSelection indexing;
   private final VectorUnit unit;
 
-  Stores(Selector selector, Indexing indexing) {
+  Stores(Selector selector, IndexSelection indexing) {
     this.selector = selector;
     this.code = selector.code;
     this.scalars = selector.scalars;
@@ -31,7 +31,8 @@ final class Stores {
 
   void write(Store store, Reg value, int count) {
     int bytes = store.storage().bytes();
-    Source.Memory shared = indexing.address(store.operand(), bytes, indexing.shared(store.index()));
+    VirtualOperand.Memory shared =
+        indexing.address(store.operand(), bytes, indexing.shared(store.index()));
     if (!indexing.varies(store.index())) {
       piece(shared, value, 0, bytes);
       return;
@@ -43,21 +44,22 @@ final class Stores {
     }
     Spread spread = new Spread(offsets);
     ValueType type = store.value().type();
-    Source.Memory least = scalars.after(shared, spread.least() * bytes);
+    VirtualOperand.Memory least = scalars.after(shared, spread.least() * bytes);
     long vectors = spread.vectors(value.type().bytes() / VectorUnit.bytesOf(type));
     if (spread.isContiguous()) {
       contiguous(least, type, value, bytes, count);
-    } else if (bytes >= Integer.BYTES && vectors <= Math.min(Spread.MOST_VECTORS, count / 2)) {
+    } else if (bytes >= Integer.BYTES && vectors <= Math.min(Spread.MAX_VECTORS, count / 2)) {
       permuted(least, type, value, spread.distances(), (int) vectors);
     } else {
       for (int lane = 0; lane < count; lane++) {
-        Source.Memory to = scalars.after(shared, spread.offset(lane) * bytes);
+        VirtualOperand.Memory to = scalars.after(shared, spread.offset(lane) * bytes);
         piece(to, value, lane * VectorUnit.bytesOf(type), bytes);
       }
     }
   }
 
-  private void contiguous(Source.Memory to, ValueType type, Reg value, int bytes, int count) {
+  private void contiguous(
+      VirtualOperand.Memory to, ValueType type, Reg value, int bytes, int count) {
     if (bytes >= Integer.BYTES && Integer.bitCount(count) > 1) {
       unit.store(type, to, value, VectorUnit.firstLanes(count));
       return;
@@ -71,7 +73,8 @@ final class Stores {
     }
   }
 
-  private void permuted(Source.Memory to, ValueType type, Reg value, int[] distances, int vectors) {
+  private void permuted(
+      VirtualOperand.Memory to, ValueType type, Reg value, int[] distances, int vectors) {
     int elements = value.type().bytes() / VectorUnit.bytesOf(type);
     for (int vector = 0; vector < vectors; vector++) {
       int[] origins = new int[elements];
@@ -82,14 +85,14 @@ final class Stores {
           chosen |= 1L << (distances[lane] % elements);
         }
       }
-      Source.Memory window = scalars.after(to, (long) vector * value.type().bytes());
+      VirtualOperand.Memory window = scalars.after(to, (long) vector * value.type().bytes());
       unit.store(type, window, unit.permute(type, value, origins), chosen);
     }
   }
 
-  private void computed(Store store, Source.Memory shared, Reg value, int count) {
+  private void computed(Store store, VirtualOperand.Memory shared, Reg value, int count) {
     Index varying = indexing.varying(store.index());
-    ValueType indexType = Indexing.typeFor(varying);
+    ValueType indexType = IndexSelection.typeFor(varying);
     Reg offsets = indexing.integer(selector.vector, indexType, varying);
     int indexBytes = VectorUnit.bytesOf(indexType);
     int bytes = store.storage().bytes();
@@ -100,13 +103,14 @@ final class Stores {
       if (!indexType.isWide() && varying.min() < 0) {
         offset = code.value(Mnemonic.MOVSXD, GENERAL, offset);
       }
-      Source.Memory to = scalars.memory(shared.base(), offset, bytes, shared.displacement());
+      VirtualOperand.Memory to =
+          scalars.memory(shared.base(), offset, bytes, shared.displacement());
       piece(to, value, lane * VectorUnit.bytesOf(store.value().type()), bytes);
     }
   }
 
   /** Writes a power of two of a vector's bytes, from a multiple of that on. */
-  private void piece(Source.Memory to, Reg value, int at, int size) {
+  private void piece(VirtualOperand.Memory to, Reg value, int at, int size) {
     if (size >= XMM.bytes()) {
       code.effect(Mnemonic.VMOVUPS, to, value.as(RegisterType.vector(size)));
     } else if (at % XMM.bytes() == 0 && size >= Integer.BYTES) {
@@ -123,7 +127,7 @@ final class Stores {
         : code.value(Mnemonic.VEXTRACTF128, XMM, value, immediate(at / XMM.bytes()));
   }
 
-  private static Source within(int at, int size) {
+  private static VirtualOperand within(int at, int size) {
     return immediate(at % XMM.bytes() / size);
   }
 

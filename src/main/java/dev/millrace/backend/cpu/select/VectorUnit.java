@@ -2,14 +2,14 @@ package dev.millrace.backend.cpu.select;
 
 import static dev.millrace.backend.cpu.machine.RegisterType.XMM;
 import static dev.millrace.backend.cpu.machine.RegisterType.ZMM;
-import static dev.millrace.backend.cpu.machine.Source.immediate;
+import static dev.millrace.backend.cpu.machine.VirtualOperand.immediate;
 import static dev.millrace.compiler.kernel.ValueType.BOOL;
 import static dev.millrace.compiler.kernel.ValueType.I32;
 
 import dev.millrace.backend.cpu.machine.FunctionBuilder;
 import dev.millrace.backend.cpu.machine.Reg;
 import dev.millrace.backend.cpu.machine.RegisterType;
-import dev.millrace.backend.cpu.machine.Source;
+import dev.millrace.backend.cpu.machine.VirtualOperand;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.ValueType;
@@ -64,12 +64,12 @@ abstract sealed class VectorUnit permits Avx2Unit, Avx512Unit {
   }
 
   /** An instruction that gives numbers of a type. */
-  final Reg op(Mnemonic mnemonic, ValueType type, Source... sources) {
+  final Reg op(Mnemonic mnemonic, ValueType type, VirtualOperand... sources) {
     return code.value(mnemonic, registers(type), sources);
   }
 
   /** The instruction for 32 bits or the one for 64, as the type asks. */
-  final Reg op(Mnemonic narrow, Mnemonic wide, ValueType type, Source... sources) {
+  final Reg op(Mnemonic narrow, Mnemonic wide, ValueType type, VirtualOperand... sources) {
     return op(type.isWide() ? wide : narrow, type, sources);
   }
 
@@ -106,7 +106,7 @@ abstract sealed class VectorUnit permits Avx2Unit, Avx512Unit {
   }
 
   /** The first element of a vector, or the one in memory, in every lane. */
-  final Reg broadcast(ValueType type, Source element) {
+  final Reg broadcast(ValueType type, VirtualOperand element) {
     return op(Mnemonic.VPBROADCASTD, Mnemonic.VPBROADCASTQ, type, element);
   }
 
@@ -125,7 +125,7 @@ abstract sealed class VectorUnit permits Avx2Unit, Avx512Unit {
     if (type == BOOL) {
       return toBoolean(exchange(I32, toInteger(value), distance));
     }
-    Source swapHalves = immediate(0b01_00_11_10);
+    VirtualOperand swapHalves = immediate(0b01_00_11_10);
     return switch (distance * bytesOf(type)) {
       case 4 -> op(Mnemonic.VPSHUFD, type, value, immediate(0b10_11_00_01));
       case 8 -> op(Mnemonic.VPSHUFD, type, value, swapHalves);
@@ -190,10 +190,10 @@ abstract sealed class VectorUnit permits Avx2Unit, Avx512Unit {
   abstract Reg pack(Reg value, int bytes);
 
   /** Reads the given lanes only; the others become zero. */
-  abstract Reg load(ValueType type, Source.Memory from, long chosenLanes);
+  abstract Reg load(ValueType type, VirtualOperand.Memory from, long chosenLanes);
 
-  abstract void store(ValueType type, Source.Memory to, Reg value, long chosenLanes);
+  abstract void store(ValueType type, VirtualOperand.Memory to, Reg value, long chosenLanes);
 
   /** Reads from an address with a vector index, in the lanes where {@code active} holds. */
-  abstract Reg gather(Mnemonic gather, ValueType type, Source.Memory from, Reg active);
+  abstract Reg gather(Mnemonic gather, ValueType type, VirtualOperand.Memory from, Reg active);
 }

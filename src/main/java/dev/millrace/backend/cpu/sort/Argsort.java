@@ -7,12 +7,12 @@ import java.util.Arrays;
  * nearly all of them apart, whatever their width, and the few ties are then ordered the same way.
  */
 final class Argsort {
-  private static final int MOST_INSERTED = 16;
-  private static final int LEAST_DIGIT_BITS = 6;
-  private static final int MOST_DIGIT_BITS = 12;
+  private static final int MAX_INSERTED = 16;
+  private static final int MIN_DIGIT_BITS = 6;
+  private static final int MAX_DIGIT_BITS = 12;
 
-  private final int[] lowPlaces = new int[1 << MOST_DIGIT_BITS];
-  private final int[] highPlaces = new int[1 << MOST_DIGIT_BITS];
+  private final int[] lowPlaces = new int[1 << MAX_DIGIT_BITS];
+  private final int[] highPlaces = new int[1 << MAX_DIGIT_BITS];
 
   /** Each has the two digits of a key above its index. */
   private long[] words = {};
@@ -21,7 +21,7 @@ final class Argsort {
 
   /** Rearranges a range of indices by their keys. Indices of equal keys stay in their order. */
   void sort(long[] keys, int[] order, int from, int to) {
-    if (to - from <= MOST_INSERTED) {
+    if (to - from <= MAX_INSERTED) {
       insert(keys, order, from, to);
       return;
     }
@@ -37,7 +37,7 @@ final class Argsort {
       most = Math.max(most, key);
     }
     int bits = bitLength(most - least);
-    int worthwhile = Math.clamp(bitLength(to - from - 1L), LEAST_DIGIT_BITS, MOST_DIGIT_BITS);
+    int worthwhile = Math.clamp(bitLength(to - from - 1L), MIN_DIGIT_BITS, MAX_DIGIT_BITS);
     int digitBits = Math.min(worthwhile, (bits + 1) / 2);
     int dropped = Math.max(0, bits - 2 * digitBits);
     pack(keys, order, from, to, least, dropped);

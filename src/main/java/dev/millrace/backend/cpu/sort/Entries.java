@@ -15,7 +15,7 @@ import java.util.concurrent.LinkedBlockingDeque;
  */
 final class Entries implements AutoCloseable {
   /** The most keys that are sorted at a time. */
-  static final int MOST_KEYS = 1 << 15;
+  static final int MAX_KEYS = 1 << 15;
 
   /** Selecting is worth it when no more than one key in so many is kept. */
   private static final int SELECTIVITY = 8;
@@ -50,7 +50,7 @@ final class Entries implements AutoCloseable {
   }
 
   static boolean selects(int length, int keep) {
-    return keep <= Math.min(length, MOST_KEYS) / SELECTIVITY;
+    return keep <= Math.min(length, MAX_KEYS) / SELECTIVITY;
   }
 
   /** Sorts adjacent rows, and writes the first positions of each. */

@@ -42,7 +42,7 @@ import java.util.List;
  * else are skipped.
  */
 final class NetworkCode {
-  static final int MOST_KEYS = 1 << 13;
+  static final int MAX_KEYS = 1 << 13;
 
   private static final int POSITION_BITS = Short.SIZE;
 

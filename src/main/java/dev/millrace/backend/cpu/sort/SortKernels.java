@@ -12,13 +12,13 @@ import org.jspecify.annotations.Nullable;
 /** Makes the kernel of a {@link Sort}. */
 public final class SortKernels {
   /** Selecting needs no cache for its keys, so its pieces only have to give all threads work. */
-  private static final int MOST_SCANNED_KEYS = 1 << 17;
+  private static final int MAX_SCANNED_KEYS = 1 << 17;
 
   /** Short rows are read and written together, about so many keys at a time. */
   private static final int BATCH_KEYS = 1024;
 
   /** Up to this length, a network sorts a whole row faster than a few keys are selected from it. */
-  private static final int MOST_SORTED_TO_SELECT = 512;
+  private static final int MAX_SORTED_TO_SELECT = 512;
 
   private static final double NANOS_PER_NETWORK_KEY = 3;
   private static final double NANOS_PER_SORTED_KEY = 10;
@@ -32,10 +32,10 @@ public final class SortKernels {
     if (unit != null
         && sort.keyType() == ValueType.I32
         && sort.rows() >= NetworkCode.rows(unit.isa())
-        && sort.length() <= (selects ? MOST_SORTED_TO_SELECT : NetworkCode.MOST_KEYS)) {
+        && sort.length() <= (selects ? MAX_SORTED_TO_SELECT : NetworkCode.MAX_KEYS)) {
       return network(sort, unit);
     }
-    int pieceLength = selects ? MOST_SCANNED_KEYS : Entries.MOST_KEYS;
+    int pieceLength = selects ? MAX_SCANNED_KEYS : Entries.MAX_KEYS;
     double nanos =
         (selects ? NANOS_PER_SCANNED_KEY : NANOS_PER_SORTED_KEY) * sort.rows() * sort.length();
     if (sort.length() > pieceLength) {

@@ -11,26 +11,26 @@ import java.util.function.BooleanSupplier;
  */
 public final class Launcher {
   /** Below this, handing work over and moving its data costs about as much as it saves. */
-  public static final double LEAST_SHARED_NANOS = 8_000;
+  public static final double MIN_SHARED_NANOS = 8_000;
 
-  private static final double LEAST_CHUNK_NANOS = LEAST_SHARED_NANOS / 2;
+  private static final double MIN_CHUNK_NANOS = MIN_SHARED_NANOS / 2;
 
   /** Bounds how long a cancel, or another request's turn, has to wait. */
-  public static final double MOST_CHUNK_NANOS = 2_000_000;
+  public static final double MAX_CHUNK_NANOS = 2_000_000;
 
   private static final int CHUNKS_PER_THREAD = 8;
-  private static final int MOST_CHUNKS = 1 << 24;
+  private static final int MAX_CHUNKS = 1 << 24;
   private static final long SPIN_NANOS = 1_000_000;
   private static final long NAP_NANOS = 50_000;
 
   private final WorkerPool pool;
   private final Operands operands = new Operands();
   private final GrowingBlock scratch = new GrowingBlock();
-  private final Job job;
+  private final ChunkedPhase job;
 
   public Launcher(WorkerPool pool) {
     this.pool = pool;
-    this.job = new Job(pool.threads(), operands);
+    this.job = new ChunkedPhase(pool.threads(), operands);
   }
 
   /** The table to fill before each launch, workspace included. */
@@ -55,7 +55,7 @@ public final class Launcher {
       if (p > 0 && cancelled.getAsBoolean()) {
         break;
       }
-      if (phase.units() == 1 || phase.nanos() < LEAST_SHARED_NANOS) {
+      if (phase.units() == 1 || phase.nanos() < MIN_SHARED_NANOS) {
         phase.task().run(operands, 0, phase.units(), scratch.reserve(phase.scratchBytes()));
       } else {
         share(phase, cancelled);
@@ -78,10 +78,10 @@ public final class Launcher {
 
   private int chunks(Phase phase) {
     int threads = pool.threads();
-    long balanced = Math.min((long) (phase.nanos() / LEAST_CHUNK_NANOS), mostForBalance(threads));
-    long wanted = Math.max(balanced, (long) (phase.nanos() / MOST_CHUNK_NANOS));
+    long balanced = Math.min((long) (phase.nanos() / MIN_CHUNK_NANOS), mostForBalance(threads));
+    long wanted = Math.max(balanced, (long) (phase.nanos() / MAX_CHUNK_NANOS));
     long even = wanted > threads ? wanted - wanted % threads : wanted;
-    return (int) Math.min(Math.min(even, phase.units()), MOST_CHUNKS);
+    return (int) Math.min(Math.min(even, phase.units()), MAX_CHUNKS);
   }
 
   private static long mostForBalance(int threads) {

@@ -20,7 +20,7 @@ public final class WorkerPool implements AutoCloseable {
 
   private final int threads;
   private final List<Thread> workers = new ArrayList<>();
-  private final AtomicReferenceArray<Job> posted;
+  private final AtomicReferenceArray<ChunkedPhase> posted;
   private final AtomicLong postings = new AtomicLong();
   private final AtomicInteger sleepers = new AtomicInteger();
   private volatile boolean closed;
@@ -55,7 +55,7 @@ public final class WorkerPool implements AutoCloseable {
    * Offers a job to the workers, and returns what {@link #withdraw} needs. With a job for each
    * thread already posted the machine is full, and the offer is dropped.
    */
-  int post(Job job, int helpers) {
+  int post(ChunkedPhase job, int helpers) {
     for (int place = 0; place < threads; place++) {
       if (posted.compareAndSet(place, null, job)) {
         postings.incrementAndGet();
@@ -99,7 +99,7 @@ public final class WorkerPool implements AutoCloseable {
   private boolean runOneChunkOfEach(int own, GrowingBlock scratch) {
     boolean worked = false;
     for (int place = 0; place < threads; place++) {
-      Job job = posted.get(place);
+      ChunkedPhase job = posted.get(place);
       worked |= job != null && job.runChunk(own, scratch);
     }
     return worked;

@@ -21,8 +21,8 @@ import java.util.Set;
  * its small arrays stay in shared memory meanwhile.
  */
 final class BlockKernel {
-  static final int MOST_TEMPORARY_BYTES = 16 << 10;
-  private static final int MOST_CACHED_BYTES = 16 << 10;
+  static final int MAX_TEMPORARY_BYTES = 16 << 10;
+  private static final int MAX_CACHED_BYTES = 16 << 10;
   private static final int WORK_PER_STAGE = 1 << 20;
 
   private final KernelSource kernel = new KernelSource();
@@ -30,15 +30,15 @@ final class BlockKernel {
   private final Team team;
   private final Set<Slot> used = new LinkedHashSet<>();
   private final Set<Slot> written = new LinkedHashSet<>();
-  private final Map<Slot, Operand> operands = new HashMap<>();
+  private final Map<Slot, KernelOperand> operands = new HashMap<>();
   private final List<Cached> dirty = new ArrayList<>();
   private long temporaryBytes;
   private boolean loops;
 
-  private record Cached(Slot slot, Operand home, Operand copy) {}
+  private record Cached(Slot slot, KernelOperand home, KernelOperand copy) {}
 
   private BlockKernel(Footprint footprint) {
-    int threads = Tiling.powerOfTwo(footprint.points(), Tiling.MOST_THREADS);
+    int threads = ThreadTiling.powerOfTwo(footprint.points(), ThreadTiling.MAX_THREADS);
     team = new Team(Math.max(Team.WARP, threads), Team.Share.ALL);
   }
 
@@ -65,7 +65,7 @@ final class BlockKernel {
     code.line("#pragma unroll 1");
     code.open(
         "for (int trip = 0; trip < $; trip++)",
-        (long) Math.ceil(Footprint.MOST_STAGES / (trip.stages() + 1)));
+        (long) Math.ceil(Footprint.MAX_STAGES / (trip.stages() + 1)));
     block.write(loop.condition());
     code.line("more = at<u8>($, 0);", block.operand((Slot) loop.predicate()).pointer());
     code.line("if (!more) break;");
@@ -74,7 +74,7 @@ final class BlockKernel {
     code.close();
     code.line(
         "if (t == 0) at<u8>($, 0) = more;", block.kernel.parameter(unfinished, false).pointer());
-    return block.end(module, Footprint.MOST_STAGES);
+    return block.end(module, Footprint.MAX_STAGES);
   }
 
   private void survey(List<Step> steps) {
@@ -120,15 +120,15 @@ final class BlockKernel {
     if (temporaryBytes > 0) {
       code.line("SHARED char temporaries[$];", temporaryBytes);
     }
-    long room = loops ? MOST_CACHED_BYTES : 0;
+    long room = loops ? MAX_CACHED_BYTES : 0;
     for (Slot range : ranges()) {
       boolean changes = written.stream().anyMatch(range::overlaps);
-      Operand home = kernel.parameter(range, !changes);
-      Operand place = home;
-      long bytes = range.bytes() + Operand.WIDEST_ACCESS;
+      KernelOperand home = kernel.parameter(range, !changes);
+      KernelOperand place = home;
+      long bytes = range.bytes() + KernelOperand.WIDEST_ACCESS;
       if (range.bytes() > 0 && bytes <= room && home.alignment() >= Long.BYTES) {
         room -= bytes;
-        place = new Operand(home.pointer() + "_copy", Operand.WIDEST_ACCESS);
+        place = new KernelOperand(home.pointer() + "_copy", KernelOperand.WIDEST_ACCESS);
         code.line("SHARED char $[$];", place.pointer(), range.bytes());
         copy(range, home, place);
         if (changes) {
@@ -193,7 +193,7 @@ final class BlockKernel {
   }
 
   private void write(Step.Launch launch) {
-    List<Operand> own = launch.operands().stream().map(this::operand).toList();
+    List<KernelOperand> own = launch.operands().stream().map(this::operand).toList();
     switch (launch.operation()) {
       case Loop loop -> LoopWriter.write(kernel, loop, own, team);
       case RowGroup group -> new RowKernel(group).writeWithin(kernel, own, team.threads());
@@ -219,7 +219,7 @@ final class BlockKernel {
     code.close();
   }
 
-  private void copy(Slot range, Operand from, Operand to) {
+  private void copy(Slot range, KernelOperand from, KernelOperand to) {
     String type = range.bytes() % 4 == 0 ? "int" : "u8";
     code.line(
         "for (int n = t; n < $; n += $) at<$>($, n) = at<$>($, n);",
@@ -231,7 +231,7 @@ final class BlockKernel {
         from.pointer());
   }
 
-  private Operand operand(Slot slot) {
+  private KernelOperand operand(Slot slot) {
     return Objects.requireNonNull(operands.get(slot));
   }
 }

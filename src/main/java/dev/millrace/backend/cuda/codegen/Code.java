@@ -4,7 +4,7 @@ import java.util.List;
 
 /** Lines of C, indented by their nesting. Each {@code $} in a line takes the next argument. */
 final class Code {
-  private static final int MOST_INLINED_CALLS = 24;
+  private static final int MAX_INLINED_CALLS = 24;
 
   private final StringBuilder text = new StringBuilder();
   private int depth = 1;
@@ -15,7 +15,7 @@ final class Code {
    * hundreds of instructions, and a kernel with thousands would take minutes to compile.
    */
   boolean inlinesNextCall() {
-    return ++mathCalls <= MOST_INLINED_CALLS;
+    return ++mathCalls <= MAX_INLINED_CALLS;
   }
 
   void line(String template, Object... arguments) {

@@ -24,13 +24,13 @@ record Footprint(double stages, long size, long points) {
   private static final Footprint TOO_LARGE = new Footprint(1, Integer.MAX_VALUE, 0);
 
   /** A launch runs for some milliseconds at most, so that the host can cancel between two. */
-  static final int MOST_STAGES = 1 << 15;
+  static final int MAX_STAGES = 1 << 15;
 
-  private static final int MOST_SIZE = 4000;
+  private static final int MAX_SIZE = 4000;
   private static final int OPERAND_SIZE = 10;
-  private static final int MOST_POINTS = 4096;
-  private static final int MOST_WORK = 1 << 17;
-  private static final int MOST_ORDERED_POINTS = 256;
+  private static final int MAX_POINTS = 4096;
+  private static final int MAX_WORK = 1 << 17;
+  private static final int MAX_ORDERED_POINTS = 256;
 
   static Footprint of(List<Step> steps) {
     Footprint sum = NONE;
@@ -45,7 +45,7 @@ record Footprint(double stages, long size, long points) {
       case Step.Launch launch ->
           of(launch).plus(new Footprint(0, (long) OPERAND_SIZE * launch.operands().size(), 0));
       case Step.Copy(var _, Slot from, Slot _) ->
-          from.bytes() > MOST_POINTS * 4
+          from.bytes() > MAX_POINTS * 4
               ? TOO_LARGE
               : new Footprint(1, 2 * OPERAND_SIZE, from.bytes() / 4);
       case Step.Repeat(long count, List<Step> body) -> {
@@ -65,8 +65,8 @@ record Footprint(double stages, long size, long points) {
       case Pipeline _ -> throw new IllegalArgumentException("this target asks for no pipelines");
       case Loop loop -> of(loop);
       case RowGroup group ->
-          new RowKernel(group).temporaryBytesWithin(Tiling.MOST_THREADS)
-                  > BlockKernel.MOST_TEMPORARY_BYTES
+          new RowKernel(group).temporaryBytesWithin(ThreadTiling.MAX_THREADS)
+                  > BlockKernel.MAX_TEMPORARY_BYTES
               ? TOO_LARGE
               : group.stages().stream().map(Footprint::of).reduce(NONE, Footprint::plus);
       case Scatter scatter ->
@@ -79,9 +79,9 @@ record Footprint(double stages, long size, long points) {
 
   private static Footprint of(Loop loop) {
     boolean longChain =
-        Tiling.reducedPoints(loop) > MOST_ORDERED_POINTS
+        ThreadTiling.reducedPoints(loop) > MAX_ORDERED_POINTS
             && !loop.reductions().stream().allMatch(Reduction::reorderable);
-    return loop.points() > MOST_POINTS || LoopKernels.work(loop) > MOST_WORK || longChain
+    return loop.points() > MAX_POINTS || LoopKernels.work(loop) > MAX_WORK || longChain
         ? TOO_LARGE
         : new Footprint(
             1, loop.body().nodes().size() + 20L * loop.reductions().size(), loop.points());
@@ -92,6 +92,6 @@ record Footprint(double stages, long size, long points) {
   }
 
   boolean fits() {
-    return size <= MOST_SIZE && stages <= MOST_STAGES;
+    return size <= MAX_SIZE && stages <= MAX_STAGES;
   }
 }

@@ -29,8 +29,8 @@ public final class Generator {
               ElementType.C64,
               ElementType.C128),
           1 << 22,
-          RowKernel.MOST_TEMPORARY_BYTES,
-          Tiling.BUSY_BLOCKS);
+          RowKernel.MAX_TEMPORARY_BYTES,
+          ThreadTiling.BUSY_BLOCKS);
 
   private final ModuleSource module = new ModuleSource();
 
@@ -105,7 +105,7 @@ public final class Generator {
       sequences.addRepeat(repeat.count(), commands(repeat.body()));
       return;
     }
-    long slice = (long) (Footprint.MOST_STAGES / Math.max(1, trip.stages()));
+    long slice = (long) (Footprint.MAX_STAGES / Math.max(1, trip.stages()));
     sequences.addRepeat(
         repeat.count() / slice, commands(List.of(new Step.Repeat(slice, repeat.body()))));
     if (repeat.count() % slice > 0) {
@@ -130,9 +130,9 @@ public final class Generator {
       case Loop loop -> LoopKernels.of(module, loop, slots);
       case RowGroup group -> List.of(new RowKernel(group).launch(module, slots));
       case Scatter scatter -> new ScatterKernels(scatter).launch(module, slots);
-      case Sort sort -> SortKernels.of(module, sort, slots.get(0), slots.get(1));
+      case Sort sort -> MergeSortKernels.of(module, sort, slots.get(0), slots.get(1));
       case Gemm gemm ->
-          Products.of(module, gemm, slots, Products.scratch(module, slots.get(2).bytes()));
+          CublasForms.of(module, gemm, slots, CublasForms.scratch(module, slots.get(2).bytes()));
       case Pipeline _ -> throw new IllegalArgumentException("this target asks for no pipelines");
       case Convolution convolution -> new Patches(convolution).launch(module, slots);
     };

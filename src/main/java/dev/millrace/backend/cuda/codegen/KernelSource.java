@@ -21,7 +21,7 @@ final class KernelSource {
   }
 
   /** Adds a parameter for each slot. Those that no written one overlaps are promised constant. */
-  List<Operand> parameters(List<Slot> operands, Set<Integer> written) {
+  List<KernelOperand> parameters(List<Slot> operands, Set<Integer> written) {
     List<Slot> changing =
         written.stream().filter(n -> n < operands.size()).map(operands::get).toList();
     return operands.stream()
@@ -29,11 +29,11 @@ final class KernelSource {
         .toList();
   }
 
-  Operand parameter(Slot slot, boolean constant) {
+  KernelOperand parameter(Slot slot, boolean constant) {
     String name = "p" + slots.size();
     slots.add(slot);
     parameters.add((constant ? "const char* __restrict__ " : "char* ") + name);
-    return new Operand(name, Operand.alignmentAt(slot.offset()));
+    return new KernelOperand(name, KernelOperand.alignmentAt(slot.offset()));
   }
 
   /** Asks for shared memory, named {@code exchange}, that is free again after each barrier. */

@@ -6,11 +6,11 @@ import dev.millrace.compiler.kernel.BodyCopy;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.compiler.plan.Slot;
 import java.util.ArrayList;
@@ -25,14 +25,15 @@ final class LoopKernels {
 
   static List<Command.Call> of(ModuleSource module, Loop loop, List<Slot> slots) {
     KernelSource kernel = new KernelSource();
-    List<Operand> operands = new ArrayList<>(kernel.parameters(slots, written(loop.writes())));
+    List<KernelOperand> operands =
+        new ArrayList<>(kernel.parameters(slots, written(loop.writes())));
     Optional<TransposeTiles> tiles = TransposeTiles.of(loop);
     if (tiles.isPresent()) {
       return List.of(tiles.get().launch(module, kernel, operands));
     }
-    Tiling tiling = Tiling.forGrid(loop, operands);
+    ThreadTiling tiling = ThreadTiling.forGrid(loop, operands);
     if (tiling.splits() > 1) {
-      long partials = Tiling.parallelPoints(loop, 0) * tiling.splits();
+      long partials = ThreadTiling.parallelPoints(loop, 0) * tiling.splits();
       for (Accumulator accumulator : Accumulator.of(loop)) {
         Slot scratch = module.scratch(partials * accumulator.storage().bytes());
         operands.add(kernel.parameter(scratch, false));
@@ -68,7 +69,7 @@ final class LoopKernels {
     List<Long> extents = List.of(from.bytes() / storage.bytes());
     Index index = Index.axes(extents).getFirst();
     BodyBuilder body = new BodyBuilder();
-    Value value = body.add(new Node.Load(0, storage, index, extents.getFirst()));
+    NodeValue value = body.add(new Node.Load(0, storage, index, extents.getFirst()));
     return Loop.map(extents, body.build(), List.of(new Store(1, storage, index, value)));
   }
 
@@ -76,29 +77,29 @@ final class LoopKernels {
   private static Loop foldOfPartials(Loop loop, int splits, int first) {
     int rank = loop.parallelRank();
     List<Long> extents = new ArrayList<>(loop.extents().subList(0, rank));
-    long parallel = Tiling.product(extents);
+    long parallel = ThreadTiling.product(extents);
     extents.add((long) splits);
     List<Index> axes = Index.axes(extents);
     Index partial =
         Index.flatten(axes, extents.subList(0, rank)).plus(axes.getLast().times(parallel));
 
     BodyBuilder body = new BodyBuilder();
-    List<Value> roots = BodyCopy.inputsOf(loop.results());
+    List<NodeValue> roots = BodyCopy.inputsOf(loop.results());
     loop.reductions().forEach(reduction -> roots.addAll(reduction.initial()));
     BodyCopy copy = new BodyCopy(loop.body(), roots, Index::of, body::add);
     List<Reduction> reductions = new ArrayList<>();
     int operand = first;
     for (Reduction reduction : loop.reductions()) {
-      List<Value> inputs = new ArrayList<>();
-      for (Value initial : reduction.initial()) {
+      List<NodeValue> inputs = new ArrayList<>();
+      for (NodeValue initial : reduction.initial()) {
         Storage storage = Expressions.storage(initial.type());
-        Value loaded = body.add(new Node.Load(operand++, storage, partial, parallel * splits));
+        NodeValue loaded = body.add(new Node.Load(operand++, storage, partial, parallel * splits));
         inputs.add(
             initial.type() == ValueType.BOOL
                 ? body.apply(Op.NOT_EQUAL, loaded, body.integer(ValueType.I32, 0))
                 : loaded);
       }
-      List<Value> initial = reduction.initial().stream().map(copy::of).toList();
+      List<NodeValue> initial = reduction.initial().stream().map(copy::of).toList();
       reductions.add(new Reduction(reduction.combiner(), initial, inputs, true));
     }
     List<Store> results = loop.results().stream().map(copy::of).toList();

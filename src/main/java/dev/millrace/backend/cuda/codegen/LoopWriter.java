@@ -3,9 +3,9 @@ package dev.millrace.backend.cuda.codegen;
 import static dev.millrace.backend.cuda.codegen.Team.WARP;
 
 import dev.millrace.compiler.kernel.Loop;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Storage;
-import dev.millrace.compiler.kernel.Value;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -16,20 +16,20 @@ import java.util.stream.IntStream;
  * combine theirs by shuffles, and the warps through shared memory, always in the same order.
  */
 final class LoopWriter {
-  private static final int MOST_UNROLLED_NODES = 256;
+  private static final int MAX_UNROLLED_NODES = 256;
 
   private final KernelSource kernel;
   private final Code code;
   private final Loop loop;
-  private final List<Operand> operands;
+  private final List<KernelOperand> operands;
   private final Team team;
-  private final Tiling tiling;
+  private final ThreadTiling tiling;
   private final Indices indices;
   private final List<Accumulator> accumulators;
   private final long parallel;
 
   /** One position of one reduction. */
-  record Accumulator(int reduction, String name, Value initial, Value input) {
+  record Accumulator(int reduction, String name, NodeValue initial, NodeValue input) {
     static List<Accumulator> of(Loop loop) {
       List<Accumulator> all = new ArrayList<>();
       for (int r = 0; r < loop.reductions().size(); r++) {
@@ -47,7 +47,12 @@ final class LoopWriter {
     }
   }
 
-  LoopWriter(KernelSource kernel, Loop loop, List<Operand> operands, Team team, Tiling tiling) {
+  LoopWriter(
+      KernelSource kernel,
+      Loop loop,
+      List<KernelOperand> operands,
+      Team team,
+      ThreadTiling tiling) {
     this.kernel = kernel;
     this.code = kernel.code();
     this.loop = loop;
@@ -56,12 +61,13 @@ final class LoopWriter {
     this.tiling = tiling;
     this.indices = Indices.fitting(loop.points(), loop.indices());
     this.accumulators = Accumulator.of(loop);
-    this.parallel = Tiling.parallelPoints(loop, team.fixedAxes()) / tiling.resultLanes();
+    this.parallel = ThreadTiling.parallelPoints(loop, team.fixedAxes()) / tiling.resultLanes();
   }
 
   /** Writes a loop that one team computes alone. */
-  static void write(KernelSource kernel, Loop loop, List<Operand> operands, Team team) {
-    new LoopWriter(kernel, loop, operands, team, Tiling.forTeam(loop, operands, team)).write();
+  static void write(KernelSource kernel, Loop loop, List<KernelOperand> operands, Team team) {
+    new LoopWriter(kernel, loop, operands, team, ThreadTiling.forTeam(loop, operands, team))
+        .write();
   }
 
   /** The number of times that a team must take its width of parallel points. */
@@ -140,7 +146,7 @@ final class LoopWriter {
       code.line("$ $[$];", type, a.name(), tiling.lanes().count());
     }
     code.open("");
-    points(Lanes.ONE).values(accumulators.stream().map(Accumulator::initial).toList());
+    points(ThreadPoints.ONE).values(accumulators.stream().map(Accumulator::initial).toList());
     PointWriter lanes = points(tiling.lanes());
     lanes.eachLane(
         () ->
@@ -150,7 +156,7 @@ final class LoopWriter {
 
   private void foldOwnPoints() {
     int lanes = tiling.alongRows() ? tiling.lanes().count() : 1;
-    long reduced = Tiling.reducedPoints(loop) / lanes;
+    long reduced = ThreadTiling.reducedPoints(loop) / lanes;
     long stride = (long) tiling.folders() * tiling.splits();
     openCounted("step", Math.ceilDiv(reduced, stride), true);
     code.line(
@@ -265,7 +271,7 @@ final class LoopWriter {
   /** Unrolling lets the loads of several steps be in flight at once. */
   private void openCounted(String counter, long count, boolean unrolled) {
     long size = (loop.body().nodes().size() + 1L) * Math.ceilDiv(tiling.lanes().count(), 2);
-    long affordable = unrolled ? Math.clamp(MOST_UNROLLED_NODES / size, 1, 8) : 1;
+    long affordable = unrolled ? Math.clamp(MAX_UNROLLED_NODES / size, 1, 8) : 1;
     if (count > 1) {
       code.line("#pragma unroll $", count <= affordable ? count : Long.highestOneBit(affordable));
     }
@@ -278,10 +284,10 @@ final class LoopWriter {
   }
 
   private PointWriter results() {
-    return points(tiling.alongRows() ? Lanes.ONE : tiling.lanes());
+    return points(tiling.alongRows() ? ThreadPoints.ONE : tiling.lanes());
   }
 
-  private PointWriter points(Lanes lanes) {
+  private PointWriter points(ThreadPoints lanes) {
     return new PointWriter(code, loop.body(), operands, indices, lanes);
   }
 }

@@ -7,10 +7,10 @@ import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.LoopAxes;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.plan.Slot;
 import dev.millrace.hlo.WindowDimension;
 import java.util.ArrayList;
@@ -21,17 +21,17 @@ import java.util.List;
  * many as fit the workspace at a time, and cuBLAS multiplies those by the kernel.
  */
 record Patches(Convolution convolution) {
-  private static final long MOST_BYTES = 256 << 20;
+  private static final long MAX_BYTES = 256 << 20;
 
   List<Command.Call> launch(ModuleSource module, List<Slot> slots) {
     long groups = convolution.groups();
-    long depth = Tiling.product(windowSizes()) * (convolution.inputFeatures() / groups);
+    long depth = ThreadTiling.product(windowSizes()) * (convolution.inputFeatures() / groups);
     long features = convolution.outputFeatures();
-    long rows = Tiling.product(outputPlaces());
+    long rows = ThreadTiling.product(outputPlaces());
     long rowBytes = groups * depth * convolution.inputType().bytes();
-    long chunk = Math.clamp(MOST_BYTES / rowBytes, 1, rows);
+    long chunk = Math.clamp(MAX_BYTES / rowBytes, 1, rows);
     Slot patches = module.scratch(chunk * rowBytes);
-    Slot scratch = Products.scratch(module, slots.get(2).bytes());
+    Slot scratch = CublasForms.scratch(module, slots.get(2).bytes());
     List<Command.Call> calls = new ArrayList<>();
     for (long first = 0; first < rows; first += chunk) {
       long count = Math.min(chunk, rows - first);
@@ -49,8 +49,8 @@ record Patches(Convolution convolution) {
               new Gemm.Strides(features, 1),
               convolution.precision());
       Slot output =
-          Products.from(slots.get(2), first * features * convolution.outputType().bytes());
-      calls.addAll(Products.of(module, gemm, List.of(patches, slots.get(1), output), scratch));
+          CublasForms.from(slots.get(2), first * features * convolution.outputType().bytes());
+      calls.addAll(CublasForms.of(module, gemm, List.of(patches, slots.get(1), output), scratch));
     }
     return calls;
   }
@@ -67,7 +67,7 @@ record Patches(Convolution convolution) {
     List<Index> place = axes.getFirst().plus(firstRow).unflatten(outputPlaces());
 
     BodyBuilder body = new BodyBuilder();
-    Value inside = body.bool(true);
+    NodeValue inside = body.bool(true);
     Index source = place.getFirst();
     for (int d = 0; d < convolution.window().size(); d++) {
       WindowDimension window = convolution.window().get(d);
@@ -85,9 +85,9 @@ record Patches(Convolution convolution) {
       source = source.times(size).plus(position);
     }
     source = source.times(elements).plus(axes.get(1).times(extents.getLast())).plus(axes.getLast());
-    long limit = convolution.batch() * Tiling.product(convolution.inputSizes()) * elements;
-    Value loaded = body.add(new Node.Load(0, storage, source, limit));
-    Value value =
+    long limit = convolution.batch() * ThreadTiling.product(convolution.inputSizes()) * elements;
+    NodeValue loaded = body.add(new Node.Load(0, storage, source, limit));
+    NodeValue value =
         body.apply(Op.SELECT, inside, loaded, body.add(new Node.Constant(loaded.type(), 0)));
     Store store = new Store(1, storage, Index.flatten(axes, extents), value);
     return LoopAxes.simplify(Loop.map(extents, body.build(), List.of(store)), 0);

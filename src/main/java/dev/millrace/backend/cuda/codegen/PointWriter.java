@@ -5,9 +5,9 @@ import dev.millrace.compiler.kernel.BodyCopy;
 import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -21,11 +21,12 @@ import java.util.Map;
 record PointWriter(
     Code code,
     Body body,
-    List<Operand> operands,
+    List<KernelOperand> operands,
     Indices indices,
-    Lanes lanes,
+    ThreadPoints lanes,
     Map<Integer, String> staged) {
-  PointWriter(Code code, Body body, List<Operand> operands, Indices indices, Lanes lanes) {
+  PointWriter(
+      Code code, Body body, List<KernelOperand> operands, Indices indices, ThreadPoints lanes) {
     this(code, body, operands, indices, lanes, Map.of());
   }
 
@@ -38,7 +39,7 @@ record PointWriter(
       parameters.add(type + (n < width ? "& x" : " x") + n);
     }
     code.open("const auto $ = []($)", name, parameters);
-    new PointWriter(code, combiner.body(), List.of(), new Indices(false), Lanes.ONE)
+    new PointWriter(code, combiner.body(), List.of(), new Indices(false), ThreadPoints.ONE)
         .values(combiner.results());
     for (int n = 0; n < width; n++) {
       code.line("x$ = $;", n, combiner.results().get(n));
@@ -57,7 +58,7 @@ record PointWriter(
   }
 
   /** Declares values. There must be one lane. */
-  void values(List<Value> roots) {
+  void values(List<NodeValue> roots) {
     body.needed(roots).stream().forEach(this::declare);
   }
 
@@ -66,8 +67,8 @@ record PointWriter(
   }
 
   /** Computes and writes the stores, and runs {@code use} where a lane's {@code used} is known. */
-  void write(List<Store> stores, List<Value> used, Runnable use) {
-    List<Value> roots = BodyCopy.inputsOf(stores);
+  void write(List<Store> stores, List<NodeValue> used, Runnable use) {
+    List<NodeValue> roots = BodyCopy.inputsOf(stores);
     roots.addAll(used);
     BitSet needed = body.needed(roots);
     needed.stream().filter(id -> !lanes.varies(id)).forEach(this::declare);
@@ -184,7 +185,7 @@ record PointWriter(
   }
 
   private String apply(Node.Apply apply) {
-    List<String> arguments = apply.arguments().stream().map(Value::toString).toList();
+    List<String> arguments = apply.arguments().stream().map(NodeValue::toString).toList();
     String expression = Expressions.apply(apply, arguments);
     boolean library =
         apply.op().isTranscendental() || (apply.op() == Op.REMAINDER && apply.type().isFloat());

@@ -15,7 +15,7 @@ import java.util.List;
 /** A row group: one team takes a row through all stages, with its temporaries in shared memory. */
 record RowKernel(RowGroup group) {
   /** With the exchange buffer, this stays within the 48 KiB that a block gets without asking. */
-  static final int MOST_TEMPORARY_BYTES = 32 << 10;
+  static final int MAX_TEMPORARY_BYTES = 32 << 10;
 
   private static final int BLOCK_THREADS = 128;
   private static final int USUAL_STEPS = 8;
@@ -25,10 +25,10 @@ record RowKernel(RowGroup group) {
 
   Command.Launch launch(ModuleSource module, List<Slot> slots) {
     KernelSource kernel = new KernelSource();
-    List<Operand> operands = kernel.parameters(slots, LoopKernels.written(writes()));
+    List<KernelOperand> operands = kernel.parameters(slots, LoopKernels.written(writes()));
     int threads = teamThreads();
     int teams = threads > WARP ? 1 : BLOCK_THREADS / threads;
-    if (group.rows() / teams < Tiling.BUSY_BLOCKS && threads <= WARP) {
+    if (group.rows() / teams < ThreadTiling.BUSY_BLOCKS && threads <= WARP) {
       teams = WARP / threads;
     }
     Code code = kernel.code();
@@ -48,7 +48,7 @@ record RowKernel(RowGroup group) {
    * Writes the group for a block that takes all the rows, {@link #teamsWithin} at a time, and has
    * {@code temporaries} for that many.
    */
-  void writeWithin(KernelSource kernel, List<Operand> operands, int blockThreads) {
+  void writeWithin(KernelSource kernel, List<KernelOperand> operands, int blockThreads) {
     int teams = teamsWithin(blockThreads);
     int threads = blockThreads / teams;
     Code code = kernel.code();
@@ -71,7 +71,7 @@ record RowKernel(RowGroup group) {
   private int teamsWithin(int blockThreads) {
     return group.rows() == 1
         ? 1
-        : Math.max(blockThreads / WARP, Tiling.powerOfTwo(group.rows(), blockThreads));
+        : Math.max(blockThreads / WARP, ThreadTiling.powerOfTwo(group.rows(), blockThreads));
   }
 
   private long rowBytes() {
@@ -86,16 +86,17 @@ record RowKernel(RowGroup group) {
     return group.stages().stream().flatMap(stage -> stage.writes().stream()).toList();
   }
 
-  private void writeStages(KernelSource kernel, List<Operand> launched, int threads, int teams) {
+  private void writeStages(
+      KernelSource kernel, List<KernelOperand> launched, int threads, int teams) {
     Code code = kernel.code();
     code.line(
         "const bool present = $;", group.rows() % teams == 0 ? "true" : "i0 < " + group.rows());
-    List<Operand> operands = new ArrayList<>(launched.subList(0, group.firstTemporary()));
+    List<KernelOperand> operands = new ArrayList<>(launched.subList(0, group.firstTemporary()));
     long offset = 0;
     for (long bytes : group.temporaryRowBytes()) {
       String name = "temporary" + operands.size();
       code.line("char* const $ = temporaries + team * $ + $;", name, rowBytes(), offset);
-      operands.add(new Operand(name, Operand.WIDEST_ACCESS));
+      operands.add(new KernelOperand(name, KernelOperand.WIDEST_ACCESS));
       offset += padded(bytes);
     }
     Team team = new Team(threads, Team.Share.ROW);
@@ -109,14 +110,14 @@ record RowKernel(RowGroup group) {
 
   private int teamThreads() {
     long points = group.stages().stream().mapToLong(Loop::points).max().orElse(1) / group.rows();
-    long packs = Math.ceilDiv(points, Tiling.LANES);
+    long packs = Math.ceilDiv(points, ThreadTiling.LANES);
     long wanted =
         Math.max(
             Math.max(Math.min(packs, WARP), packs / USUAL_STEPS),
             Math.max(
-                Math.min(packs, Tiling.BUSY_THREADS / group.rows()),
+                Math.min(packs, ThreadTiling.BUSY_THREADS / group.rows()),
                 rowBytes() / SHARED_BYTES_PER_THREAD));
-    return Tiling.powerOfTwo(wanted, Tiling.MOST_THREADS);
+    return ThreadTiling.powerOfTwo(wanted, ThreadTiling.MAX_THREADS);
   }
 
   /** The stage, with each temporary addressed from the start of the row's own part. */
@@ -164,6 +165,6 @@ record RowKernel(RowGroup group) {
   }
 
   private static long padded(long bytes) {
-    return Math.ceilDiv(bytes, Operand.WIDEST_ACCESS) * Operand.WIDEST_ACCESS;
+    return Math.ceilDiv(bytes, KernelOperand.WIDEST_ACCESS) * KernelOperand.WIDEST_ACCESS;
   }
 }

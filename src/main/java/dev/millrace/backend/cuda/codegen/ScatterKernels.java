@@ -5,12 +5,12 @@ import dev.millrace.compiler.kernel.BodyCopy;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Sort;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.compiler.plan.Slot;
 import java.util.ArrayList;
@@ -46,8 +46,8 @@ final class ScatterKernels {
             .filter(axis -> scatter.unique() || scatter.independentAxes().contains(axis))
             .toList();
     this.collidingAxes = allAxes().stream().filter(axis -> !rowAxes.contains(axis)).toList();
-    this.rows = Tiling.product(extents(rowAxes));
-    this.length = Tiling.product(extents(collidingAxes));
+    this.rows = ThreadTiling.product(extents(rowAxes));
+    this.length = ThreadTiling.product(extents(collidingAxes));
     this.indices =
         Indices.fitting(
             rows * length,
@@ -56,7 +56,7 @@ final class ScatterKernels {
 
   List<Command.Call> launch(ModuleSource module, List<Slot> slots) {
     KernelSource kernel = new KernelSource();
-    List<Operand> operands = kernel.parameters(slots, LoopKernels.written(scatter.updates()));
+    List<KernelOperand> operands = kernel.parameters(slots, LoopKernels.written(scatter.updates()));
     Code code = kernel.code();
     List<Command.Call> calls = new ArrayList<>();
     long threads = isWalked() ? rows : rows * length;
@@ -77,9 +77,9 @@ final class ScatterKernels {
       Slot order = module.scratch(threads * Integer.BYTES);
       List<Slot> withKeys = Stream.concat(slots.stream(), Stream.of(keys)).toList();
       calls.addAll(LoopKernels.of(module, addresses(storage, slots.size()), withKeys));
-      int count = Limits.narrow(length, "a scatter of updates that may collide");
+      int count = IntLimits.narrow(length, "a scatter of updates that may collide");
       Sort sort = new Sort(storage.valueType(), rows, count, count);
-      calls.addAll(SortKernels.of(module, sort, keys, order));
+      calls.addAll(MergeSortKernels.of(module, sort, keys, order));
       walkRun(code, operands, kernel.parameter(keys, true), kernel.parameter(order, true));
     }
     code.close();
@@ -93,7 +93,7 @@ final class ScatterKernels {
   }
 
   /** Writes a scatter that {@link #isWalked} for one block. */
-  void writeWithin(Code code, List<Operand> operands, int threads) {
+  void writeWithin(Code code, List<KernelOperand> operands, int threads) {
     code.open("for ($ p = t; p < $; p += $)", indices.unsigned(), rows, threads);
     walkRow(code, operands);
     code.close();
@@ -109,14 +109,15 @@ final class ScatterKernels {
         && scatter.combiner().singleOp().filter(COMMUTATIVE::contains).isPresent();
   }
 
-  private void walkRow(Code code, List<Operand> operands) {
+  private void walkRow(Code code, List<KernelOperand> operands) {
     indices.declareAxes(code, "p", rowAxes, scatter.extents(), 1);
     code.open("for (u32 position = 0; position < $; position++)", length);
     update(code, operands);
     code.close();
   }
 
-  private void walkRun(Code code, List<Operand> operands, Operand keys, Operand order) {
+  private void walkRun(
+      Code code, List<KernelOperand> operands, KernelOperand keys, KernelOperand order) {
     String unsigned = indices.unsigned();
     code.line("const $ row = p / $, start = row * $;", unsigned, length, length);
     indices.declareAxes(code, "row", rowAxes, scatter.extents(), 1);
@@ -134,7 +135,7 @@ final class ScatterKernels {
     code.close();
   }
 
-  private void update(Code code, List<Operand> operands) {
+  private void update(Code code, List<KernelOperand> operands) {
     indices.declareAxes(code, "position", collidingAxes, scatter.extents(), 1);
     PointWriter points = openGuarded(code, operands);
     List<Store> updates = scatter.updates();
@@ -150,7 +151,7 @@ final class ScatterKernels {
     code.close();
   }
 
-  private void updateAtomically(Code code, List<Operand> operands) {
+  private void updateAtomically(Code code, List<KernelOperand> operands) {
     indices.declareAxes(code, "p", allAxes(), scatter.extents(), 1);
     PointWriter points = openGuarded(code, operands);
     Store update = scatter.updates().getFirst();
@@ -163,9 +164,9 @@ final class ScatterKernels {
     code.close();
   }
 
-  private PointWriter openGuarded(Code code, List<Operand> operands) {
+  private PointWriter openGuarded(Code code, List<KernelOperand> operands) {
     PointWriter.declareFold(code, "fold", scatter.combiner());
-    PointWriter points = new PointWriter(code, scatter.body(), operands, indices, Lanes.ONE);
+    PointWriter points = new PointWriter(code, scatter.body(), operands, indices, ThreadPoints.ONE);
     points.values(roots());
     code.open("if ($)", scatter.guard());
     return points;
@@ -181,15 +182,16 @@ final class ScatterKernels {
         new BodyCopy(
             scatter.body(), roots(), axis -> axes.get(order.indexOf(axis.number())), body::add);
     ValueType type = storage.valueType();
-    Value address =
+    NodeValue address =
         body.add(new Node.IndexValue(type, copy.of(scatter.updates().getFirst().index())));
-    Value key = body.apply(Op.SELECT, copy.of(scatter.guard()), address, body.integer(type, -1));
+    NodeValue key =
+        body.apply(Op.SELECT, copy.of(scatter.guard()), address, body.integer(type, -1));
     Store store = new Store(operand, storage, Index.flatten(axes, extents), key);
     return Loop.map(extents, body.build(), List.of(store));
   }
 
-  private List<Value> roots() {
-    List<Value> roots = BodyCopy.inputsOf(scatter.updates());
+  private List<NodeValue> roots() {
+    List<NodeValue> roots = BodyCopy.inputsOf(scatter.updates());
     roots.add(scatter.guard());
     return roots;
   }

@@ -12,7 +12,7 @@ final class Sequences {
   private static final double WORK_PER_LAUNCH = 1e8;
 
   /** In launches. */
-  private static final double MOST_COST = 1024;
+  private static final double MAX_COST = 1024;
 
   private final List<Command> done = new ArrayList<>();
   private final List<Command.Call> open = new ArrayList<>();
@@ -20,7 +20,7 @@ final class Sequences {
 
   void add(List<? extends Command.Call> calls) {
     for (Command.Call call : calls) {
-      if (openCost + cost(call) > MOST_COST) {
+      if (openCost + cost(call) > MAX_COST) {
         flush();
       }
       open.add(call);
@@ -43,7 +43,7 @@ final class Sequences {
       return;
     }
     double cost = calls.stream().mapToDouble(Sequences::cost).sum();
-    long unrolled = Math.max(1, (long) (MOST_COST / cost));
+    long unrolled = Math.max(1, (long) (MAX_COST / cost));
     long rest = count;
     if (count > unrolled) {
       // A shorter graph is quicker to build, and is replayed often enough to pay for that.

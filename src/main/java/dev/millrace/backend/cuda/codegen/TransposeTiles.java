@@ -19,19 +19,19 @@ import java.util.stream.IntStream;
 record TransposeTiles(Loop loop, int across, List<Integer> loads) {
   private static final int SIDE = 32;
   private static final int THREADS = 256;
-  private static final int LEAST_SIDE = 16;
-  private static final int LEAST_POINTS = 1 << 13;
-  private static final int MOST_TILES = 4;
+  private static final int MIN_SIDE = 16;
+  private static final int MIN_POINTS = 1 << 13;
+  private static final int MAX_TILES = 4;
 
   static Optional<TransposeTiles> of(Loop loop) {
     if (loop.parallelRank() < Math.max(2, loop.rank())
         || !loop.reductions().isEmpty()
-        || loop.points() < LEAST_POINTS
-        || loop.extents().getLast() < LEAST_SIDE) {
+        || loop.points() < MIN_POINTS
+        || loop.extents().getLast() < MIN_SIDE) {
       return Optional.empty();
     }
     return IntStream.range(0, loop.rank() - 1)
-        .filter(axis -> loop.extents().get(axis) >= LEAST_SIDE)
+        .filter(axis -> loop.extents().get(axis) >= MIN_SIDE)
         .mapToObj(axis -> new TransposeTiles(loop, axis, loadsAlong(loop, axis)))
         .filter(tiles -> !tiles.loads.isEmpty())
         .findFirst();
@@ -45,13 +45,13 @@ record TransposeTiles(Loop loop, int across, List<Integer> loads) {
                 nodes.get(id) instanceof Node.Load load
                     && load.index().isAffine()
                     && Math.abs(load.index().stride(axis)) == 1
-                    && Math.abs(load.index().stride(loop.rank() - 1)) >= LEAST_SIDE)
-        .limit(MOST_TILES)
+                    && Math.abs(load.index().stride(loop.rank() - 1)) >= MIN_SIDE)
+        .limit(MAX_TILES)
         .boxed()
         .toList();
   }
 
-  Command.Launch launch(ModuleSource module, KernelSource kernel, List<Operand> operands) {
+  Command.Launch launch(ModuleSource module, KernelSource kernel, List<KernelOperand> operands) {
     Code code = kernel.code();
     Indices indices = Indices.fitting(loop.points(), loop.indices());
     int last = loop.rank() - 1;
@@ -64,7 +64,8 @@ record TransposeTiles(Loop loop, int across, List<Integer> loads) {
     indices.declareAxes(code, "tile / " + tilesRight * tilesDown, others, loop.extents(), 1);
 
     Map<Integer, String> staged = new HashMap<>();
-    PointWriter points = new PointWriter(code, loop.body(), operands, indices, Lanes.ONE, staged);
+    PointWriter points =
+        new PointWriter(code, loop.body(), operands, indices, ThreadPoints.ONE, staged);
     List<String> fills = new ArrayList<>();
     for (int id : loads) {
       Node.Load load = (Node.Load) loop.body().nodes().get(id);
@@ -76,7 +77,7 @@ record TransposeTiles(Loop loop, int across, List<Integer> loads) {
     overTile(code, indices, "x", "y", () -> fills.forEach(code::line));
     code.line("__syncthreads();");
     overTile(code, indices, "y", "x", () -> points.write(loop.writes()));
-    long slabs = Tiling.product(others.stream().map(loop.extents()::get).toList());
+    long slabs = ThreadTiling.product(others.stream().map(loop.extents()::get).toList());
     return module.launch(
         "transpose", kernel, slabs * tilesDown * tilesRight, THREADS, LoopKernels.work(loop));
   }

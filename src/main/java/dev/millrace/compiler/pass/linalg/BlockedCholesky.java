@@ -1,6 +1,6 @@
 package dev.millrace.compiler.pass.linalg;
 
-import static dev.millrace.compiler.pass.linalg.Blocking.STRIP;
+import static dev.millrace.compiler.pass.linalg.Strips.STRIP;
 import static dev.millrace.hlo.Attributes.Compare.Direction.EQ;
 import static dev.millrace.hlo.Attributes.Compare.Direction.GE;
 import static dev.millrace.hlo.Attributes.Compare.Direction.GT;
@@ -18,7 +18,7 @@ import java.util.List;
 record BlockedCholesky(Matrices given, Matrices factor, Matrices status) {
   static BlockedCholesky of(Matrices a) {
     long size = a.rows();
-    Blocking blocking = Blocking.of(size);
+    Strips blocking = Strips.of(size);
     Matrices u = a.zeros();
     for (long start = 0, end; start < size; start = end) {
       end = start + blocking.next(size - start);

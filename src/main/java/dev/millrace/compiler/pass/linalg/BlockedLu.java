@@ -1,6 +1,6 @@
 package dev.millrace.compiler.pass.linalg;
 
-import static dev.millrace.compiler.pass.linalg.Blocking.STRIP;
+import static dev.millrace.compiler.pass.linalg.Strips.STRIP;
 import static dev.millrace.hlo.Attributes.Compare.Direction.EQ;
 import static dev.millrace.hlo.Attributes.Compare.Direction.GE;
 import static dev.millrace.hlo.Attributes.Compare.Direction.GT;
@@ -16,7 +16,7 @@ import java.util.List;
  */
 record BlockedLu(Matrices factors, Matrices pivots, Matrices order) {
   static BlockedLu of(Matrices a) {
-    return of(a, Blocking.of(Math.min(a.rows(), a.columns())));
+    return of(a, Strips.of(Math.min(a.rows(), a.columns())));
   }
 
   /** Zero, or the number, from one, of the first pivot that is zero. */
@@ -24,7 +24,7 @@ record BlockedLu(Matrices factors, Matrices pivots, Matrices order) {
     return factors.is(EQ, factors.real(0)).firstOnDiagonal();
   }
 
-  private static BlockedLu of(Matrices a, Blocking blocking) {
+  private static BlockedLu of(Matrices a, Strips blocking) {
     long rows = a.rows();
     long width = blocking.next(Math.min(rows, a.columns()));
     BlockedLu left = stage(a.columns(0, width));

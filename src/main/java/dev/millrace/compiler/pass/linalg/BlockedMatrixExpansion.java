@@ -43,8 +43,7 @@ public final class BlockedMatrixExpansion implements Rule {
     ArrayShape shape = instruction.operand(0).arrayShape();
     long rows = shape.dimension(shape.rank() - 2);
     long columns = shape.dimension(shape.rank() - 1);
-    long stages =
-        Math.ceilDiv(Math.min(rows, columns), Blocking.of(Math.min(rows, columns)).stage());
+    long stages = Math.ceilDiv(Math.min(rows, columns), Strips.of(Math.min(rows, columns)).stage());
     if (!SmallMatrixExpansion.hasCompilableOperands(instruction)
         || Math.max(rows, columns) >= Integer.MAX_VALUE
         || SmallMatrixExpansion.suits(instruction)

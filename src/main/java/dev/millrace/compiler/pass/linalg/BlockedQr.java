@@ -1,6 +1,6 @@
 package dev.millrace.compiler.pass.linalg;
 
-import static dev.millrace.compiler.pass.linalg.Blocking.STRIP;
+import static dev.millrace.compiler.pass.linalg.Strips.STRIP;
 import static dev.millrace.hlo.Attributes.Compare.Direction.EQ;
 import static dev.millrace.hlo.Attributes.Compare.Direction.GE;
 import static dev.millrace.hlo.Attributes.Compare.Direction.GT;
@@ -19,14 +19,14 @@ import java.util.List;
  */
 record BlockedQr(Matrices factors, Matrices scales) {
   static BlockedQr of(Matrices a) {
-    return of(a, Blocking.of(Math.min(a.rows(), a.columns())));
+    return of(a, Strips.of(Math.min(a.rows(), a.columns())));
   }
 
   /** The first columns of the product of the reflections, as many as the factors have. */
   Matrices product() {
     long rows = factors.rows();
     long columns = factors.columns();
-    long stage = Blocking.of(scales.rows()).stage();
+    long stage = Strips.of(scales.rows()).stage();
     Matrices q = factors.filled(rows, columns, factors.real(1).where(factors.rowToColumn(EQ)));
     for (long end = scales.rows(), start; end > 0; end = start) {
       start = (end - 1) / stage * stage;
@@ -40,7 +40,7 @@ record BlockedQr(Matrices factors, Matrices scales) {
     return q;
   }
 
-  private static BlockedQr of(Matrices a, Blocking blocking) {
+  private static BlockedQr of(Matrices a, Strips blocking) {
     long rows = a.rows();
     long width = blocking.next(Math.min(rows, a.columns()));
     BlockedQr left = stage(a.columns(0, width));

@@ -1,6 +1,6 @@
 package dev.millrace.compiler.pass.linalg;
 
-import static dev.millrace.compiler.pass.linalg.Blocking.STRIP;
+import static dev.millrace.compiler.pass.linalg.Strips.STRIP;
 import static dev.millrace.hlo.Attributes.Compare.Direction.LT;
 
 import dev.millrace.hlo.Attributes;
@@ -26,7 +26,7 @@ record Substitution(boolean unitDiagonal) {
 
   /** The {@code x} of {@code a x = b}, reading only the lower triangle of {@code a}. */
   Matrices forward(Matrices a, Matrices b) {
-    Blocking blocking = Blocking.of(a.rows());
+    Strips blocking = Strips.of(a.rows());
     Matrices x = b.zeros();
     for (long start = 0, end; start < a.rows(); start = end) {
       end = start + blocking.next(a.rows() - start);

@@ -9,7 +9,7 @@ import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.analysis.Elementwise;
+import dev.millrace.hlo.analysis.ElementwiseFacts;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Lifting;
 import dev.millrace.hlo.rewrite.Rewriter;
@@ -83,7 +83,7 @@ public final class ComponentSplitting {
 
   private void passWishesOn(Instruction user) {
     List<Integer> wishes = List.copyOf(wantedOf(user));
-    if (Elementwise.matches(user)) {
+    if (ElementwiseFacts.matches(user)) {
       user.operands().forEach(operand -> want(operand, wishes));
     } else if (user.opcode() == Opcode.SLICE) {
       List<Long> sizes = sizesOf(user);
@@ -102,7 +102,7 @@ public final class ComponentSplitting {
 
   private static @Nullable Instruction split(
       Instruction instruction, Set<Integer> wishes, Builder builder) {
-    if (Elementwise.matches(instruction)) {
+    if (ElementwiseFacts.matches(instruction)) {
       return elementwise(instruction, wishes, builder);
     }
     if (instruction.operands().isEmpty() || stackedAlong(instruction.operand(0)) < 0) {

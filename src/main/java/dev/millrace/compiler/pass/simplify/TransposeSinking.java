@@ -7,7 +7,7 @@ import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.analysis.Elementwise;
+import dev.millrace.hlo.analysis.ElementwiseFacts;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import java.util.List;
@@ -55,7 +55,7 @@ public final class TransposeSinking {
   private static boolean worksInAnyOrder(Instruction instruction) {
     return switch (instruction.opcode()) {
       case CONCATENATE, PAD, REDUCE_WINDOW, SLICE -> true;
-      default -> Elementwise.matches(instruction);
+      default -> ElementwiseFacts.matches(instruction);
     };
   }
 

@@ -30,7 +30,7 @@ class ProductKernelsTest {
   private static final long[] SIZES = {
     1, 1, 2, 3, 5, 8, 13, 16, 31, 48, 64, 77, 130, 257, 400, 801, 2100
   };
-  private static final int MOST_MULTIPLICATIONS = 12_000_000;
+  private static final int MAX_MULTIPLICATIONS = 12_000_000;
 
   @Test
   void gemmMatchesThreeLoops() {
@@ -42,7 +42,7 @@ class ProductKernelsTest {
         n = size(random);
         k = size(random);
         batches = random.nextInt(3) == 0 ? 3 : 1;
-      } while ((long) m * n * k * batches > MOST_MULTIPLICATIONS);
+      } while ((long) m * n * k * batches > MAX_MULTIPLICATIONS);
       Gemm.Strides a = strides(random, m, k);
       Gemm.Strides b = strides(random, k, n);
       Gemm.Strides c = new Gemm.Strides(n + (random.nextInt(4) == 0 ? 3L : 0L), 1);

@@ -12,11 +12,11 @@ import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.scalar.Expression;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -146,7 +146,7 @@ class ExtremeLoopsTest {
     long length = (1L << 24) / outputs + 3;
     List<Long> extents = List.of((long) outputs, length);
     Index output = Index.axes(extents).getFirst();
-    Value term = body.add(new Node.Load(0, Storage.F32, output, outputs));
+    NodeValue term = body.add(new Node.Load(0, Storage.F32, output, outputs));
     Reduction sum =
         new Reduction(Combiner.of(Op.ADD, F32), List.of(body.real(F32, 0)), List.of(term), true);
     Store result = new Store(1, Storage.F32, output, body.add(new Node.Reduced(F32, 0, 0)));

@@ -5,13 +5,13 @@ import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.OpEvaluator;
 import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -119,7 +119,7 @@ final class PointByPoint {
   }
 
   private static long evaluate(Node.Apply apply, long[] values) {
-    List<Value> arguments = apply.arguments();
+    List<NodeValue> arguments = apply.arguments();
     return OpEvaluator.evaluate(
         apply.op(),
         apply.type(),
@@ -164,7 +164,7 @@ final class PointByPoint {
     }
   }
 
-  private static long[] pick(long[] values, List<Value> wanted) {
+  private static long[] pick(long[] values, List<NodeValue> wanted) {
     return wanted.stream().mapToLong(value -> values[value.id()]).toArray();
   }
 

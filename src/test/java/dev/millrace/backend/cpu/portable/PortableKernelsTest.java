@@ -10,13 +10,13 @@ import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.kernel.OperationText;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -61,7 +61,7 @@ class PortableKernelsTest {
             List.of(body.real(ValueType.F32, 0)),
             List.of(body.real(ValueType.F32, 0.1)),
             true);
-    Value total = body.add(new Node.Reduced(ValueType.F32, 0, 0));
+    NodeValue total = body.add(new Node.Reduced(ValueType.F32, 0, 0));
     Store result = new Store(0, Storage.F32, Index.ZERO, total);
     ArrayLiteral output = ArrayLiteral.allocate(ArrayShape.of(ElementType.F32));
     CpuPath.PORTABLE.run(

@@ -8,13 +8,13 @@ import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
+import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
-import dev.millrace.compiler.kernel.Value;
 import dev.millrace.compiler.kernel.ValueType;
 import dev.millrace.compiler.scalar.Expression;
 import dev.millrace.tensor.ArrayLiteral;
@@ -33,7 +33,7 @@ import java.util.stream.IntStream;
  * integers, so that even float sums are the same in any order.
  */
 final class RandomOperations {
-  private static final long MOST_POINTS = Long.getLong("points", 12_000);
+  private static final long MAX_POINTS = Long.getLong("points", 12_000);
   private static final long[] EXTENTS = {
     1, 2, 3, 4, 5, 8, 16, 17, 33, 64, 100, 257, 700, 5000, 20_001
   };
@@ -78,7 +78,7 @@ final class RandomOperations {
     List<Long> parallel = extents.subList(0, split);
     for (int r = 0, count = reduces ? 1 + random.nextInt(2) : 0; r < count; r++) {
       reductions.add(reduction(extents));
-      List<Value> initial = reductions.getLast().initial();
+      List<NodeValue> initial = reductions.getLast().initial();
       for (int n = 0; n < initial.size(); n++) {
         Expression total = add(new Node.Reduced(initial.get(n).type(), r, n)).convert(I32);
         results.add(store(parallel, total.plus(value(parallel, 1)).and(0xFFFFF)));
@@ -95,7 +95,7 @@ final class RandomOperations {
     long points = count(extents);
     Index row = Index.axes(extents).getFirst();
     Index point = Index.flatten(Index.axes(extents), extents);
-    Value first = value(extents, 2).value();
+    NodeValue first = value(extents, 2).value();
     BodyBuilder firstBody = body;
     body = new BodyBuilder();
     Expression own = value(extents, 1);
@@ -141,10 +141,11 @@ final class RandomOperations {
     int slots = 8;
     Index slot = dynamic(value(colliding, 1), slots);
     Index index = slot.times(count(window)).plus(Index.flatten(Index.axes(window), window));
-    Value guard = value(random.nextInt(4) == 0 ? extents : colliding, 0).and(3).isNot(0).value();
+    NodeValue guard =
+        value(random.nextInt(4) == 0 ? extents : colliding, 0).and(3).isNot(0).value();
     Combiner combiner = random.nextBoolean() ? inOrder() : Combiner.of(Op.ADD, ValueType.F32);
     ValueType type = combiner.results().getFirst().type();
-    Value update = value(extents, 1).and(0xFF).convert(type).value();
+    NodeValue update = value(extents, 1).and(0xFF).convert(type).value();
     ElementType stored = type == I32 ? ElementType.S32 : ElementType.F32;
     int target = operand(stored, slots * count(window));
     return new Scatter(
@@ -161,19 +162,20 @@ final class RandomOperations {
     List<Long> extents;
     do {
       extents = random.ints(rank, 0, EXTENTS.length).mapToObj(i -> EXTENTS[i]).toList();
-    } while (count(extents) > MOST_POINTS);
+    } while (count(extents) > MAX_POINTS);
     return extents;
   }
 
   private Reduction reduction(List<Long> extents) {
     Expression input = value(extents, 2).and(0xFF);
-    Value zero = input.constant(0).value();
+    NodeValue zero = input.constant(0).value();
     int kind = random.nextInt(5);
     if (kind == 0) {
       return new Reduction(inOrder(), List.of(body.integer(I32, 7)), List.of(input.value()), false);
     }
     if (kind == 1) {
-      Value point = body.add(new Node.IndexValue(I32, Index.flatten(Index.axes(extents), extents)));
+      NodeValue point =
+          body.add(new Node.IndexValue(I32, Index.flatten(Index.axes(extents), extents)));
       return new Reduction(lastLargest(), List.of(zero, zero), List.of(input.value(), point), true);
     }
     Expression typed =
@@ -196,7 +198,7 @@ final class RandomOperations {
     List<Expression> a = IntStream.range(0, 4).mapToObj(n -> argument(code, n)).toList();
     Expression wins =
         a.get(0).is(a.get(2)).select(a.get(1).below(a.get(3)), a.get(0).below(a.get(2)));
-    List<Value> results =
+    List<NodeValue> results =
         List.of(wins.select(a.get(2), a.get(0)).value(), wins.select(a.get(3), a.get(1)).value());
     return new Combiner(code.build(), results);
   }

@@ -54,7 +54,7 @@ class SortKernelsTest {
 
   /** The rows take turns with the patterns of keys, and do not fill a whole number of vectors. */
   private void check(int length, int keep) {
-    int rows = length <= NetworkCode.MOST_KEYS ? 19 : PATTERNS;
+    int rows = length <= NetworkCode.MAX_KEYS ? 19 : PATTERNS;
     for (ElementType type : List.of(ElementType.S32, ElementType.S64)) {
       long[] keys =
           LongStream.range(0, (long) rows * length)

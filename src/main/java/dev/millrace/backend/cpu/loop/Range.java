@@ -1,6 +1,0 @@
-package dev.millrace.backend.cpu.loop;
-
-import dev.millrace.backend.cpu.machine.Reg;
-
-/** The units of work that one call is to do. */
-record Range(Reg from, Reg to) {}

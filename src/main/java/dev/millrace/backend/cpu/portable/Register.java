@@ -1,6 +1,0 @@
-package dev.millrace.backend.cpu.portable;
-
-import dev.millrace.compiler.kernel.ValueType;
-
-/** An array in a {@link Frame} with one value for each lane. Booleans are the integers 0 and 1. */
-record Register(ValueType type, int number) {}
