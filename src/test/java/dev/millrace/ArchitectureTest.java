@@ -20,6 +20,7 @@ class ArchitectureTest {
           "tensor",
           "hlo",
           "eval",
+          "frontend",
           "compiler",
           "device",
           "runtime",

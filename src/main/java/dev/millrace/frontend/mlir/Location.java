@@ -1,0 +1,59 @@
+package dev.millrace.frontend.mlir;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Where in the framework's source something was traced. MLIR's tree of locations is flattened as it
+ * is built, because its shared parts would make a walk exponential.
+ *
+ * @param name such as {@code jit(f)/mul} or {@code params['w']}, or empty
+ * @param frames the innermost of the call stack, innermost first
+ */
+public record Location(String name, List<Frame> frames) {
+  public static final Location UNKNOWN = new Location("", List.of());
+
+  private static final int MAX_FRAMES = 16;
+
+  /** A line of a source file. */
+  public record Frame(String file, int line) {
+    @Override
+    public String toString() {
+      return file + ":" + line;
+    }
+  }
+
+  public Location {
+    frames = List.copyOf(frames);
+  }
+
+  public static Location file(String file, int line) {
+    return new Location("", List.of(new Frame(file, line)));
+  }
+
+  public static Location named(String name, Location child) {
+    return new Location(name, child.frames);
+  }
+
+  public static Location callSite(Location callee, Location caller) {
+    return new Location(
+        callee.name,
+        Stream.concat(callee.frames.stream(), caller.frames.stream()).limit(MAX_FRAMES).toList());
+  }
+
+  /** The first name and the first call stack among the parts. */
+  public static Location fused(List<Location> parts) {
+    return new Location(
+        parts.stream().map(Location::name).filter(name -> !name.isEmpty()).findFirst().orElse(""),
+        parts.stream()
+            .map(Location::frames)
+            .filter(frames -> !frames.isEmpty())
+            .findFirst()
+            .orElse(List.of()));
+  }
+
+  /** Such as {@code model.py:12}, or empty. */
+  public String source() {
+    return frames.isEmpty() ? "" : frames.getFirst().toString();
+  }
+}
