@@ -5,6 +5,8 @@ import dev.millrace.engine.Engine;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Reply;
+import dev.millrace.server.http.Routed;
+import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.LiteralFormat;
@@ -35,6 +37,7 @@ final class BufferController {
   }
 
   @PostMapping("/buffers")
+  @Routed(To.ANY_POD)
   void upload(Exchange exchange) throws IOException {
     Options options = exchange.query("platform", "device", "shape");
     String place = place(options);
@@ -59,12 +62,14 @@ final class BufferController {
   }
 
   @GetMapping("/buffers")
+  @Routed(To.ALL_BUFFERS)
   void list(Exchange exchange) throws IOException {
     exchange.query();
     exchange.reply().list(engine.buffers().list(exchange.owner()), BufferController::write);
   }
 
   @GetMapping("/buffers/{id}")
+  @Routed(To.BUFFER)
   void download(@PathVariable String id, Exchange exchange) throws IOException {
     OutputStyle output = OutputStyle.onHost(exchange.query("output"), OutputStyle.DATA);
     Buffer buffer = engine.buffers().get(id, exchange.owner());
@@ -80,6 +85,7 @@ final class BufferController {
   }
 
   @DeleteMapping("/buffers/{id}")
+  @Routed(To.BUFFER)
   void delete(@PathVariable String id, Exchange exchange) {
     exchange.query();
     engine.buffers().get(id, exchange.owner()).close();

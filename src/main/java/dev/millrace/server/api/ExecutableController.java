@@ -9,6 +9,8 @@ import dev.millrace.hlo.text.HloPrinter;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Problem;
+import dev.millrace.server.http.Routed;
+import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.format.Refusals;
 import java.io.IOException;
 import java.util.List;
@@ -22,6 +24,7 @@ import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RestController;
 
 @RestController
+@Routed(To.ANY_POD)
 final class ExecutableController {
   private enum Stage {
     ORIGINAL,
@@ -68,6 +71,7 @@ final class ExecutableController {
   }
 
   @GetMapping("/executables")
+  @Routed(To.ALL_EXECUTABLES)
   void list(Exchange exchange) throws IOException {
     exchange.query();
     exchange.reply().list(executables.list(), view()::writeBrief);
@@ -81,6 +85,7 @@ final class ExecutableController {
   }
 
   @DeleteMapping("/executables/{id}")
+  @Routed(To.EXECUTABLE_COPIES)
   void delete(@PathVariable String id, Exchange exchange) {
     exchange.query();
     executables.delete(id);

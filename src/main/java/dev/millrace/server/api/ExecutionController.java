@@ -10,6 +10,8 @@ import dev.millrace.engine.Value;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Problem;
+import dev.millrace.server.http.Routed;
+import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.Refusals;
 import java.io.IOException;
@@ -21,6 +23,7 @@ import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RestController;
 
 @RestController
+@Routed(To.ANY_POD)
 final class ExecutionController {
   private static final List<String> REPORTS = List.of("compare", "findNonFinite", "profile");
 

@@ -9,6 +9,8 @@ import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Payload;
 import dev.millrace.server.http.Problem;
+import dev.millrace.server.http.Routed;
+import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.JsonLiteralReader;
 import dev.millrace.tensor.format.LiteralFormat;
@@ -32,6 +34,7 @@ import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
 
 @RestController
+@Routed(To.JOB_PART)
 final class InfeedController {
   private static final Duration DEFAULT_WAIT = Duration.ofSeconds(5);
 

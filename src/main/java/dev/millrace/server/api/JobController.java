@@ -7,6 +7,8 @@ import dev.millrace.engine.Jobs;
 import dev.millrace.engine.Result;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
+import dev.millrace.server.http.Routed;
+import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.LiteralFormat;
@@ -29,12 +31,14 @@ final class JobController {
   }
 
   @GetMapping("/jobs")
+  @Routed(To.ALL_JOBS)
   void list(Exchange exchange) throws IOException {
     exchange.query();
     exchange.reply().list(jobs.list(exchange.owner()), view::writeWithoutResults);
   }
 
   @GetMapping("/jobs/{id}")
+  @Routed(To.JOB)
   void get(@PathVariable String id, Exchange exchange) throws IOException {
     Options options = exchange.query("wait", "output");
     Job job = jobs.get(id, exchange.owner());
@@ -49,6 +53,7 @@ final class JobController {
   }
 
   @DeleteMapping("/jobs/{id}")
+  @Routed(To.JOB)
   void delete(@PathVariable String id, Exchange exchange) throws IOException {
     exchange.query();
     Job job = jobs.get(id, exchange.owner());

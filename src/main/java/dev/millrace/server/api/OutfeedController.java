@@ -9,6 +9,8 @@ import dev.millrace.runtime.OutfeedPage;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Reply;
+import dev.millrace.server.http.Routed;
+import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.Refusals;
@@ -26,6 +28,7 @@ import org.springframework.web.bind.annotation.RestController;
 import tools.jackson.core.JsonGenerator;
 
 @RestController
+@Routed(To.JOB_PART)
 final class OutfeedController {
   private static final int DEFAULT_LIMIT = 1000;
 

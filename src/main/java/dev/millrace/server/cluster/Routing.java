@@ -4,18 +4,22 @@ import dev.millrace.engine.Engine;
 import dev.millrace.runtime.OutfeedPage;
 import dev.millrace.server.cluster.Holding.OfJob;
 import dev.millrace.server.http.Exchange;
+import dev.millrace.server.http.Routed;
+import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.LiteralFormat;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
+import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.servlet.HandlerInterceptor;
 import org.springframework.web.servlet.HandlerMapping;
 
@@ -24,10 +28,6 @@ import org.springframework.web.servlet.HandlerMapping;
  * from another pod is always answered here, so none can go round in circles.
  */
 final class Routing implements HandlerInterceptor {
-  private static final String JOB = "/jobs/{id}";
-  private static final String OUTFEED = JOB + "/outfeed";
-  private static final String BUFFER = "/buffers/{id}";
-
   private final SharedCatalog catalog;
   private final Pods pods;
   private final Engine engine;
@@ -48,35 +48,37 @@ final class Routing implements HandlerInterceptor {
     if (exchange == null || request.getMethod().equals("OPTIONS")) {
       return true;
     }
+    To target = target(handler);
     if (exchange.isForwarded()) {
-      return receive(request, exchange);
+      return receive(target, request, exchange);
     }
     Relay relay = new Relay(request, response, exchange);
-    switch (route(request)) {
-      case JOB, JOB + "/infeed", OUTFEED -> {
-        return isHereElseAnswer(catalog.jobs(), relay);
-      }
-      case BUFFER -> {
-        return isHereElseAnswer(catalog.buffers(), relay);
-      }
-      case "/jobs" -> survey.listJobs(exchange);
-      case "/buffers", "/executables" -> {
-        if (request.getMethod().equals("POST")) {
-          return true;
-        }
-        survey.list(route(request), exchange);
-      }
-      case "/executables/{id}" -> {
-        if (!isDelete(request)) {
-          return true;
-        }
-        survey.deleteExecutable(id(request), exchange);
-      }
-      default -> {
+    switch (target) {
+      case ANY_POD -> {
         return true;
       }
+      case JOB, JOB_PART -> {
+        return isHereElseAnswer(catalog.jobs(), target == To.JOB, relay);
+      }
+      case BUFFER -> {
+        return isHereElseAnswer(catalog.buffers(), true, relay);
+      }
+      case ALL_JOBS -> survey.listJobs(exchange);
+      case ALL_BUFFERS, ALL_EXECUTABLES -> survey.list(relay.path(), exchange);
+      case EXECUTABLE_COPIES -> survey.deleteExecutable(id(request), exchange);
     }
     return false;
+  }
+
+  /** What is no route of ours, such as a page of the console, is answered here. */
+  private static To target(Object handler) {
+    Routed routed = handler instanceof HandlerMethod it ? declared(it.getMethod()) : null;
+    return routed == null ? To.ANY_POD : routed.value();
+  }
+
+  static @Nullable Routed declared(Method handler) {
+    Routed own = handler.getAnnotation(Routed.class);
+    return own != null ? own : handler.getDeclaringClass().getAnnotation(Routed.class);
   }
 
   /** A deleted buffer must stop serving through its copies before its client hears of it. */
@@ -87,7 +89,7 @@ final class Routing implements HandlerInterceptor {
       Object handler,
       @Nullable Exception failure) {
     if (isDelete(request) && response.getStatus() == HttpStatus.NO_CONTENT.value()) {
-      switch (route(request)) {
+      switch (target(handler)) {
         case BUFFER -> catalog.buffers().withdraw(id(request));
         case JOB -> catalog.jobs().withdraw(id(request));
         default -> {}
@@ -95,28 +97,28 @@ final class Routing implements HandlerInterceptor {
     }
   }
 
-  private boolean receive(HttpServletRequest request, Exchange exchange) {
+  private boolean receive(To target, HttpServletRequest request, Exchange exchange) {
     if (!pods.self().equals(exchange.header(Exchange.FORWARDED))) {
       throw new MillraceException(
           Fault.UNAVAILABLE,
           "another pod has taken the address of the one that was meant; try again");
     }
-    if (route(request).equals(OUTFEED) && exchange.header(Exchange.DELIVERY) != null) {
+    if (target == To.JOB_PART && exchange.header(Exchange.DELIVERY) != null) {
       engine
           .jobs()
           .get(id(request), exchange.owner())
           .delivered(new OutfeedPage(List.of(), delivered(exchange), false));
       return false;
     }
-    if (route(request).equals("/buffers")) {
+    if (target == To.ALL_BUFFERS) {
       // The results of a job that nobody has read yet.
       catalog.publish(engine.buffers().list(exchange.owner()));
     }
     return true;
   }
 
-  private <H extends Holding> boolean isHereElseAnswer(Holders<H> holdings, Relay relay)
-      throws IOException {
+  private <H extends Holding> boolean isHereElseAnswer(
+      Holders<H> holdings, boolean whole, Relay relay) throws IOException {
     HttpServletRequest request = relay.request();
     Exchange exchange = relay.exchange();
     String id = id(request);
@@ -125,7 +127,6 @@ final class Routing implements HandlerInterceptor {
       return true;
     }
     Optional<Peer> owner = pods.find(holding.pod());
-    boolean whole = route(request).equals(JOB) || route(request).equals(BUFFER);
     if (owner.isPresent()) {
       relay.to(owner.get());
     } else if (whole && isDelete(request)) {
@@ -151,10 +152,6 @@ final class Routing implements HandlerInterceptor {
 
   private static boolean isDelete(HttpServletRequest request) {
     return request.getMethod().equals("DELETE");
-  }
-
-  private static String route(HttpServletRequest request) {
-    return String.valueOf(request.getAttribute(HandlerMapping.BEST_MATCHING_PATTERN_ATTRIBUTE));
   }
 
   private static String id(HttpServletRequest request) {

@@ -6,6 +6,8 @@ import dev.millrace.server.api.Catalog;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Problem;
 import dev.millrace.server.http.ProblemHandler;
+import dev.millrace.server.http.Routed;
+import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
@@ -26,6 +28,7 @@ import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RestController;
 
 @RestController
+@Routed(To.ANY_POD)
 final class InferenceController {
   private static final String MODEL = "/v2/models/{name}";
   private static final String VERSIONED = MODEL + "/versions/" + Model.VERSION;
