@@ -5,8 +5,8 @@ import dev.millrace.engine.Limits;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.text.HloParser;
 import dev.millrace.hlo.verify.HloVerifier;
-import dev.millrace.runtime.Signature;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.Signature;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -50,7 +50,7 @@ final class CheckCommand implements Callable<Integer> {
   }
 
   private static String describe(HloModule module) {
-    Signature signature = Signature.of(module);
+    Signature signature = module.signature();
     StringBuilder text = new StringBuilder(signature.toString());
     signature.infeeds().forEach(shape -> text.append("\n  infeed ").append(shape));
     signature.outfeeds().forEach(shape -> text.append("\n  outfeed ").append(shape));

@@ -1,6 +1,6 @@
 package dev.millrace.cli;
 
-import dev.millrace.runtime.OutfeedPage;
+import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;

@@ -1,7 +1,7 @@
 package dev.millrace.cli;
 
 import dev.millrace.engine.Finding;
-import dev.millrace.runtime.Profile;
+import dev.millrace.status.Profile;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.List;

@@ -8,13 +8,13 @@ import dev.millrace.compiler.memory.BufferAssignment;
 import dev.millrace.compiler.memory.DoubleBuffering;
 import dev.millrace.compiler.memory.TaskScheduler;
 import dev.millrace.compiler.pass.Passes;
-import dev.millrace.compiler.plan.PlacementReport;
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.compiler.task.Block;
 import dev.millrace.compiler.task.Task;
 import dev.millrace.compiler.task.TaskProgram;
 import dev.millrace.hlo.HloModule;
+import dev.millrace.status.PlacementReport;
 
 /** The compiler's stages, in order. */
 public final class Compiler {

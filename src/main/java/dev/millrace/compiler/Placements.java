@@ -1,9 +1,9 @@
 package dev.millrace.compiler;
 
-import dev.millrace.compiler.plan.PlacementReport.Cluster;
 import dev.millrace.compiler.task.Block;
 import dev.millrace.compiler.task.Task;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.status.PlacementReport.Cluster;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;

@@ -1,5 +1,6 @@
 package dev.millrace.device;
 
+import dev.millrace.status.DeviceStatus;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;

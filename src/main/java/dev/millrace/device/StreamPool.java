@@ -1,5 +1,6 @@
 package dev.millrace.device;
 
+import dev.millrace.status.DeviceStatus.Streams;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
@@ -17,9 +18,6 @@ public final class StreamPool implements AutoCloseable {
   private long dropped;
   private int borrowed;
   private boolean closed;
-
-  /** The first three count since the start; the last two are as of now. */
-  public record Counts(long created, long reused, long dropped, int borrowed, int idle) {}
 
   /** A borrowed stream. Closing returns it, which the borrower does when the stream is idle. */
   public final class Lease implements AutoCloseable {
@@ -63,8 +61,8 @@ public final class StreamPool implements AutoCloseable {
     return new Lease(stream);
   }
 
-  public synchronized Counts counts() {
-    return new Counts(created, reused, dropped, borrowed, idle.size());
+  public synchronized Streams counts() {
+    return new Streams(created, reused, dropped, borrowed, idle.size());
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.millrace.device;
 
+import dev.millrace.status.Profile.Span;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -12,14 +13,6 @@ public final class Timeline {
   private final long origin = System.nanoTime();
   private final List<Span> spans = new ArrayList<>();
   private long omitted;
-
-  /**
-   * One piece of work.
-   *
-   * @param startMicros since the execution was set up
-   */
-  public record Span(
-      String device, String stream, String name, double startMicros, double durationMicros) {}
 
   public Timeline(int mostSpans) {
     this.mostSpans = mostSpans;

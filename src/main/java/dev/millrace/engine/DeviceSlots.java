@@ -2,8 +2,8 @@ package dev.millrace.engine;
 
 import dev.millrace.device.Permit;
 import dev.millrace.device.SharedDevice;
-import dev.millrace.runtime.Cancellation;
-import dev.millrace.runtime.Deadline;
+import dev.millrace.runtime.waiting.Cancellation;
+import dev.millrace.runtime.waiting.Deadline;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -22,14 +22,14 @@ import java.util.stream.IntStream;
 /** Finds where an execution went wrong, by running variants of its module on its arguments. */
 final class Diagnosis {
   private final Executable executable;
-  private final ReplicaSet execution;
+  private final ReplicaSet replicas;
   private final Executables executables;
   private final Platforms platforms;
 
   Diagnosis(
-      Executable executable, ReplicaSet execution, Executables executables, Platforms platforms) {
+      Executable executable, ReplicaSet replicas, Executables executables, Platforms platforms) {
     this.executable = executable;
-    this.execution = execution;
+    this.replicas = replicas;
     this.executables = executables;
     this.platforms = platforms;
   }
@@ -40,8 +40,8 @@ final class Diagnosis {
     List<SharedDevice> devices = platforms.devices(Platforms.REFERENCE);
     MemoryBudget memory = devices.getFirst().memory();
     // On the host the execution still holds its own share, so waiting would never make room.
-    if (memory.isSharedWith(execution.devices().getFirst().memory())) {
-      memory.checkFits(execution.devices().size(), executable.peakBytes() + runner.peakBytes());
+    if (memory.isSharedWith(replicas.devices().getFirst().memory())) {
+      memory.checkFits(replicas.devices().size(), executable.peakBytes() + runner.peakBytes());
     }
     return run(runner, devices);
   }
@@ -98,14 +98,14 @@ final class Diagnosis {
   private List<Literal> onDevice(HloModule module) {
     Executable variant = executables.variant(executable, module);
     try {
-      return run(variant.runner(false), execution.devices());
+      return run(variant.runner(false), replicas.devices());
     } finally {
       variant.retire();
     }
   }
 
   private List<Literal> run(ModuleRunner runner, List<SharedDevice> devices) {
-    try (ReplicaSet again = execution.again(runner, devices)) {
+    try (ReplicaSet again = replicas.again(runner, devices)) {
       again.run();
       return again.downloadResults();
     }

@@ -2,8 +2,8 @@ package dev.millrace.engine;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.millrace.device.DeviceStatus;
 import dev.millrace.device.SharedDevice;
+import dev.millrace.status.DeviceStatus;
 import dev.millrace.tensor.Literal;
 import java.time.Duration;
 import java.util.List;

@@ -3,7 +3,6 @@ package dev.millrace.engine;
 import dev.millrace.backend.reference.EvaluatorRunner;
 import dev.millrace.compiler.Compiler;
 import dev.millrace.compiler.dynamic.StaticModule;
-import dev.millrace.compiler.plan.PlacementReport;
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Step;
 import dev.millrace.hlo.HloModule;
@@ -13,8 +12,9 @@ import dev.millrace.runtime.Backend;
 import dev.millrace.runtime.DynamicSizeRunner;
 import dev.millrace.runtime.ModuleRunner;
 import dev.millrace.runtime.PlanRunner;
-import dev.millrace.runtime.Signature;
+import dev.millrace.status.PlacementReport;
 import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.Signature;
 import java.util.List;
 import java.util.Optional;
 
@@ -41,7 +41,7 @@ public final class Executable {
     this.id = id;
     this.source = source;
     this.module = module;
-    signature = Signature.of(module);
+    signature = module.signature();
     collectives = module.instructions(Executable::meetsOthers).toList();
     staticForm = backend.isPresent() ? StaticModule.of(module) : Optional.empty();
     plan = backend.map(it -> lower(staticForm, it));

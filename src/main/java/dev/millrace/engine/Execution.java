@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** One request, from the moment that it holds its memory until it has given it back. */
 final class Execution implements AutoCloseable {
   private final ExecutionSpec request;
-  private final ReplicaSet execution;
+  private final ReplicaSet replicas;
   private final Diagnosis diagnosis;
   private final Buffers buffers;
   private final Executions executions;
@@ -25,19 +25,19 @@ final class Execution implements AutoCloseable {
 
   Execution(
       ExecutionSpec request,
-      ReplicaSet execution,
+      ReplicaSet replicas,
       Diagnosis diagnosis,
       Buffers buffers,
       Executions executions) {
     this.request = request;
-    this.execution = execution;
+    this.replicas = replicas;
     this.diagnosis = diagnosis;
     this.buffers = buffers;
     this.executions = executions;
   }
 
-  ReplicaSet execution() {
-    return execution;
+  ReplicaSet replicas() {
+    return replicas;
   }
 
   boolean succeeded() {
@@ -49,7 +49,7 @@ final class Execution implements AutoCloseable {
   }
 
   void stop(MillraceException cause) {
-    execution.stop(cause);
+    replicas.stop(cause);
   }
 
   synchronized void stopIfAbandoned() {
@@ -61,10 +61,10 @@ final class Execution implements AutoCloseable {
   }
 
   Result complete() {
-    List<Double> millis = execution.run();
+    List<Double> millis = replicas.run();
     deviceMillis = millis.stream().mapToDouble(Double::doubleValue).sum();
     List<Literal> literals =
-        request.keepOnDevice() && !request.compare() ? List.of() : execution.downloadResults();
+        request.keepOnDevice() && !request.compare() ? List.of() : replicas.downloadResults();
     List<List<Difference>> differences = List.of();
     List<Finding> findings =
         new ArrayList<>(request.findNonFinite() ? diagnosis.nonFinite() : List.of());
@@ -75,10 +75,10 @@ final class Execution implements AutoCloseable {
     }
     List<Value> values =
         request.keepOnDevice()
-            ? execution.results().stream().map(it -> buffers.keep(it, request.owner())).toList()
+            ? replicas.results().stream().map(it -> buffers.keep(it, request.owner())).toList()
             : literals.stream().map(Value::of).toList();
     succeeded = true;
-    return new Result(values, millis, differences, List.copyOf(findings), execution.profile());
+    return new Result(values, millis, differences, List.copyOf(findings), replicas.profile());
   }
 
   @Override
@@ -91,7 +91,7 @@ final class Execution implements AutoCloseable {
       pending.cancel(false);
     }
     try {
-      execution.close();
+      replicas.close();
     } finally {
       executions.closed(this, succeeded, deviceMillis);
     }

@@ -1,6 +1,6 @@
 package dev.millrace.engine;
 
-import dev.millrace.runtime.InfeedSource;
+import dev.millrace.runtime.feed.InfeedSource;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;

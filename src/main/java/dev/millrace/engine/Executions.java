@@ -4,11 +4,11 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.millrace.device.SharedDevice;
 import dev.millrace.runtime.Assignment;
-import dev.millrace.runtime.Deadline;
 import dev.millrace.runtime.ModuleRunner;
-import dev.millrace.runtime.OutfeedLog;
 import dev.millrace.runtime.ReplicaOptions;
 import dev.millrace.runtime.ReplicaSet;
+import dev.millrace.runtime.feed.FeedOptions;
+import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.time.Duration;
@@ -52,16 +52,15 @@ final class Executions {
   }
 
   Result run(ExecutionSpec request) {
-    try (Execution run = open(request, "", OutfeedLog.unused(), Limit.RUN_TIME, _ -> false)) {
-      return run.complete();
+    try (Execution execution = open(request, FeedOptions.NONE, Limit.RUN_TIME, _ -> false)) {
+      return execution.complete();
     }
   }
 
   /** Checks a request and takes all the memory that it needs, or none. */
   Execution open(
       ExecutionSpec request,
-      String job,
-      OutfeedLog outfeed,
+      FeedOptions feeds,
       Limit timeLimit,
       Predicate<SharedDevice> isCrowded) {
     checkAccepting();
@@ -78,32 +77,24 @@ final class Executions {
           (long) assignments.size() * executable.signature().result().leaves().size());
     }
     ReplicaOptions options =
-        new ReplicaOptions(
-            job,
-            request.repeat(),
-            request.seed(),
-            request.profile(),
-            request.infeed(),
-            limits.count(Limit.INFEED_QUEUE),
-            outfeed,
-            threads);
+        new ReplicaOptions(request.repeat(), request.seed(), request.profile(), feeds, threads);
     ModuleRunner runner = executable.runner(request.profile());
-    ReplicaSet execution =
+    ReplicaSet replicas =
         executables.makingRoom(
             () -> new ReplicaSet(runner, executable.signature(), assignments, options));
-    Diagnosis diagnosis = new Diagnosis(executable, execution, executables, platforms);
-    Execution run = new Execution(request, execution, diagnosis, buffers, this);
+    Diagnosis diagnosis = new Diagnosis(executable, replicas, executables, platforms);
+    Execution execution = new Execution(request, replicas, diagnosis, buffers, this);
     try {
-      register(run, request, timeLimit);
+      register(execution, request, timeLimit);
     } catch (RuntimeException e) {
-      run.close();
+      execution.close();
       throw e;
     }
-    return run;
+    return execution;
   }
 
-  synchronized void closed(Execution run, boolean success, double millis) {
-    if (open.remove(run)) {
+  synchronized void closed(Execution execution, boolean success, double millis) {
+    if (open.remove(execution)) {
       succeeded += success ? 1 : 0;
       failed += success ? 0 : 1;
       deviceMillis += millis;
@@ -118,9 +109,9 @@ final class Executions {
 
   /** Stops those whose caller or device is gone, which they would not notice themselves. */
   void stopOrphans() {
-    for (Execution run : snapshot()) {
-      run.stopIfAbandoned();
-      run.execution().devices().forEach(device -> device.failure().ifPresent(run::stop));
+    for (Execution execution : snapshot()) {
+      execution.stopIfAbandoned();
+      execution.replicas().devices().forEach(device -> device.failure().ifPresent(execution::stop));
     }
   }
 
@@ -128,24 +119,24 @@ final class Executions {
     awaitNone(grace);
     MillraceException reason =
         new MillraceException(Fault.UNAVAILABLE, "stopped because Millrace is shutting down");
-    snapshot().forEach(run -> run.stop(reason));
+    snapshot().forEach(execution -> execution.stop(reason));
     awaitNone(timeToStop);
   }
 
-  private synchronized void register(Execution run, ExecutionSpec request, Limit timeLimit) {
+  private synchronized void register(Execution execution, ExecutionSpec request, Limit timeLimit) {
     checkAccepting();
     Duration most = limits.time(timeLimit);
     Duration time = request.timeout().filter(asked -> asked.compareTo(most) <= 0).orElse(most);
     String bound = time.equals(most) ? timeLimit.property() : "its timeout";
     Runnable expire =
         () ->
-            run.stop(
+            execution.stop(
                 new MillraceException(
                     Fault.TIMEOUT,
                     "the program was stopped after %d ms (%s)".formatted(time.toMillis(), bound)));
     Future<?> alarm = timer.schedule(expire, NANOSECONDS.convert(time), NANOSECONDS);
-    run.setAlarm(alarm);
-    open.add(run);
+    execution.setAlarm(alarm);
+    open.add(execution);
   }
 
   private synchronized void checkAccepting() {

@@ -1,9 +1,9 @@
 package dev.millrace.engine;
 
-import dev.millrace.runtime.Signature;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.Signature;
 import dev.millrace.tensor.TupleShape;
 import dev.millrace.tensor.format.ArchiveNames;
 import dev.millrace.tensor.format.JsonLiteralReader;

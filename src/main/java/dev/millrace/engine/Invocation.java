@@ -1,6 +1,6 @@
 package dev.millrace.engine;
 
-import dev.millrace.runtime.InfeedSource;
+import dev.millrace.runtime.feed.InfeedSource;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;

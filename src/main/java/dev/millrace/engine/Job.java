@@ -2,12 +2,12 @@ package dev.millrace.engine;
 
 import dev.millrace.device.SharedDevice;
 import dev.millrace.engine.JobStatus.State;
-import dev.millrace.runtime.Deadline;
-import dev.millrace.runtime.FeedReceipt;
-import dev.millrace.runtime.Infeed;
-import dev.millrace.runtime.OutfeedLog;
-import dev.millrace.runtime.OutfeedPage;
-import dev.millrace.runtime.Progress;
+import dev.millrace.runtime.feed.Infeed;
+import dev.millrace.runtime.feed.OutfeedLog;
+import dev.millrace.runtime.waiting.Deadline;
+import dev.millrace.status.FeedReceipt;
+import dev.millrace.status.OutfeedPage;
+import dev.millrace.status.Progress;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
@@ -33,17 +33,17 @@ public final class Job {
   private volatile long lastUsed = System.nanoTime();
 
   // Dropped at the end, with the arguments that it holds.
-  private @Nullable Execution run;
+  private @Nullable Execution execution;
   private JobStatus status;
 
-  Job(String id, ExecutionSpec request, Execution run, OutfeedLog outfeed) {
+  Job(String id, ExecutionSpec request, Execution execution, OutfeedLog outfeed) {
     this.id = id;
     this.owner = request.owner();
     this.executable = request.executable();
-    this.infeed = run.execution().infeed();
+    this.infeed = execution.replicas().infeed();
     this.outfeed = outfeed;
-    this.run = run;
-    status = live(State.QUEUED, run);
+    this.execution = execution;
+    status = live(State.QUEUED, execution);
   }
 
   /** Cannot be guessed. */
@@ -60,7 +60,7 @@ public final class Job {
   }
 
   public synchronized JobStatus status() {
-    return run == null ? status : live(status.state(), run);
+    return execution == null ? status : live(status.state(), execution);
   }
 
   /** The status once the job has ended, or when {@code wait} has passed. */
@@ -132,7 +132,7 @@ public final class Job {
   public JobStatus cancel() {
     Execution live;
     synchronized (this) {
-      live = run;
+      live = execution;
     }
     if (live != null) {
       live.stop(new MillraceException(Fault.CANCELLED, "the job was cancelled"));
@@ -144,9 +144,9 @@ public final class Job {
   void execute(Execution opened, DeviceSlots slots, Runnable beforeEnd) {
     Optional<Result> result = Optional.empty();
     Optional<MillraceException> problem = Optional.empty();
-    List<SharedDevice> devices = opened.execution().devices();
+    List<SharedDevice> devices = opened.replicas().devices();
     try (opened;
-        var _ = slots.acquire(devices, opened.execution().cancellation())) {
+        var _ = slots.acquire(devices, opened.replicas().cancellation())) {
       start(opened);
       result = Optional.of(opened.complete());
     } catch (MillraceException e) {
@@ -156,7 +156,7 @@ public final class Job {
       problem = Optional.of(new MillraceException(Fault.DEVICE_FAILED, e.toString(), e));
     }
     beforeEnd.run();
-    end(opened.execution().progress(), problem.isEmpty() ? result : Optional.empty(), problem);
+    end(opened.replicas().progress(), problem.isEmpty() ? result : Optional.empty(), problem);
   }
 
   synchronized boolean hasEnded() {
@@ -185,7 +185,7 @@ public final class Job {
 
   private synchronized void start(Execution opened) {
     status = live(State.RUNNING, opened);
-    log.atDebug().addKeyValue("job", id).log("Job {} runs on {}", id, opened.execution().devices());
+    log.atDebug().addKeyValue("job", id).log("Job {} runs on {}", id, opened.replicas().devices());
   }
 
   private synchronized void end(
@@ -195,7 +195,7 @@ public final class Job {
             .map(it -> it.fault() == Fault.CANCELLED ? State.CANCELLED : State.FAILED)
             .orElse(State.SUCCEEDED);
     status = new JobStatus(state, replicas, result, problem);
-    run = null;
+    execution = null;
     outfeed.end();
     touch();
     notifyAll();
@@ -203,7 +203,8 @@ public final class Job {
     log.atInfo().addKeyValue("job", id).log("Job {} ended: {}{}", id, state, why);
   }
 
-  private static JobStatus live(State state, Execution run) {
-    return new JobStatus(state, run.execution().progress(), Optional.empty(), Optional.empty());
+  private static JobStatus live(State state, Execution execution) {
+    return new JobStatus(
+        state, execution.replicas().progress(), Optional.empty(), Optional.empty());
   }
 }

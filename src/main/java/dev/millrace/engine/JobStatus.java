@@ -1,6 +1,6 @@
 package dev.millrace.engine;
 
-import dev.millrace.runtime.Progress;
+import dev.millrace.status.Progress;
 import dev.millrace.tensor.MillraceException;
 import java.util.List;
 import java.util.Optional;

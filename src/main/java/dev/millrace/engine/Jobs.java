@@ -1,9 +1,10 @@
 package dev.millrace.engine;
 
 import dev.millrace.engine.JobStatus.State;
-import dev.millrace.runtime.Deadline;
-import dev.millrace.runtime.OutfeedBudget;
-import dev.millrace.runtime.OutfeedLog;
+import dev.millrace.runtime.feed.FeedOptions;
+import dev.millrace.runtime.feed.OutfeedBudget;
+import dev.millrace.runtime.feed.OutfeedLog;
+import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.time.Duration;
@@ -72,24 +73,27 @@ public final class Jobs {
     }
     String id = Ids.next();
     OutfeedLog outfeed = new OutfeedLog(outfeedBudget);
-    Execution run;
+    FeedOptions feeds =
+        new FeedOptions(id, request.infeed(), limits.count(Limit.INFEED_QUEUE), outfeed);
+    Execution execution;
     try {
-      run = executions.open(request, id, outfeed, Limit.JOB_TIME, slots::isFull);
+      execution = executions.open(request, feeds, Limit.JOB_TIME, slots::isFull);
     } catch (RuntimeException | Error e) {
       livePlaces.release();
       throw e;
     }
-    Job job = new Job(id, request, run, outfeed);
+    Job job = new Job(id, request, execution, outfeed);
     synchronized (this) {
       byId.put(id, job);
     }
-    int replicas = run.execution().devices().size();
-    Runnable beforeEnd = () -> ending(job, EndedJobs.Size.of(request, replicas, run.succeeded()));
+    int replicas = execution.replicas().devices().size();
+    Runnable beforeEnd =
+        () -> ending(job, EndedJobs.Size.of(request, replicas, execution.succeeded()));
     try {
-      threads.execute(() -> job.execute(run, slots, beforeEnd));
+      threads.execute(() -> job.execute(execution, slots, beforeEnd));
     } catch (RejectedExecutionException | OutOfMemoryError e) {
-      run.stop(new MillraceException(Fault.BUSY, "the job could not get a thread", e));
-      job.execute(run, slots, beforeEnd);
+      execution.stop(new MillraceException(Fault.BUSY, "the job could not get a thread", e));
+      job.execute(execution, slots, beforeEnd);
     }
     return job;
   }

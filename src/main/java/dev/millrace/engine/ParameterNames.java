@@ -1,6 +1,6 @@
 package dev.millrace.engine;
 
-import dev.millrace.runtime.Signature;
+import dev.millrace.tensor.Signature;
 import dev.millrace.tensor.format.ArchiveNames;
 import dev.millrace.tensor.format.Refusals;
 import java.util.ArrayList;

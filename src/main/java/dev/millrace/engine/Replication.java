@@ -1,16 +1,16 @@
 package dev.millrace.engine;
 
 import dev.millrace.device.Holdings;
+import dev.millrace.device.Input;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.runtime.Assignment;
-import dev.millrace.runtime.CollectiveCopies;
-import dev.millrace.runtime.Input;
-import dev.millrace.runtime.Signature;
+import dev.millrace.runtime.collective.CollectiveCopies;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.Signature;
 import dev.millrace.tensor.TupleShape;
 import dev.millrace.tensor.format.RandomLiterals;
 import java.util.ArrayList;
@@ -114,7 +114,7 @@ final class Replication {
       case ExecutionSpec.Random _ -> {}
       case ExecutionSpec.Shared shared -> {
         List<Input> inputs = RuntimeInputs.of(shared.values());
-        signature.checkArguments(inputs, "");
+        signature.checkArguments(inputs.stream().map(Input::shape).toList(), "");
         IntStream.range(0, count).forEach(_ -> lists.add(inputs));
       }
       case ExecutionSpec.PerReplica perReplica -> {
@@ -125,7 +125,8 @@ final class Replication {
         }
         for (List<Value> values : perReplica.values()) {
           List<Input> inputs = RuntimeInputs.of(values);
-          signature.checkArguments(inputs, "replica " + lists.size() + ": ");
+          signature.checkArguments(
+              inputs.stream().map(Input::shape).toList(), "replica " + lists.size() + ": ");
           lists.add(inputs);
         }
       }

@@ -1,6 +1,6 @@
 package dev.millrace.engine;
 
-import dev.millrace.runtime.Profile;
+import dev.millrace.status.Profile;
 import dev.millrace.tensor.Literal;
 import java.util.List;
 import java.util.Optional;

@@ -1,6 +1,6 @@
 package dev.millrace.engine;
 
-import dev.millrace.runtime.Input;
+import dev.millrace.device.Input;
 import java.util.List;
 
 /** Turns the engine's values into the runtime's. */

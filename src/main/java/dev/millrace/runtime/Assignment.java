@@ -1,5 +1,6 @@
 package dev.millrace.runtime;
 
+import dev.millrace.device.Input;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.hlo.DevicePosition;
 import java.util.List;

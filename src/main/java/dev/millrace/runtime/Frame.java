@@ -5,11 +5,14 @@ import dev.millrace.compiler.plan.Register;
 import dev.millrace.compiler.plan.Slot;
 import dev.millrace.compiler.plan.Step;
 import dev.millrace.device.Arguments;
+import dev.millrace.device.ByteRange;
 import dev.millrace.device.Kernel;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.device.Stream;
 import dev.millrace.eval.Evaluator;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.runtime.collective.CollectiveCopies;
+import dev.millrace.runtime.profile.KernelProbe;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
@@ -44,15 +47,7 @@ final class Frame {
     evaluator = new Evaluator(replica);
   }
 
-  Replica replica() {
-    return replica;
-  }
-
-  Stream stream() {
-    return stream;
-  }
-
-  ByteRange range(Slot slot) {
+  private ByteRange range(Slot slot) {
     return new ByteRange(memory.buffers().get(slot.allocation()), slot.offset(), slot.bytes());
   }
 
@@ -122,6 +117,13 @@ final class Frame {
 
   void outfeed(Step.Outfeed step) {
     replica.collector().sendFrom(step.instruction(), ranges(step.leaves()));
+  }
+
+  void collective(Step.Collective step, List<Action> folds) {
+    var self =
+        new CollectiveCopies.Member(
+            step, replica.position(), stream, this::range, operand -> folds.get(operand).run(this));
+    replica.meet(step.instruction(), CollectiveCopies.Member.class, self, CollectiveCopies::queue);
   }
 
   private List<ByteRange> ranges(List<Slot> slots) {

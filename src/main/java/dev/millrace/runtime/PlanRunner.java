@@ -9,6 +9,7 @@ import dev.millrace.device.DeviceBuffer;
 import dev.millrace.device.DeviceContext;
 import dev.millrace.device.DeviceValue;
 import dev.millrace.device.Holdings;
+import dev.millrace.device.Input;
 import dev.millrace.device.Kernel;
 import dev.millrace.device.Permit;
 import dev.millrace.device.SharedDevice;

@@ -2,6 +2,7 @@ package dev.millrace.runtime;
 
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Step;
+import dev.millrace.runtime.profile.KernelProbe;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -73,7 +74,7 @@ final class RegionSplit {
       case Step.Outfeed outfeed -> frame -> frame.outfeed(outfeed);
       case Step.Collective collective -> {
         List<Action> folds = collective.blocks().stream().map(this::block).toList();
-        yield frame -> CollectiveCopies.run(frame, collective, folds);
+        yield frame -> frame.collective(collective, folds);
       }
     };
   }

@@ -9,6 +9,16 @@ import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Route;
+import dev.millrace.runtime.collective.Channels;
+import dev.millrace.runtime.collective.Rendezvous;
+import dev.millrace.runtime.collective.Waits;
+import dev.millrace.runtime.feed.Collector;
+import dev.millrace.runtime.feed.FedReplica;
+import dev.millrace.runtime.feed.Feeder;
+import dev.millrace.runtime.feed.Feeds;
+import dev.millrace.runtime.profile.KernelTimes;
+import dev.millrace.runtime.waiting.Cancellation;
+import dev.millrace.status.Progress;
 import dev.millrace.tensor.Literal;
 import java.util.HashMap;
 import java.util.List;
@@ -22,8 +32,11 @@ import org.jspecify.annotations.Nullable;
  * One copy of a program as it runs: its streams, its feeds and its way to the other copies. A
  * compiled plan and the evaluator meet the world through the same one.
  */
-public final class Replica implements Effects {
-  private final Shared shared;
+public final class Replica implements Effects, FedReplica {
+  private final boolean isProfiled;
+  private final Cancellation cancellation;
+  private final Rendezvous rendezvous;
+  private final Channels channels;
   private final DevicePosition position;
   private final DeviceContext context;
   private final long seed;
@@ -36,28 +49,28 @@ public final class Replica implements Effects {
   private int repeat;
   private volatile @Nullable Instruction waitingOn;
 
-  /** What the replicas of one execution have in common. */
-  record Shared(
-      Signature signature,
-      ReplicaOptions options,
-      Cancellation cancellation,
-      Waits waits,
-      Rendezvous rendezvous,
-      Channels channels,
-      Infeed infeed) {}
-
   private record Operands(List<Literal> values) {}
 
-  Replica(Shared shared, DevicePosition position, DeviceContext context) {
-    this.shared = shared;
+  Replica(
+      ReplicaOptions options,
+      Feeds feeds,
+      Rendezvous rendezvous,
+      Channels channels,
+      DevicePosition position,
+      DeviceContext context) {
+    this.rendezvous = rendezvous;
+    this.channels = channels;
+    isProfiled = options.profile();
+    cancellation = feeds.cancellation();
     this.position = position;
     this.context = context;
-    seed = new SplittableRandom(shared.options().seed()).nextLong() + position.device();
-    feeder = new Feeder(this, shared, ~seed);
-    collector = new Collector(this, shared);
-    shared.cancellation().onStop(_ -> raiseCancelFlag());
+    seed = new SplittableRandom(options.seed()).nextLong() + position.device();
+    feeder = new Feeder(this, feeds, ~seed);
+    collector = new Collector(this, feeds);
+    cancellation.onStop(_ -> raiseCancelFlag());
   }
 
+  @Override
   public DeviceContext context() {
     return context;
   }
@@ -88,14 +101,14 @@ public final class Replica implements Effects {
   @Override
   public void send(Instruction send, Route route, Literal value) {
     try (var _ = blockIn(send)) {
-      shared.channels().send(send, route, value);
+      channels.send(send, route, value);
     }
   }
 
   @Override
   public Literal receive(Instruction done, Route route) {
     try (var _ = blockIn(done)) {
-      return shared.channels().receive(done, route);
+      return channels.receive(done, route);
     }
   }
 
@@ -109,7 +122,7 @@ public final class Replica implements Effects {
 
   @Override
   public void checkpoint() {
-    shared.cancellation().check();
+    cancellation.check();
   }
 
   /** Each repeat draws the same random numbers, so that their count does not change the result. */
@@ -117,10 +130,6 @@ public final class Replica implements Effects {
     repeat = number;
     random = null;
     kernelTimes.clear();
-  }
-
-  int repeat() {
-    return repeat;
   }
 
   Feeder feeder() {
@@ -135,11 +144,8 @@ public final class Replica implements Effects {
     return kernelTimes;
   }
 
-  /**
-   * Waits for the compute stream. A loop that sees the cancel flag just ends, so what the stream
-   * has computed can be trusted only once this has returned.
-   */
-  void settle() {
+  @Override
+  public void settle() {
     context.compute().synchronize();
     checkpoint();
   }
@@ -148,19 +154,20 @@ public final class Replica implements Effects {
     meet(collective, groups.computeIfAbsent(collective, position::group), kind, contribution, work);
   }
 
-  /** Says in which instruction the replica is blocked, until the permit is closed. */
-  Permit blockIn(Instruction instruction) {
+  @Override
+  public Permit blockIn(Instruction instruction) {
     long start = System.nanoTime();
     waitingOn = instruction;
     return () -> {
       waitingOn = null;
-      if (shared.options().profile()) {
+      if (isProfiled) {
         context.noteCompute("waiting on " + Waits.describe(instruction), start);
       }
     };
   }
 
-  boolean isWaitingOn(Opcode opcode) {
+  @Override
+  public boolean isWaitingOn(Opcode opcode) {
     Instruction instruction = waitingOn;
     return instruction != null && instruction.opcode() == opcode;
   }
@@ -202,7 +209,8 @@ public final class Replica implements Effects {
       T contribution,
       Consumer<List<T>> work) {
     try (var _ = blockIn(collective)) {
-      return shared.rendezvous().meet(this, collective, group, kind, contribution, work);
+      return rendezvous.meet(
+          position.device(), repeat, collective, group, kind, contribution, work);
     }
   }
 }

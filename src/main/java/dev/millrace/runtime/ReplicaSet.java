@@ -3,23 +3,33 @@ package dev.millrace.runtime;
 import dev.millrace.device.DeviceContext;
 import dev.millrace.device.DeviceValue;
 import dev.millrace.device.Holdings;
+import dev.millrace.device.Input;
 import dev.millrace.device.Permit;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.device.StreamFailedException;
 import dev.millrace.device.Timeline;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.runtime.collective.Channels;
+import dev.millrace.runtime.collective.Rendezvous;
+import dev.millrace.runtime.collective.Waits;
+import dev.millrace.runtime.feed.FeedOptions;
+import dev.millrace.runtime.feed.Feeds;
+import dev.millrace.runtime.feed.Infeed;
+import dev.millrace.runtime.waiting.Cancellation;
+import dev.millrace.runtime.waiting.Deadline;
+import dev.millrace.status.Profile;
+import dev.millrace.status.Progress;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.Signature;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The replicas of one program, from the moment that they hold their memory until they give it back.
@@ -28,14 +38,16 @@ import org.slf4j.LoggerFactory;
  * <p>One thread makes, runs and closes it. Any thread may stop it, feed it or ask how far it is.
  */
 public final class ReplicaSet implements AutoCloseable {
-  private static final Logger log = LoggerFactory.getLogger(ReplicaSet.class);
   private static final int MAX_SPANS = 100_000;
   private static final Duration MIN_PATIENCE = Duration.ofSeconds(2);
   private static final Duration MAX_PATIENCE = Duration.ofMinutes(1);
 
-  private final Replica.Shared shared;
+  private final Feeds feeds;
   private final ReplicaOptions options;
   private final Cancellation cancellation = new Cancellation();
+  private final Waits waits = new Waits(cancellation);
+  private final Rendezvous rendezvous = new Rendezvous(waits);
+  private final Channels channels = new Channels(waits);
   private final Timeline timeline;
   private final Holdings held = new Holdings();
   private final List<DeviceContext> contexts = new ArrayList<>();
@@ -53,17 +65,8 @@ public final class ReplicaSet implements AutoCloseable {
     this.options = options;
     timeline = options.profile() ? new Timeline(MAX_SPANS) : Timeline.NONE;
     List<DeviceContext> forInfeed = assignments.stream().map(this::newContext).toList();
-    Infeed infeed = new Infeed(signature, options, cancellation, forInfeed);
-    Waits waits = new Waits(cancellation);
-    shared =
-        new Replica.Shared(
-            signature,
-            options,
-            cancellation,
-            waits,
-            new Rendezvous(waits),
-            new Channels(waits),
-            infeed);
+    Infeed infeed = new Infeed(signature, options.feeds(), cancellation, forInfeed);
+    feeds = new Feeds(signature, options.feeds(), cancellation, infeed, options.threads());
     try {
       assignments.forEach(assignment -> members.add(join(runner, assignment)));
     } catch (RuntimeException | Error e) {
@@ -83,16 +86,8 @@ public final class ReplicaSet implements AutoCloseable {
               member.arguments().stream().map(Input::of).toList()));
     }
     ReplicaOptions once =
-        new ReplicaOptions(
-            options.job(),
-            1,
-            options.seed(),
-            false,
-            Optional.empty(),
-            1,
-            OutfeedLog.unused(),
-            options.threads());
-    ReplicaSet other = new ReplicaSet(runner, shared.signature(), assignments, once);
+        new ReplicaOptions(1, options.seed(), false, FeedOptions.NONE, options.threads());
+    ReplicaSet other = new ReplicaSet(runner, feeds.signature(), assignments, once);
     cancellation.onStop(other::stop);
     return other;
   }
@@ -109,7 +104,7 @@ public final class ReplicaSet implements AutoCloseable {
         others.add(CompletableFuture.supplyAsync(() -> run(member), options.threads()));
       }
     } catch (RuntimeException | Error e) {
-      stop(failureOf(e));
+      stop(Cancellation.causeFor(e));
     }
     long[] slowest = run(members.getFirst());
     for (CompletableFuture<long[]> other : others) {
@@ -120,7 +115,7 @@ public final class ReplicaSet implements AutoCloseable {
     }
     cancellation.cause().ifPresent(this::stop);
     cancellation.check();
-    shared.channels().checkAllReceived();
+    channels.checkAllReceived();
     return IntStream.range(0, slowest.length).mapToObj(i -> slowest[i] / 1e6).toList();
   }
 
@@ -159,7 +154,7 @@ public final class ReplicaSet implements AutoCloseable {
   }
 
   public Infeed infeed() {
-    return shared.infeed();
+    return feeds.infeed();
   }
 
   public List<SharedDevice> devices() {
@@ -174,24 +169,10 @@ public final class ReplicaSet implements AutoCloseable {
   @Override
   public void close() {
     try (held) {
-      shared.infeed().release();
+      feeds.infeed().release();
       contexts.forEach(DeviceContext::quiesce);
       cancellation.forgetListeners();
     }
-  }
-
-  /** What to report for anything that a thread of an execution has thrown. */
-  static MillraceException failureOf(Throwable thrown) {
-    return switch (thrown) {
-      case MillraceException known -> known;
-      case OutOfMemoryError _ ->
-          new MillraceException(
-              Fault.BUSY, "the host is out of memory: " + thrown.getMessage(), thrown);
-      default -> {
-        log.error("An execution met a bug", thrown);
-        yield new MillraceException(Fault.DEVICE_FAILED, thrown.toString(), thrown);
-      }
-    };
   }
 
   private DeviceContext newContext(Assignment assignment) {
@@ -203,7 +184,8 @@ public final class ReplicaSet implements AutoCloseable {
     SharedDevice device = assignment.device();
     device.checkInService();
     DeviceContext context = newContext(assignment);
-    Replica replica = new Replica(shared, assignment.position(), context);
+    Replica replica =
+        new Replica(options, feeds, rendezvous, channels, assignment.position(), context);
     held.add(replica::release);
     List<DeviceValue> arguments = new ArrayList<>();
     boolean transfers = !assignment.arguments().stream().allMatch(input -> input.isOn(device));
@@ -228,9 +210,9 @@ public final class ReplicaSet implements AutoCloseable {
         nanos[i] = System.nanoTime() - start;
       }
     } catch (RuntimeException | Error e) {
-      firstToRunDry = fail(replica, failureOf(e));
+      firstToRunDry = fail(replica, Cancellation.causeFor(e));
     }
-    shared.waits().leave(replica.position().device());
+    waits.leave(replica.position().device());
     replica.feeder().finish();
     replica.collector().finish();
     if (firstToRunDry) {
@@ -268,7 +250,7 @@ public final class ReplicaSet implements AutoCloseable {
       long before = -1;
       while (infeedSteps() > before || isHeldUpByReader()) {
         before = infeedSteps();
-        if (shared.waits().awaitLeft(members.size(), Deadline.after(patience))) {
+        if (waits.awaitLeft(members.size(), Deadline.after(patience))) {
           return;
         }
       }
@@ -283,7 +265,7 @@ public final class ReplicaSet implements AutoCloseable {
   }
 
   private boolean isHeldUpByReader() {
-    return shared.infeed().queued() > 0
+    return feeds.infeed().queued() > 0
         && members.stream().anyMatch(member -> member.replica().isWaitingOn(Opcode.OUTFEED));
   }
 

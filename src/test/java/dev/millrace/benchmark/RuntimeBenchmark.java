@@ -9,7 +9,7 @@ import dev.millrace.engine.Invocation;
 import dev.millrace.engine.Job;
 import dev.millrace.engine.Programs;
 import dev.millrace.hlo.text.HloParser;
-import dev.millrace.runtime.OutfeedPage;
+import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.format.RandomLiterals;
 import java.time.Duration;

@@ -2,13 +2,13 @@ package dev.millrace.compiler;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.millrace.compiler.plan.PlacementReport;
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Step;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.status.PlacementReport;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.millrace.device.TransferSettings.Mode;
 import dev.millrace.device.host.HostPlatform;
+import dev.millrace.status.DeviceStatus;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TupleLiteral;
 import io.github.resilience4j.bulkhead.Bulkhead;

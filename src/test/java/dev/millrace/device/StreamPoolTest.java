@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.millrace.device.host.HostPlatform;
+import dev.millrace.status.DeviceStatus;
 import java.lang.foreign.MemorySegment;
 import org.junit.jupiter.api.Test;
 
@@ -21,7 +22,7 @@ class StreamPoolTest {
     second.close();
 
     assertThat(pool.borrow().stream()).isSameAs(second.stream());
-    assertThat(pool.counts()).isEqualTo(new StreamPool.Counts(2, 1, 0, 1, 1));
+    assertThat(pool.counts()).isEqualTo(new DeviceStatus.Streams(2, 1, 0, 1, 1));
   }
 
   @Test
@@ -29,7 +30,7 @@ class StreamPoolTest {
     try (StreamPool.Lease lease = pool.borrow()) {
       breakDown(lease.stream());
     }
-    assertThat(pool.counts()).isEqualTo(new StreamPool.Counts(1, 0, 1, 0, 0));
+    assertThat(pool.counts()).isEqualTo(new DeviceStatus.Streams(1, 0, 1, 0, 0));
   }
 
   @Test
@@ -39,7 +40,7 @@ class StreamPoolTest {
     breakDown(lease.stream());
 
     assertThat(pool.borrow().stream().ok()).isTrue();
-    assertThat(pool.counts()).isEqualTo(new StreamPool.Counts(2, 0, 1, 1, 0));
+    assertThat(pool.counts()).isEqualTo(new DeviceStatus.Streams(2, 0, 1, 1, 0));
   }
 
   private void breakDown(Stream stream) {

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.millrace.device.DeviceStatus;
-import dev.millrace.runtime.FeedReceipt;
-import dev.millrace.runtime.OutfeedPage;
+import dev.millrace.status.DeviceStatus;
+import dev.millrace.status.FeedReceipt;
+import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;

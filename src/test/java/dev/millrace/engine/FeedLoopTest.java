@@ -4,7 +4,7 @@ import static dev.millrace.tensor.ElementType.F32;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.millrace.runtime.OutfeedPage;
+import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;

@@ -8,8 +8,8 @@ import static java.time.Duration.ZERO;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.millrace.device.TransferSettings;
-import dev.millrace.runtime.FeedReceipt;
-import dev.millrace.runtime.Progress;
+import dev.millrace.status.FeedReceipt;
+import dev.millrace.status.Progress;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;

@@ -8,9 +8,8 @@ import static dev.millrace.engine.Programs.s32;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
-import dev.millrace.device.DeviceStatus;
-import dev.millrace.device.Timeline;
-import dev.millrace.runtime.Profile;
+import dev.millrace.status.DeviceStatus;
+import dev.millrace.status.Profile;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TokenLiteral;
@@ -223,7 +222,7 @@ class InvocationTest extends EngineFixture {
               assertThat(kernel.lines()).contains(9);
             });
     assertThat(profile.timeline())
-        .extracting(Timeline.Span::stream)
+        .extracting(Profile.Span::stream)
         .containsExactly("host-to-device", "compute", "compute", "device-to-host");
   }
 

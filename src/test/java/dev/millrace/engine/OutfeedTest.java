@@ -6,7 +6,7 @@ import static dev.millrace.engine.Programs.s32;
 import static java.time.Duration.ZERO;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.millrace.runtime.OutfeedPage;
+import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.Fault;
 import java.time.Duration;
 import java.util.List;

@@ -6,7 +6,7 @@ import static dev.millrace.engine.Programs.s32;
 import static dev.millrace.engine.Programs.s32s;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.millrace.runtime.Progress;
+import dev.millrace.status.Progress;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TupleLiteral;

@@ -5,8 +5,8 @@ import static dev.millrace.engine.Programs.s32;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.millrace.engine.JobStatus.State;
-import dev.millrace.runtime.OutfeedPage;
-import dev.millrace.runtime.Progress;
+import dev.millrace.status.OutfeedPage;
+import dev.millrace.status.Progress;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;

@@ -1,6 +1,7 @@
 package dev.millrace.compiler.plan;
 
 import dev.millrace.hlo.HloModule;
+import dev.millrace.status.PlacementReport;
 import java.util.ArrayList;
 import java.util.List;
 

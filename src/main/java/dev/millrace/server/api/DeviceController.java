@@ -1,9 +1,9 @@
 package dev.millrace.server.api;
 
-import dev.millrace.device.DeviceStatus;
 import dev.millrace.engine.Engine;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
+import dev.millrace.status.DeviceStatus;
 import java.util.List;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;

@@ -1,9 +1,9 @@
 package dev.millrace.server.api;
 
-import dev.millrace.compiler.plan.PlacementReport;
 import dev.millrace.engine.Compilation;
 import dev.millrace.engine.Executable;
-import dev.millrace.runtime.Signature;
+import dev.millrace.status.PlacementReport;
+import dev.millrace.tensor.Signature;
 import java.util.List;
 import java.util.Map;
 import tools.jackson.core.JsonGenerator;

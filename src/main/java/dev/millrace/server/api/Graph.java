@@ -1,11 +1,11 @@
 package dev.millrace.server.api;
 
-import dev.millrace.compiler.plan.PlacementReport;
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Step;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.status.PlacementReport;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -1,7 +1,6 @@
 package dev.millrace.server.api;
 
-import dev.millrace.device.Timeline;
-import dev.millrace.runtime.Profile;
+import dev.millrace.status.Profile;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,10 +32,10 @@ final class ProfileJson {
   }
 
   /** A device is a process of the trace, and a stream one of its threads. */
-  private static void writeTrace(List<Timeline.Span> spans, JsonGenerator json) {
+  private static void writeTrace(List<Profile.Span> spans, JsonGenerator json) {
     Map<String, Integer> processes = new HashMap<>();
     Map<List<String>, Integer> threads = new HashMap<>();
-    for (Timeline.Span span : spans) {
+    for (Profile.Span span : spans) {
       int process = processes.computeIfAbsent(span.device(), _ -> processes.size() + 1);
       int known = threads.size();
       int thread = threads.computeIfAbsent(List.of(span.device(), span.stream()), _ -> known + 1);

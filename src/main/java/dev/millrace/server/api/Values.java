@@ -2,12 +2,12 @@ package dev.millrace.server.api;
 
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Value;
-import dev.millrace.runtime.Signature;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.Signature;
 import dev.millrace.tensor.format.Refusals;
 import dev.millrace.tensor.format.UncheckedValue;
 import java.util.ArrayList;

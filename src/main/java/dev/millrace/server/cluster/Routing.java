@@ -1,11 +1,11 @@
 package dev.millrace.server.cluster;
 
 import dev.millrace.engine.Engine;
-import dev.millrace.runtime.OutfeedPage;
 import dev.millrace.server.cluster.Holding.OfJob;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
+import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.LiteralFormat;

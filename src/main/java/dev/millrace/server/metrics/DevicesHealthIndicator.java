@@ -1,7 +1,7 @@
 package dev.millrace.server.metrics;
 
-import dev.millrace.device.DeviceStatus;
 import dev.millrace.engine.Engine;
+import dev.millrace.status.DeviceStatus;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.springframework.boot.health.contributor.Health;

@@ -1,9 +1,9 @@
 package dev.millrace.server.metrics;
 
-import dev.millrace.device.DeviceStatus;
 import dev.millrace.engine.Counters;
 import dev.millrace.engine.Engine;
 import dev.millrace.server.http.RequestMemory;
+import dev.millrace.status.DeviceStatus;
 import dev.millrace.tensor.HostMemory;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;

@@ -6,12 +6,12 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.millrace.backend.cuda.codegen.Generator;
 import dev.millrace.compiler.Compiler;
-import dev.millrace.compiler.plan.PlacementReport;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.Job;
 import dev.millrace.engine.Result;
 import dev.millrace.engine.Value;
-import dev.millrace.runtime.OutfeedPage;
+import dev.millrace.status.OutfeedPage;
+import dev.millrace.status.PlacementReport;
 import dev.millrace.tensor.Literal;
 import dev.millrace.testing.SharedCases;
 import dev.millrace.testing.SharedCases.Case;

@@ -1,4 +1,4 @@
-package dev.millrace.runtime;
+package dev.millrace.status;
 
 import dev.millrace.tensor.MillraceException;
 import java.util.Optional;

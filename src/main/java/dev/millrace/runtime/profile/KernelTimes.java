@@ -1,5 +1,6 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.profile;
 
+import dev.millrace.status.Profile;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -7,18 +8,18 @@ import java.util.LongSummaryStatistics;
 import java.util.Map;
 
 /** How long each kernel took in one run of one replica. */
-final class KernelTimes {
+public final class KernelTimes {
   private final Map<KernelProbe, LongSummaryStatistics> nanos = new LinkedHashMap<>();
 
-  void add(KernelProbe kernel, long time) {
+  public void add(KernelProbe kernel, long time) {
     nanos.computeIfAbsent(kernel, _ -> new LongSummaryStatistics()).accept(time);
   }
 
-  void clear() {
+  public void clear() {
     nanos.clear();
   }
 
-  List<Profile.KernelTime> slowestFirst() {
+  public List<Profile.KernelTime> slowestFirst() {
     return nanos.entrySet().stream()
         .map(entry -> entry.getKey().over(entry.getValue().getCount(), entry.getValue().getSum()))
         .sorted(Comparator.comparingDouble(Profile.KernelTime::millis).reversed())

@@ -1,10 +1,5 @@
-package dev.millrace.runtime;
+package dev.millrace.device;
 
-import dev.millrace.device.DeviceArray;
-import dev.millrace.device.DeviceContext;
-import dev.millrace.device.DeviceValue;
-import dev.millrace.device.Holdings;
-import dev.millrace.device.SharedDevice;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.Shape;
@@ -65,7 +60,7 @@ public record Input(Shape shape, List<Leaf> leaves) {
         });
   }
 
-  boolean isOn(SharedDevice device) {
+  public boolean isOn(SharedDevice device) {
     return leaves.stream()
         .allMatch(leaf -> leaf instanceof OnDevice(DeviceArray it) && it.device().equals(device));
   }

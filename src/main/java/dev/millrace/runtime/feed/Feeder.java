@@ -1,13 +1,17 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.feed;
 
+import dev.millrace.device.ByteRange;
 import dev.millrace.device.DeviceContext;
 import dev.millrace.device.DeviceValue;
 import dev.millrace.device.Event;
+import dev.millrace.device.Input;
 import dev.millrace.device.MemoryFullException;
 import dev.millrace.device.Stream;
 import dev.millrace.hlo.HloException;
+import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.runtime.waiting.Cancellation;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
@@ -28,12 +32,12 @@ import java.util.concurrent.locks.LockSupport;
  * generated values, which a thread beside the replica copies while the program computes. Small ones
  * are copied on the compute stream as they are needed, which costs less than a hand-off.
  */
-final class Feeder {
+public final class Feeder {
   private static final int MAX_BEING_READ = 2;
   private static final long MEMORY_POLL_NANOS = 1_000_000;
 
-  private final Replica replica;
-  private final Replica.Shared shared;
+  private final FedReplica replica;
+  private final Feeds feeds;
   private final int index;
   private final DeviceContext context;
   private final Optional<InfeedSource> source;
@@ -53,44 +57,44 @@ final class Feeder {
     }
   }
 
-  Feeder(Replica replica, Replica.Shared shared, long seed) {
+  public Feeder(FedReplica replica, Feeds feeds, long seed) {
     this.replica = replica;
-    this.shared = shared;
+    this.feeds = feeds;
     index = replica.position().device();
     context = replica.context();
-    source = shared.options().infeed();
-    List<Shape> fed = shared.signature().infeeds();
+    source = feeds.options().source();
+    List<Shape> fed = feeds.signature().infeeds();
     runsAhead =
         source.isPresent()
             && fed.size() == 1
             && Collector.isWorthOverlapping(fed.getFirst(), context);
     random = new RandomLiterals(seed);
-    counter = new StepCounter(shared.options().job(), index, "infeed");
+    counter = new StepCounter(feeds.options().job(), index, "infeed");
   }
 
-  long steps() {
+  public long steps() {
     return counter.steps();
   }
 
-  void start() {
+  public void start() {
     if (runsAhead) {
-      supplier = CompletableFuture.runAsync(this::supplyAll, shared.options().threads());
+      supplier = CompletableFuture.runAsync(this::supplyAll, feeds.threads());
     }
   }
 
   /** Called when the program has ended, however it did. */
-  void finish() {
-    shared.infeed().abandon(index);
+  public void finish() {
+    feeds.infeed().abandon(index);
     supplier.join();
   }
 
-  void release() {
+  public void release() {
     beingRead.forEach(Taken::free);
     beingRead.clear();
   }
 
   /** Queues the copy of the next value into the program's memory. */
-  void takeInto(Instruction infeed, List<ByteRange> targets) {
+  public void takeInto(Instruction infeed, List<ByteRange> targets) {
     Stream compute = context.compute();
     if (isGeneratedOnDemand()) {
       List<ArrayLiteral> leaves = generateFor(infeed).leaves();
@@ -103,7 +107,7 @@ final class Feeder {
       return;
     }
     // With nothing to take, finish what is queued: that frees its inputs and shows its failure.
-    if (!shared.infeed().isReady(index)) {
+    if (!feeds.infeed().isReady(index)) {
       replica.settle();
     }
     freeThoseRead();
@@ -121,7 +125,7 @@ final class Feeder {
     }
   }
 
-  Literal take(Instruction infeed) {
+  public Literal take(Instruction infeed) {
     if (isGeneratedOnDemand()) {
       return generateFor(infeed);
     }
@@ -136,11 +140,11 @@ final class Feeder {
   }
 
   private Literal generateFor(Instruction infeed) {
-    if (!source.orElseThrow().hasStep(steps()) || shared.infeed().isClosed(index)) {
+    if (!source.orElseThrow().hasStep(steps()) || feeds.infeed().isClosed(index)) {
       throw exhausted(infeed);
     }
     Literal value = generate(shapeOf(infeed));
-    if (shared.signature().infeeds().size() > 1) {
+    if (feeds.signature().infeeds().size() > 1) {
       checkShape(infeed, value.shape());
     }
     counter.step();
@@ -154,7 +158,7 @@ final class Feeder {
   private DeviceValue dequeue(Instruction infeed) {
     DeviceValue value;
     try (var _ = replica.blockIn(infeed)) {
-      value = shared.infeed().take(index).orElseThrow(() -> exhausted(infeed));
+      value = feeds.infeed().take(index).orElseThrow(() -> exhausted(infeed));
     }
     try {
       checkShape(infeed, value.shape());
@@ -175,7 +179,7 @@ final class Feeder {
   }
 
   private void supplyAll() {
-    Shape shape = shared.signature().infeeds().getFirst();
+    Shape shape = feeds.signature().infeeds().getFirst();
     try {
       for (long step = 0; source.orElseThrow().hasStep(step); step++) {
         supply(Input.of(generate(shape)));
@@ -183,19 +187,19 @@ final class Feeder {
     } catch (RuntimeException | Error e) {
       boolean unwanted = e instanceof MillraceException it && it.fault() == Fault.WRONG_STATE;
       if (!unwanted) {
-        shared.cancellation().stop(ReplicaSet.failureOf(e));
+        feeds.cancellation().stop(Cancellation.causeFor(e));
       }
     } finally {
-      shared.infeed().closeQueue(index);
+      feeds.infeed().closeQueue(index);
     }
   }
 
   /** Short of memory, it waits for the program to free earlier values, if it has any. */
   private void supply(Input value) {
     while (true) {
-      boolean starving = replica.isWaitingOn(Opcode.INFEED) && !shared.infeed().isReady(index);
+      boolean starving = replica.isWaitingOn(Opcode.INFEED) && !feeds.infeed().isReady(index);
       try {
-        shared.infeed().supply(index, value);
+        feeds.infeed().supply(index, value);
         return;
       } catch (MemoryFullException e) {
         if (starving) {
@@ -216,7 +220,7 @@ final class Feeder {
   }
 
   private Shape shapeOf(Instruction infeed) {
-    return shapes.computeIfAbsent(infeed, Signature::fedShape);
+    return shapes.computeIfAbsent(infeed, HloModule::fedShape);
   }
 
   private HloException exhausted(Instruction infeed) {

@@ -1,4 +1,4 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.profile;
 
 import dev.millrace.compiler.kernel.Body;
 import dev.millrace.compiler.kernel.Convolution;
@@ -13,19 +13,20 @@ import dev.millrace.compiler.kernel.Sort;
 import dev.millrace.compiler.plan.Slot;
 import dev.millrace.compiler.plan.Step;
 import dev.millrace.hlo.WindowDimension;
+import dev.millrace.status.Profile;
 import java.util.List;
 
 /** What a profile says of one kernel, apart from its time. Equality is identity. */
-final class KernelProbe {
+public final class KernelProbe {
   private final Step.Launch launch;
   private final String name;
 
-  KernelProbe(Step.Launch launch, int number) {
+  public KernelProbe(Step.Launch launch, int number) {
     this.launch = launch;
     name = launch.kind() + "." + number;
   }
 
-  String name() {
+  public String name() {
     return name;
   }
 

@@ -1,12 +1,17 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.feed;
 
 import dev.millrace.device.DeviceContext;
 import dev.millrace.device.DeviceValue;
 import dev.millrace.device.Holdings;
+import dev.millrace.device.Input;
 import dev.millrace.device.Permit;
 import dev.millrace.device.SharedDevice;
+import dev.millrace.runtime.waiting.Cancellation;
+import dev.millrace.runtime.waiting.Deadline;
+import dev.millrace.status.FeedReceipt;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.Signature;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -27,15 +32,15 @@ public final class Infeed {
   private final Cancellation cancellation;
   private final List<InfeedQueue> queues;
 
-  Infeed(
+  public Infeed(
       Signature signature,
-      ReplicaOptions options,
+      FeedOptions options,
       Cancellation cancellation,
       List<DeviceContext> contexts) {
     this.signature = signature;
     this.cancellation = cancellation;
     depth = options.infeedDepth();
-    fedByClient = options.infeed().isEmpty();
+    fedByClient = options.source().isEmpty();
     queues = contexts.stream().map(InfeedQueue::new).toList();
     cancellation.wakeOnStop(this);
   }
@@ -118,7 +123,7 @@ public final class Infeed {
   }
 
   /** Frees what was never taken, once every copy that is under way has finished. */
-  synchronized void release() {
+  public synchronized void release() {
     queues.forEach(queue -> queue.abandoned = true);
     notifyAll();
     Deadline.NEVER.awaitUninterruptibly(this, () -> noneFilling(queues));

@@ -1,4 +1,4 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.waiting;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 

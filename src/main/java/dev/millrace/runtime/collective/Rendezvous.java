@@ -1,4 +1,4 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.collective;
 
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /** Where the replicas of one execution meet in collectives. */
-final class Rendezvous {
+public final class Rendezvous {
   private final Waits waits;
   private final Map<Key, Meeting> gathering = new HashMap<>();
 
@@ -35,7 +35,7 @@ final class Rendezvous {
     }
   }
 
-  Rendezvous(Waits waits) {
+  public Rendezvous(Waits waits) {
     this.waits = waits;
   }
 
@@ -45,15 +45,15 @@ final class Rendezvous {
    *
    * @return what each member brought, in the order of the group
    */
-  <T> List<T> meet(
-      Replica member,
+  public <T> List<T> meet(
+      int self,
+      int repeat,
       Instruction collective,
       List<Integer> group,
       Class<T> kind,
       T contribution,
       Consumer<List<T>> work) {
-    int self = member.position().device();
-    Key key = Key.of(collective, group, member.repeat());
+    Key key = Key.of(collective, group, repeat);
     Meeting meeting;
     boolean last;
     synchronized (waits) {

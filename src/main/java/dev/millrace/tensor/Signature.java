@@ -1,15 +1,6 @@
-package dev.millrace.runtime;
+package dev.millrace.tensor;
 
-import dev.millrace.hlo.Computation;
-import dev.millrace.hlo.HloModule;
-import dev.millrace.hlo.Instruction;
-import dev.millrace.hlo.Opcode;
-import dev.millrace.tensor.Fault;
-import dev.millrace.tensor.MillraceException;
-import dev.millrace.tensor.Shape;
-import dev.millrace.tensor.TupleShape;
 import java.util.List;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -25,29 +16,19 @@ public record Signature(
     Shape result,
     List<Shape> infeeds,
     List<Shape> outfeeds) {
-  public static Signature of(HloModule module) {
-    Computation entry = module.entry();
-    return new Signature(
-        entry.parameters().stream().map(Instruction::name).toList(),
-        entry.parameters().stream().<Shape>map(p -> p.shape().withoutLayout()).toList(),
-        entry.root().shape().withoutLayout(),
-        shapes(module, Opcode.INFEED, Signature::fedShape),
-        shapes(module, Opcode.OUTFEED, outfeed -> outfeed.operand(0).shape().withoutLayout()));
-  }
-
   public boolean hasFeeds() {
     return !infeeds.isEmpty() || !outfeeds.isEmpty();
   }
 
   /** Refuses arguments that do not fit, with a message that starts with {@code prefix}. */
-  public void checkArguments(List<Input> arguments, String prefix) {
+  public void checkArguments(List<Shape> arguments, String prefix) {
     if (arguments.size() != parameters.size()) {
       throw invalid(
           "%sthe module takes %d arguments, but %d came; its signature is %s"
               .formatted(prefix, parameters.size(), arguments.size(), this));
     }
     for (int i = 0; i < parameters.size(); i++) {
-      Shape given = arguments.get(i).shape();
+      Shape given = arguments.get(i);
       if (!parameters.get(i).admits(given)) {
         throw invalid(
             "%sargument %d (%s) must be %s, not %s"
@@ -72,20 +53,10 @@ public record Signature(
         .collect(Collectors.joining(", ", "(", ") -> " + result));
   }
 
-  void checkHasInfeed() {
+  public void checkHasInfeed() {
     if (infeeds.isEmpty()) {
       throw invalid("the module has no infeed");
     }
-  }
-
-  /** The shape of an infeed's data, without its token. */
-  static Shape fedShape(Instruction infeed) {
-    return ((TupleShape) infeed.shape()).elements().getFirst().withoutLayout();
-  }
-
-  private static List<Shape> shapes(
-      HloModule module, Opcode opcode, Function<Instruction, Shape> shapeOf) {
-    return module.instructions(opcode::equals).map(shapeOf).distinct().toList();
   }
 
   private static MillraceException invalid(String message) {

@@ -1,19 +1,36 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.waiting;
 
+import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Whether an execution must stop, and why. The cause of the first stop is the one reported. */
 public final class Cancellation {
+  private static final Logger log = LoggerFactory.getLogger(Cancellation.class);
+
   private final List<Consumer<MillraceException>> listeners = new CopyOnWriteArrayList<>();
   private volatile @Nullable MillraceException cause;
   private volatile boolean stopped;
 
-  Cancellation() {}
+  /** What to report for anything that a thread of an execution has thrown. */
+  public static MillraceException causeFor(Throwable thrown) {
+    return switch (thrown) {
+      case MillraceException known -> known;
+      case OutOfMemoryError _ ->
+          new MillraceException(
+              Fault.BUSY, "the host is out of memory: " + thrown.getMessage(), thrown);
+      default -> {
+        log.error("An execution met a bug", thrown);
+        yield new MillraceException(Fault.DEVICE_FAILED, thrown.toString(), thrown);
+      }
+    };
+  }
 
   public boolean isStopped() {
     return stopped;
@@ -37,7 +54,7 @@ public final class Cancellation {
   }
 
   /** The listener may be called more than once. */
-  void onStop(Consumer<MillraceException> listener) {
+  public void onStop(Consumer<MillraceException> listener) {
     listeners.add(listener);
     if (stopped) {
       listener.accept(cause().orElseThrow());
@@ -48,7 +65,7 @@ public final class Cancellation {
    * Makes the execution a failure without stopping it. Whatever stops it later takes the blame, as
    * that may lose work which would have been finished. True if this is the first cause.
    */
-  synchronized boolean doom(MillraceException why) {
+  public synchronized boolean doom(MillraceException why) {
     boolean first = cause == null;
     if (first) {
       cause = why;
@@ -56,7 +73,7 @@ public final class Cancellation {
     return first;
   }
 
-  void stop(MillraceException why) {
+  public void stop(MillraceException why) {
     synchronized (this) {
       if (!stopped) {
         cause = why;
@@ -67,11 +84,11 @@ public final class Cancellation {
   }
 
   /** Listeners reach all of an execution, which a job that is only remembered must not keep. */
-  void forgetListeners() {
+  public void forgetListeners() {
     listeners.clear();
   }
 
-  Optional<MillraceException> cause() {
+  public Optional<MillraceException> cause() {
     return Optional.ofNullable(cause);
   }
 }

@@ -1,4 +1,4 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.feed;
 
 import dev.millrace.device.DeviceContext;
 import dev.millrace.device.DeviceValue;

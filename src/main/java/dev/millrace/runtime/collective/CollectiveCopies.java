@@ -1,6 +1,8 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.collective;
 
+import dev.millrace.compiler.plan.Slot;
 import dev.millrace.compiler.plan.Step;
+import dev.millrace.device.ByteRange;
 import dev.millrace.device.Event;
 import dev.millrace.device.Stream;
 import dev.millrace.hlo.Attributes;
@@ -12,6 +14,7 @@ import dev.millrace.tensor.Fault;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.function.Function;
+import java.util.function.IntConsumer;
 
 /**
  * Collectives as peer copies between compute streams, ordered by events. The last member to arrive
@@ -26,21 +29,28 @@ public final class CollectiveCopies {
   private final Instruction collective;
   private final int operandCount;
 
-  private record Member(Frame frame, Step.Collective step, List<Action> folds) {
+  /**
+   * One replica's part in a collective.
+   *
+   * @param memory where a slot of its plan lies
+   * @param fold queues the combination of an operand's incoming value into its output
+   */
+  public record Member(
+      Step.Collective step,
+      DevicePosition position,
+      Stream stream,
+      Function<Slot, ByteRange> memory,
+      IntConsumer fold) {
     ByteRange input(int operand) {
-      return frame.range(step.transfers().get(operand).input());
+      return memory.apply(step.transfers().get(operand).input());
     }
 
     ByteRange output(int operand) {
-      return frame.range(step.transfers().get(operand).output());
+      return memory.apply(step.transfers().get(operand).output());
     }
 
     ByteRange incoming(int operand) {
-      return frame.range(step.transfers().get(operand).incoming());
-    }
-
-    Stream stream() {
-      return frame.stream();
+      return memory.apply(step.transfers().get(operand).incoming());
     }
   }
 
@@ -78,11 +88,9 @@ public final class CollectiveCopies {
     }
   }
 
-  static void run(Frame frame, Step.Collective step, List<Action> folds) {
-    Member self = new Member(frame, step, folds);
-    frame
-        .replica()
-        .meet(step.instruction(), Member.class, self, all -> new CollectiveCopies(all).queue());
+  /** Queues the work on the streams of a whole group. */
+  public static void queue(List<Member> members) {
+    new CollectiveCopies(members).queue();
   }
 
   private static boolean isMultiple(List<ArrayShape> wholes, List<ArrayShape> parts, int count) {
@@ -149,7 +157,7 @@ public final class CollectiveCopies {
     self.output(operand).copyFrom(valueOf.apply(members.getFirst()), self.stream());
     for (Member other : members.subList(1, members.size())) {
       self.incoming(operand).copyFrom(valueOf.apply(other), self.stream());
-      self.folds().get(operand).run(self.frame());
+      self.fold().accept(operand);
     }
   }
 
@@ -178,7 +186,7 @@ public final class CollectiveCopies {
   private void receive(int rank, int operand) {
     Member self = members.get(rank);
     ByteRange output = self.output(operand);
-    OptionalInt source = self.frame().replica().position().source(collective);
+    OptionalInt source = self.position().source(collective);
     if (source.isPresent()) {
       output.copyFrom(members.get(source.getAsInt()).input(operand), self.stream());
     } else {

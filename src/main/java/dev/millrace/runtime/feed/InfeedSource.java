@@ -1,6 +1,7 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.feed;
 
 import dev.millrace.tensor.Literal;
+import dev.millrace.tensor.Signature;
 import java.util.Optional;
 
 /**

@@ -1,6 +1,5 @@
-package dev.millrace.runtime;
+package dev.millrace.status;
 
-import dev.millrace.device.Timeline;
 import java.util.List;
 
 /**
@@ -10,7 +9,15 @@ import java.util.List;
  * @param timeline what each stream of each device did, over all repeats
  * @param omittedSpans how many more spans there were than the timeline keeps
  */
-public record Profile(List<KernelTime> kernels, List<Timeline.Span> timeline, long omittedSpans) {
+public record Profile(List<KernelTime> kernels, List<Span> timeline, long omittedSpans) {
+  /**
+   * One piece of work.
+   *
+   * @param startMicros since the execution was set up
+   */
+  public record Span(
+      String device, String stream, String name, double startMicros, double durationMicros) {}
+
   /**
    * One kernel. Its time, operations and bytes are totals over its launches.
    *

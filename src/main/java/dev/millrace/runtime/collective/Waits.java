@@ -1,9 +1,11 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.collective;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.runtime.waiting.Cancellation;
+import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.tensor.Fault;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -18,7 +20,7 @@ import java.util.function.Supplier;
  * Which replicas of one execution wait for which, so that a wait that will never end fails and says
  * why. Whatever they wait on is guarded by this object's monitor.
  */
-final class Waits {
+public final class Waits {
   private final Cancellation cancellation;
   private final Map<Integer, Wait> waiting = new HashMap<>();
   private final Set<Integer> ended = new HashSet<>();
@@ -28,7 +30,7 @@ final class Waits {
    */
   private record Wait(Instruction instruction, Supplier<List<Integer>> missing) {}
 
-  Waits(Cancellation cancellation) {
+  public Waits(Cancellation cancellation) {
     this.cancellation = cancellation;
     cancellation.wakeOnStop(this);
   }
@@ -60,16 +62,16 @@ final class Waits {
   }
 
   /** Says that a replica will do nothing more for the others. */
-  void leave(int replica) {
+  public void leave(int replica) {
     update(() -> ended.add(replica));
   }
 
   /** Whether so many replicas have left, or the execution has stopped, before the deadline. */
-  synchronized boolean awaitLeft(int count, Deadline deadline) {
+  public synchronized boolean awaitLeft(int count, Deadline deadline) {
     return deadline.await(this, () -> ended.size() == count || cancellation.isStopped());
   }
 
-  static String describe(Instruction instruction) {
+  public static String describe(Instruction instruction) {
     return instruction.opcode() + " '" + instruction.name() + "'";
   }
 

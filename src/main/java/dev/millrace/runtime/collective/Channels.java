@@ -1,4 +1,4 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.collective;
 
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Instruction;
@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.function.BooleanSupplier;
 
 /** The values that the replicas of one execution have sent, and that are yet to be received. */
-final class Channels {
+public final class Channels {
   /** On one route. XLA's devices hold none, and its pipelined loops run two trips ahead. */
   private static final int MAX_IN_FLIGHT = 16;
 
@@ -22,17 +22,17 @@ final class Channels {
 
   private record Message(Instruction send, Literal value) {}
 
-  Channels(Waits waits) {
+  public Channels(Waits waits) {
     this.waits = waits;
   }
 
-  void send(Instruction send, Route route, Literal value) {
+  public void send(Instruction send, Route route, Literal value) {
     Deque<Message> queue = queue(route);
     await(route.source(), send, route.target(), () -> queue.size() < MAX_IN_FLIGHT);
     waits.update(() -> queue.add(new Message(send, value)));
   }
 
-  Literal receive(Instruction done, Route route) {
+  public Literal receive(Instruction done, Route route) {
     Deque<Message> queue = queue(route);
     synchronized (waits) {
       await(route.target(), done, route.source(), () -> !queue.isEmpty());
@@ -42,7 +42,7 @@ final class Channels {
   }
 
   /** Once all replicas have ended. XLA would hang in a send that nothing receives. */
-  void checkAllReceived() {
+  public void checkAllReceived() {
     queues.forEach(
         (route, queue) -> {
           if (!queue.isEmpty()) {

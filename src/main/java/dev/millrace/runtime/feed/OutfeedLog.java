@@ -1,6 +1,9 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.feed;
 
-import dev.millrace.runtime.OutfeedPage.Entry;
+import dev.millrace.runtime.waiting.Cancellation;
+import dev.millrace.runtime.waiting.Deadline;
+import dev.millrace.status.OutfeedPage;
+import dev.millrace.status.OutfeedPage.Entry;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
@@ -43,11 +46,6 @@ public final class OutfeedLog {
 
   public OutfeedLog(OutfeedBudget budget) {
     this.budget = budget;
-  }
-
-  /** For an execution that has no outfeed. */
-  public static OutfeedLog unused() {
-    return new OutfeedLog(new OutfeedBudget(0, 0));
   }
 
   /**

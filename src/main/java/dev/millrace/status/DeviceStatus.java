@@ -1,4 +1,4 @@
-package dev.millrace.device;
+package dev.millrace.status;
 
 import java.util.Optional;
 
@@ -11,7 +11,7 @@ public record DeviceStatus(
     String id,
     String platform,
     Memory memory,
-    StreamPool.Counts streams,
+    Streams streams,
     Transfers transfers,
     Optional<String> failure) {
   /**
@@ -21,6 +21,9 @@ public record DeviceStatus(
    * @param constantBytes what the constants of cached executables hold, until it is needed
    */
   public record Memory(long usedBytes, long constantBytes, long limitBytes) {}
+
+  /** The first three count since the start; the last two are as of now. */
+  public record Streams(long created, long reused, long dropped, int borrowed, int idle) {}
 
   /**
    * The bulkhead, and the copies between host and device since the start.

@@ -1,4 +1,4 @@
-package dev.millrace.runtime;
+package dev.millrace.status;
 
 import java.util.Optional;
 

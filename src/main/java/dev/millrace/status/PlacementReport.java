@@ -1,4 +1,4 @@
-package dev.millrace.compiler.plan;
+package dev.millrace.status;
 
 import java.util.List;
 

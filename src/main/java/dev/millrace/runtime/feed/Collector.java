@@ -1,11 +1,13 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.feed;
 
+import dev.millrace.device.ByteRange;
 import dev.millrace.device.DeviceContext;
 import dev.millrace.device.DeviceValue;
 import dev.millrace.device.Holdings;
 import dev.millrace.device.MemoryFullException;
 import dev.millrace.device.Stream;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.runtime.waiting.Cancellation;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Literal;
@@ -22,11 +24,11 @@ import java.util.concurrent.CompletableFuture;
  *
  * <p>A value that the program has finished always reaches the log, even if the job stops meanwhile.
  */
-final class Collector {
+public final class Collector {
   private static final long MIN_OVERLAPPED_BYTES = 256 << 10;
 
-  private final Replica replica;
-  private final Replica.Shared shared;
+  private final FedReplica replica;
+  private final Feeds feeds;
   private final int index;
   private final DeviceContext context;
   private final StepCounter counter;
@@ -34,12 +36,12 @@ final class Collector {
 
   private record Pending(Instruction outfeed, CompletableFuture<Void> logged) {}
 
-  Collector(Replica replica, Replica.Shared shared) {
+  public Collector(FedReplica replica, Feeds feeds) {
     this.replica = replica;
-    this.shared = shared;
+    this.feeds = feeds;
     index = replica.position().device();
     context = replica.context();
-    counter = new StepCounter(shared.options().job(), index, "outfeed");
+    counter = new StepCounter(feeds.options().job(), index, "outfeed");
   }
 
   /** Whether a fed value is large enough to travel on a stream of its own. */
@@ -51,12 +53,12 @@ final class Collector {
     return bytes >= MIN_OVERLAPPED_BYTES && context.device().settings().separateStreams();
   }
 
-  long steps() {
+  public long steps() {
     return counter.steps();
   }
 
   /** Sends out a value that the compute stream will have written. */
-  void sendFrom(Instruction outfeed, List<ByteRange> sources) {
+  public void sendFrom(Instruction outfeed, List<ByteRange> sources) {
     Shape shape = outfeed.operand(0).shape();
     Optional<DeviceValue> staged =
         isWorthOverlapping(shape, context) ? stage(shape, sources) : Optional.empty();
@@ -67,13 +69,12 @@ final class Collector {
     finish();
     Runnable collect = () -> collect(staged.get());
     pending =
-        Optional.of(
-            new Pending(outfeed, CompletableFuture.runAsync(collect, shared.options().threads())));
+        Optional.of(new Pending(outfeed, CompletableFuture.runAsync(collect, feeds.threads())));
   }
 
-  void send(Instruction outfeed, Literal value) {
+  public void send(Instruction outfeed, Literal value) {
     finish();
-    if (!shared.options().outfeed().tryAppend(index, steps(), value)) {
+    if (!feeds.options().outfeed().tryAppend(index, steps(), value)) {
       try (var _ = replica.blockIn(outfeed)) {
         append(value);
       }
@@ -82,7 +83,7 @@ final class Collector {
   }
 
   /** Waits until the value that is on its way is in the log. */
-  void finish() {
+  public void finish() {
     if (pending.isPresent()) {
       try (var _ = replica.blockIn(pending.get().outfeed())) {
         pending.get().logged().join();
@@ -134,11 +135,11 @@ final class Collector {
       append(value);
       counter.step();
     } catch (RuntimeException | Error e) {
-      shared.cancellation().stop(ReplicaSet.failureOf(e));
+      feeds.cancellation().stop(Cancellation.causeFor(e));
     }
   }
 
   private void append(Literal value) {
-    shared.options().outfeed().append(index, steps(), value, shared.cancellation());
+    feeds.options().outfeed().append(index, steps(), value, feeds.cancellation());
   }
 }

@@ -1,4 +1,4 @@
-package dev.millrace.runtime;
+package dev.millrace.runtime.feed;
 
 import java.util.concurrent.atomic.AtomicLong;
 import org.slf4j.Logger;
