@@ -26,6 +26,7 @@
   <properties>
     <java.version>25</java.version>
     <archunit.version>1.5.1</archunit.version>
+    <commons-io.version>2.22.0</commons-io.version>
     <error-prone.version>2.53.0</error-prone.version>
     <google-java-format.version>1.36.1</google-java-format.version>
     <hazelcast.version>5.7.0</hazelcast.version>
@@ -95,6 +96,11 @@
     <dependency>
       <groupId>com.google.protobuf</groupId>
       <artifactId>protobuf-java</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>commons-io</groupId>
+      <artifactId>commons-io</artifactId>
+      <version>${commons-io.version}</version>
     </dependency>
     <dependency>
       <groupId>org.jspecify</groupId>

@@ -2,9 +2,9 @@ package dev.millrace.cli;
 
 import dev.millrace.compiler.shard.ShardUnrolling;
 import dev.millrace.engine.Limits;
+import dev.millrace.frontend.Program;
+import dev.millrace.frontend.ProgramReader;
 import dev.millrace.hlo.HloModule;
-import dev.millrace.hlo.text.HloParser;
-import dev.millrace.hlo.verify.HloVerifier;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Signature;
 import java.nio.file.Path;
@@ -33,7 +33,8 @@ final class CheckCommand implements Callable<Integer> {
     for (Path path : paths) {
       try {
         ModuleFile file = ModuleFile.read(path, limits);
-        String report = file.name() + ": " + describe(file.with(text -> verified(text, limits)));
+        String report =
+            file.name() + ": " + describe(file.with(program -> verified(program, limits)));
         command.commandLine().getOut().println(MillraceCommand.printable(report));
       } catch (ModuleFile.Diagnostic | MillraceException e) {
         int failure = MillraceCommand.failed(e, command.commandLine().getErr());
@@ -43,10 +44,8 @@ final class CheckCommand implements Callable<Integer> {
     return code;
   }
 
-  private static HloModule verified(String text, Limits limits) {
-    HloModule module = HloParser.parse(text, limits.parseOptions());
-    HloVerifier.verify(module);
-    return ShardUnrolling.apply(module);
+  private static HloModule verified(Program program, Limits limits) {
+    return ShardUnrolling.apply(ProgramReader.read(program, limits.parseOptions()));
   }
 
   private static String describe(HloModule module) {

@@ -1,20 +1,21 @@
 package dev.millrace.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.Limits;
+import dev.millrace.frontend.Program;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.text.SourceText;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.format.ReadBudget;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.function.Function;
+import org.apache.commons.io.input.BoundedInputStream;
 
-/** A module's text, and the name by which errors point into it. */
-record ModuleFile(String name, String text) {
+/** A program, and the name by which errors point into it. */
+record ModuleFile(String name, Program program) {
   /** An error in a module, in the form that editors and compilers share. */
   static final class Diagnostic extends RuntimeException {
     private static final long serialVersionUID = 1;
@@ -26,25 +27,27 @@ record ModuleFile(String name, String text) {
 
   /** The path {@code -} is standard input. A gzipped file is unpacked. */
   static ModuleFile read(Path path, Limits limits) {
-    int most = Math.clamp(limits.get(Limit.HLO_SIZE), 0, Integer.MAX_VALUE - 8);
     String name = path.toString().equals("-") ? "<stdin>" : path.toString();
     try (InputStream in = LocalFiles.open(path)) {
-      byte[] bytes = in.readNBytes(most + 1);
-      if (bytes.length > most) {
+      long most = limits.get(Limit.HLO_SIZE);
+      InputStream bounded =
+          BoundedInputStream.builder().setInputStream(in).setMaxCount(most + 1).get();
+      Program program = Program.read(bounded, ReadBudget.UNLIMITED);
+      if (program.size() > most) {
         throw new MillraceException(
             Fault.TOO_LARGE,
             "%s is longer than %d bytes (%s)".formatted(name, most, Limit.HLO_SIZE.property()));
       }
-      return new ModuleFile(name, new String(bytes, UTF_8));
+      return new ModuleFile(name, program);
     } catch (IOException e) {
       throw LocalFiles.refusal("read", path, e);
     }
   }
 
-  /** Applies an action to the text. A fault at a place in it becomes a {@link Diagnostic}. */
-  <T> T with(Function<String, T> action) {
+  /** Applies an action to the program. A fault at a place in it becomes a {@link Diagnostic}. */
+  <T> T with(Function<Program, T> action) {
     try {
-      return action.apply(text);
+      return action.apply(program);
     } catch (HloException e) {
       if (Exit.of(e.fault()) == Exit.BAD_MODULE) {
         throw new Diagnostic(at(e.line(), e.column(), "error: " + e.getMessage()), e);
@@ -59,7 +62,8 @@ record ModuleFile(String name, String text) {
     if (line < 1) {
       return name + ": " + message;
     }
-    String excerpt = SourceText.excerptWithCaret(text, line, column).indent(2).stripTrailing();
+    String excerpt =
+        SourceText.excerptWithCaret(program.text(), line, column).indent(2).stripTrailing();
     return "%s:%d:%d: %s\n%s".formatted(name, line, column, message, excerpt);
   }
 }

@@ -47,7 +47,8 @@ final class RunCommand implements Callable<Integer> {
         ProgressLine progress = new ProgressLine(err)) {
       progress.show(() -> "compiling");
       long start = System.nanoTime();
-      Executable executable = file.with(text -> engine.compile(text, options.compileOptions()));
+      Executable executable =
+          file.with(program -> engine.compile(program, options.compileOptions()));
       Duration compileTime = Duration.ofNanos(System.nanoTime() - start);
       output.checkHolds(executable.signature().result());
 
@@ -76,7 +77,7 @@ final class RunCommand implements Callable<Integer> {
                   () -> {
                     CompileOptions reference = executable.options().withPlatform("reference");
                     return inputs
-                        .describe(engine.invoke(engine.compile(file.text(), reference)))
+                        .describe(engine.invoke(engine.compile(file.program(), reference)))
                         .run();
                   },
                   line -> progress.around(() -> err.println(line)));

@@ -4,10 +4,9 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.millrace.compiler.shard.ShardUnrolling;
 import dev.millrace.device.MemoryBudget;
+import dev.millrace.frontend.ProgramReader;
 import dev.millrace.hlo.HloModule;
-import dev.millrace.hlo.text.HloParser;
 import dev.millrace.hlo.text.ParseOptions;
-import dev.millrace.hlo.verify.HloVerifier;
 import dev.millrace.runtime.Backend;
 import dev.millrace.runtime.PlanRunner;
 import dev.millrace.tensor.Fault;
@@ -26,8 +25,8 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
- * Takes text through the compiler, within the limits. The work runs on a thread of the engine's, so
- * that it has a deep stack and its caller can give up on it.
+ * Takes a program through the compiler, within the limits. The work runs on a thread of the
+ * engine's, so that it has a deep stack and its caller can give up on it.
  */
 final class Compilations {
   private final Platforms platforms;
@@ -86,9 +85,7 @@ final class Compilations {
                 return random.nextArray(shape);
               });
     }
-    HloModule parsed = HloParser.parse(source.text(), options);
-    HloVerifier.verify(parsed);
-    HloModule module = ShardUnrolling.apply(parsed);
+    HloModule module = ShardUnrolling.apply(ProgramReader.read(source.program(), options));
     return source.feedLoop().map(loop -> loop.around(module)).orElse(module);
   }
 

@@ -2,6 +2,10 @@ package dev.millrace.engine;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.millrace.frontend.Program;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
@@ -10,7 +14,7 @@ import java.util.OptionalLong;
 
 /** Everything that an executable is made from, and so what its id is a hash of. */
 record CompileKey(
-    String text,
+    Program program,
     String platform,
     boolean runHloPasses,
     OptionalLong elidedConstantSeed,
@@ -32,9 +36,10 @@ record CompileKey(
     try {
       MessageDigest digest = MessageDigest.getInstance("SHA-256");
       digest.update(header().getBytes(UTF_8));
-      return HexFormat.of().formatHex(digest.digest(text.getBytes(UTF_8)), 0, ID_BYTES);
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException("every JDK has SHA-256", e);
+      program.open().transferTo(new DigestOutputStream(OutputStream.nullOutputStream(), digest));
+      return HexFormat.of().formatHex(digest.digest(), 0, ID_BYTES);
+    } catch (NoSuchAlgorithmException | IOException e) {
+      throw new IllegalStateException("every JDK has SHA-256, and memory can be read", e);
     }
   }
 

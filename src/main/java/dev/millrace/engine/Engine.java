@@ -3,6 +3,7 @@ package dev.millrace.engine;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.millrace.device.SharedDevice;
+import dev.millrace.frontend.Program;
 import dev.millrace.status.DeviceStatus;
 import dev.millrace.tensor.Literal;
 import java.time.Duration;
@@ -70,7 +71,16 @@ public final class Engine implements AutoCloseable {
   }
 
   public Executable compile(String hlo, CompileOptions options) {
-    return executables.compile(hlo, options).executable();
+    return compile(Program.of(hlo), options);
+  }
+
+  /** The same for a program in any form, such as {@code Program.read(file)}. */
+  public Executable compile(Program program) {
+    return compile(program, CompileOptions.DEFAULTS);
+  }
+
+  public Executable compile(Program program, CompileOptions options) {
+    return executables.compile(program, options).executable();
   }
 
   /** Runs an executable once, and returns the result of its first replica. */

@@ -5,6 +5,7 @@ import dev.millrace.compiler.Compiler;
 import dev.millrace.compiler.dynamic.StaticModule;
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Step;
+import dev.millrace.frontend.Program;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
@@ -53,12 +54,12 @@ public final class Executable {
       profiledRunner = runner;
     }
     footprintBytes =
-        source.text().length()
+        source.program().size()
             + footprint(module)
             + plan.map(p -> footprint(p.module())).orElse(0L);
   }
 
-  /** A hash of the text and the options. */
+  /** A hash of the program and the options. */
   public String id() {
     return id;
   }
@@ -72,9 +73,14 @@ public final class Executable {
     return source.options();
   }
 
-  /** The text as it was given. */
+  /** The program as it was given. */
+  public Program program() {
+    return source.program();
+  }
+
+  /** The text as it was given; empty if the program is binary. */
   public String text() {
-    return source.text();
+    return program().text();
   }
 
   public Signature signature() {

@@ -1,12 +1,18 @@
 package dev.millrace.engine;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
-import static java.nio.file.StandardOpenOption.WRITE;
+import static java.nio.file.StandardOpenOption.APPEND;
 
+import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.format.ReadBudget;
+import java.io.BufferedInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -40,6 +46,7 @@ final class ExecutableStore {
   private static final String PARTIAL = ".partial";
   private static final String ENTRY_VERSION = "millrace-executable 1\n";
   private static final String NAMES_VERSION = "millrace-names 1";
+  private static final int LONGEST_HEADER = 1024;
   private static final Pattern ID = Pattern.compile("[0-9a-f]{32}");
   private static final Pattern NAME_LINE = Pattern.compile("(\\S+) (" + ID + ")");
   private static final Pattern HEADER =
@@ -85,8 +92,8 @@ final class ExecutableStore {
     if (!isId(id)) {
       return Optional.empty();
     }
-    try {
-      return Optional.of(parse(id, Files.readString(fileOf(id), UTF_8)));
+    try (InputStream in = new BufferedInputStream(Files.newInputStream(fileOf(id)))) {
+      return Optional.of(parse(id, in));
     } catch (NoSuchFileException _) {
       return Optional.empty();
     } catch (IOException | NumberFormatException e) {
@@ -101,7 +108,7 @@ final class ExecutableStore {
     if (bytesOldestFirst.containsKey(id) && read(id).isPresent()) {
       return;
     }
-    remember(id, replace(fileOf(id), ENTRY_VERSION + source.header() + source.text()));
+    remember(id, replace(fileOf(id), ENTRY_VERSION + source.header(), source.program().open()));
     if (bytes > mostBytes) {
       for (String other : List.copyOf(bytesOldestFirst.keySet())) {
         if (bytes > mostBytes && !other.equals(id) && !isKept.test(other)) {
@@ -147,18 +154,21 @@ final class ExecutableStore {
   synchronized void writeNames(Map<String, String> ids) {
     StringBuilder text = new StringBuilder(NAMES_VERSION).append('\n');
     new TreeMap<>(ids).forEach((name, id) -> text.append(name).append(' ').append(id).append('\n'));
-    replace(directory.resolve("names"), text.toString());
+    replace(directory.resolve("names"), text.toString(), InputStream.nullInputStream());
   }
 
-  private static CompileKey parse(String id, String content) throws IOException {
-    Matcher header = HEADER.matcher(content);
+  private static CompileKey parse(String id, InputStream in) throws IOException {
+    in.mark(LONGEST_HEADER);
+    Matcher header = HEADER.matcher(new String(in.readNBytes(LONGEST_HEADER), ISO_8859_1));
     if (!header.lookingAt()) {
       throw new IOException("it does not start as version 1 of the format does");
     }
+    in.reset();
+    in.skipNBytes(header.end());
     String seed = header.group(3);
     CompileKey source =
         new CompileKey(
-            content.substring(header.end()),
+            Program.read(in, ReadBudget.UNLIMITED),
             header.group(1),
             Boolean.parseBoolean(header.group(2)),
             seed == null ? OptionalLong.empty() : OptionalLong.of(Long.parseLong(seed)),
@@ -173,16 +183,16 @@ final class ExecutableStore {
   }
 
   /** Returns the size of the file. */
-  private long replace(Path file, String content) {
+  private long replace(Path file, String head, InputStream rest) {
     try {
       Path partial = Files.createTempFile(directory, "millrace-", PARTIAL);
       try {
-        byte[] encoded = content.getBytes(UTF_8);
-        try (FileChannel channel = FileChannel.open(Files.write(partial, encoded), WRITE)) {
+        try (FileChannel channel = FileChannel.open(Files.writeString(partial, head), APPEND)) {
+          rest.transferTo(Channels.newOutputStream(channel));
           channel.force(true);
         }
         Files.move(partial, file, ATOMIC_MOVE);
-        return encoded.length;
+        return Files.size(file);
       } finally {
         Files.deleteIfExists(partial);
       }

@@ -3,6 +3,7 @@ package dev.millrace.engine;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.millrace.device.MemoryFullException;
+import dev.millrace.frontend.Program;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.runtime.Backend;
 import dev.millrace.tensor.Fault;
@@ -63,17 +64,21 @@ public final class Executables {
             .orElseGet(() -> CompletableFuture.completedFuture(null));
   }
 
-  public Compilation compile(String hlo, CompileOptions options) {
-    if (hlo.length() > limits.get(Limit.HLO_SIZE)) {
+  public Compilation compile(String text, CompileOptions options) {
+    return compile(Program.of(text), options);
+  }
+
+  public Compilation compile(Program program, CompileOptions options) {
+    if (program.size() > limits.get(Limit.HLO_SIZE)) {
       throw Limit.HLO_SIZE.refusal(
           Fault.TOO_LARGE,
-          "the module has %d characters, and the limit is %d"
-              .formatted(hlo.length(), limits.get(Limit.HLO_SIZE)));
+          "the module has %d bytes, and the limit is %d"
+              .formatted(program.size(), limits.get(Limit.HLO_SIZE)));
     }
     String platform = options.platform().orElseGet(platforms::defaultName);
     return compile(
         new CompileKey(
-            hlo,
+            program,
             platform,
             options.runHloPasses(),
             options.elidedConstantSeed(),
@@ -86,7 +91,7 @@ public final class Executables {
       hits.increment();
       return new Compilation(executable, true, 0);
     }
-    return compile(executable.text(), options);
+    return compile(executable.program(), options);
   }
 
   public Optional<Executable> find(String idOrName) {

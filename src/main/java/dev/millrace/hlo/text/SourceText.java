@@ -11,14 +11,10 @@ public final class SourceText {
   private static final int SNIFFED_CHARACTERS = 4096;
   private static final Pattern FENCE = Pattern.compile("(?m)^[ \\t]{0,8}+(```|~~~).*+");
   private static final Pattern PYTHON_STRING = Pattern.compile("b?('''|\"\"\"|'|\")");
-  private static final Pattern MLIR =
-      Pattern.compile(
-          "(?m)^[ \\t]{0,8}+(module (@|\\{\\s*+func|attributes )|func\\.func |#loc|\"builtin\\.module\")"
-              + "|= \"?(stablehlo|mhlo)\\.\\w++[ \"]");
   private static final Pattern PROTO_TEXT =
       Pattern.compile("(?m)^(name: \"|entry_computation_name: |hlo_module \\{)");
   private static final Pattern BINARY = Pattern.compile("[\\x00-\\x08\\x0e-\\x1f]");
-  private static final String EXPORT = "jax.jit(f).lower(*args).as_text(dialect=\"hlo\")";
+  private static final String EXPORT = "jax.jit(f).lower(*args).as_text()";
 
   private SourceText() {}
 
@@ -54,10 +50,9 @@ public final class SourceText {
         + "^";
   }
 
-  /** The text without a byte-order mark, Python's quoting, or a Markdown page around it. */
-  static String unwrap(String text) {
-    String unmarked = text.startsWith("\ufeff") ? text.substring(1) : text;
-    String plain = unquote(unfence(unmarked));
+  /** The text without Python's quoting or a Markdown page around it. */
+  public static String unwrap(String text) {
+    String plain = unquote(unfence(text));
     return plain.indexOf('\n') < 0 ? plain.replace('\r', '\n') : plain;
   }
 
@@ -98,23 +93,18 @@ public final class SourceText {
   static HloException explain(String text, HloException error) {
     String head = text.substring(0, Math.min(text.length(), SNIFFED_CHARACTERS));
     String advice = advice(head);
-    return advice.isEmpty() || (head.contains("HloModule ") && !head.startsWith("ML"))
+    return advice.isEmpty() || head.contains("HloModule ")
         ? error
         : new HloException(Fault.HLO_SYNTAX, advice, error.line(), error.column());
   }
 
   private static String advice(String head) {
-    if (MLIR.matcher(head).find() || (head.startsWith("ML") && BINARY.matcher(head).find())) {
-      return "this is StableHLO (MLIR), not HLO text; export with " + EXPORT;
+    if (BINARY.matcher(head).find()) {
+      return "this is no program: it is not text (UTF-8, or UTF-16 with a byte-order mark), a"
+          + " StableHLO artifact, a jax.export file or an HLO proto";
     }
-    if (head.length() > 8 && head.substring(2, 8).matches("(?s)(\\x00.){3}|(.\\x00){3}")) {
-      return "this text is in UTF-16; save it as UTF-8";
-    }
-    if (BINARY.matcher(head).find() || PROTO_TEXT.matcher(head).find()) {
-      return "this looks like a serialized HloModuleProto, not HLO text; convert it with"
-          + " jaxlib.xla_client.XlaComputation(data).as_hlo_text(print_large_constants=True), or"
-          + " export with "
-          + EXPORT;
+    if (PROTO_TEXT.matcher(head).find()) {
+      return "this is a proto in text format; send the binary proto, or export with " + EXPORT;
     }
     return head.stripLeading().startsWith("{ lambda")
         ? "this is a jaxpr, not HLO text; export with " + EXPORT

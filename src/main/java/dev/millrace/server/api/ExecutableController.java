@@ -120,7 +120,7 @@ final class ExecutableController {
     String platform = asked.orElse(executable.platform());
     exchange
         .reply()
-        .text(Problem.quoting(executable.text(), () -> executables.code(executable, platform)));
+        .text(Problem.quoting(executable.program(), () -> executables.code(executable, platform)));
   }
 
   private ExecutableJson view() {

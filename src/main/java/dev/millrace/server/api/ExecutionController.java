@@ -56,7 +56,7 @@ final class ExecutionController {
             .read()
             .keepOnDevice(output == OutputStyle.BUFFERS);
     if (wantsJob(exchange, options) || executable.signature().hasFeeds()) {
-      Job job = Problem.quoting(executable.text(), invocation::submit);
+      Job job = Problem.quoting(executable.program(), invocation::submit);
       jobs.remember(job, compilation, output);
       catalog.publish(job);
       exchange
@@ -68,7 +68,7 @@ final class ExecutionController {
       LiteralFormat format = exchange.reply().acceptedFormat();
       checkFormat(format, executable, output, options);
       invocation.cancelWhen(exchange.watchForHangUp());
-      Result result = Problem.quoting(executable.text(), invocation::run);
+      Result result = Problem.quoting(executable.program(), invocation::run);
       if (output != OutputStyle.BUFFERS) {
         // They stay in memory for as long as the client takes to read them.
         result.values().forEach(value -> exchange.budget().charge(value.shape()));

@@ -59,7 +59,7 @@ final class InfeedController {
     FeedReceipt receipt = job.feed(values, replica, step, wait);
     exchange.recycleValues();
     if (receipt.refusal().isPresent()) {
-      throw Problem.of(receipt.refusal().get(), "").with("nextStep", receipt.nextStep()).raise();
+      throw Problem.of(receipt.refusal().get()).with("nextStep", receipt.nextStep()).raise();
     }
     exchange
         .reply()

@@ -73,7 +73,8 @@ final class JobJson {
     status
         .problem()
         .ifPresentOrElse(
-            problem -> Problem.of(problem, job.executable().text()).write(json), json::writeNull);
+            problem -> Problem.of(problem, job.executable().program()).write(json),
+            json::writeNull);
   }
 
   // A list can show a job a moment before its request has been noted.

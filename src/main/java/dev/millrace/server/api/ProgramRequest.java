@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.engine.Executables;
 import dev.millrace.engine.GivenArguments;
+import dev.millrace.frontend.Program;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Payload;
@@ -50,7 +51,7 @@ final class ProgramRequest {
         exchange.query(
             Stream.concat(ProgramSource.OPTIONS.stream(), known.stream()).toArray(String[]::new));
     this.program = new ProgramSource(executables, catalog, options);
-    options.text("hlo").ifPresent(program::setText);
+    options.text("hlo").map(Program::of).ifPresent(program::set);
     for (String name : STRUCTURED) {
       options
           .text(name)
@@ -90,7 +91,7 @@ final class ProgramRequest {
     } else if (body.isJsonDocument()) {
       exchange.readJson(body.stream(), this::readFields);
     } else {
-      program.setText(exchange.readText(body));
+      program.set(exchange.readProgram(body));
     }
   }
 
@@ -120,7 +121,7 @@ final class ProgramRequest {
       return;
     }
     switch (name) {
-      case "hlo" -> program.setText(Json.string(json, name));
+      case "hlo" -> program.set(Program.of(Json.string(json, name)));
       case "arguments" -> arguments.read(json, exchange.budget());
       case "replicaArguments" -> readReplicaArguments(json);
       case "infeed", "feedLoop" -> readGroup(name, json);
@@ -166,7 +167,7 @@ final class ProgramRequest {
       int position = Integer.parseInt(numbered.group(1));
       arguments.put(position, readLiteral("argument " + position, part, rawShape(position)));
     } else if (name.equals("hlo")) {
-      program.setText(exchange.readText(part));
+      program.set(exchange.readProgram(part));
     } else if (name.equals("arguments") && part.format(null) != LiteralFormat.JSON) {
       readArgumentFile(part);
     } else if (STRUCTURED.contains(name)) {

@@ -6,6 +6,7 @@ import dev.millrace.engine.Executable;
 import dev.millrace.engine.Executables;
 import dev.millrace.engine.FeedLoop;
 import dev.millrace.engine.Invocation;
+import dev.millrace.frontend.Program;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Problem;
 import dev.millrace.tensor.Shape;
@@ -31,7 +32,7 @@ final class ProgramSource {
   private final Executables executables;
   private final Catalog catalog;
   private final Options options;
-  private @Nullable String text;
+  private @Nullable Program given;
   private @Nullable Compilation early;
 
   ProgramSource(Executables executables, Catalog catalog, Options options) {
@@ -40,15 +41,15 @@ final class ProgramSource {
     this.options = options;
   }
 
-  void setText(String hlo) {
-    if (text != null) {
+  void set(Program program) {
+    if (given != null) {
       throw Refusals.invalid("hlo is given twice");
     }
-    text = hlo;
+    given = program;
   }
 
   boolean isGiven() {
-    return text != null || options.text("executable").isPresent();
+    return given != null || options.text("executable").isPresent();
   }
 
   /** The shapes of the parameters, while the rest of the request is still being read. */
@@ -61,14 +62,14 @@ final class ProgramSource {
 
   Compilation compile() {
     Optional<String> id = options.text("executable");
-    if (id.isPresent() == (text != null)) {
+    if (id.isPresent() == (given != null)) {
       throw Refusals.invalid(
           id.isPresent()
               ? "give hlo or executable, not both"
               : "give hlo, the text of a module, or executable, the id of a compiled one");
     }
     Compilation compilation =
-        text != null ? compile(text) : recompile(catalog.executable(id.orElseThrow()));
+        given != null ? compile(given) : recompile(catalog.executable(id.orElseThrow()));
     catalog.publish(compilation.executable());
     // It is cached by now, but it was this request that did the work.
     return early != null && early.executable().id().equals(compilation.executable().id())
@@ -76,13 +77,13 @@ final class ProgramSource {
         : compilation;
   }
 
-  private Compilation compile(String hlo) {
+  private Compilation compile(Program hlo) {
     return Problem.quoting(hlo, () -> executables.compile(hlo, over(baseFor(hlo))));
   }
 
   private Compilation recompile(Executable executable) {
     return Problem.quoting(
-        executable.text(), () -> executables.recompile(executable, over(executable.options())));
+        executable.program(), () -> executables.recompile(executable, over(executable.options())));
   }
 
   private CompileOptions over(CompileOptions base) {
@@ -101,8 +102,8 @@ final class ProgramSource {
   }
 
   /** The seed is part of the id only where there are elided constants for it to fill. */
-  private CompileOptions baseFor(String hlo) {
-    return options.flag("random").orElse(false) && hlo.contains("{...}")
+  private CompileOptions baseFor(Program hlo) {
+    return options.flag("random").orElse(false) && hlo.text().contains("{...}")
         ? CompileOptions.DEFAULTS.withRandomElidedConstants(
             options.number("seed", Long.MIN_VALUE).orElse(0L))
         : CompileOptions.DEFAULTS;

@@ -11,6 +11,7 @@ import dev.millrace.engine.Executable;
 import dev.millrace.engine.Executables;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.Limits;
+import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.time.Duration;
@@ -21,13 +22,14 @@ import java.util.Set;
 import java.util.regex.Pattern;
 
 /**
- * The text and options of executables, and their names. An id is a hash of the text and options, so
- * a pod that compiles them arrives at the same id.
+ * The programs and options of executables, and their names. An id is a hash of both, so a pod that
+ * compiles them arrives at the same id.
  */
 final class SharedExecutables {
   private static final Pattern ID = Pattern.compile("[0-9a-f]{32}");
 
-  record Source(String text, CompileOptions options) {}
+  @SuppressWarnings("ArrayRecordComponent") // It only travels, as JSON.
+  record Source(byte[] program, CompileOptions options) {}
 
   record Use(long characters, long lastMillis) {}
 
@@ -70,9 +72,10 @@ final class SharedExecutables {
 
   void publish(Executable executable) {
     if (justPublished.getIfPresent(executable) == null) {
-      uses.put(executable.id(), new Use(executable.text().length(), System.currentTimeMillis()));
+      uses.put(executable.id(), new Use(executable.program().size(), System.currentTimeMillis()));
       if (!sources.has(executable.id())) {
-        sources.put(executable.id(), new Source(executable.text(), executable.options()));
+        sources.put(
+            executable.id(), new Source(executable.program().toByteArray(), executable.options()));
       }
       justPublished.put(executable, true);
     }
@@ -115,7 +118,7 @@ final class SharedExecutables {
   }
 
   private Executable compile(Source source) {
-    return local.compile(source.text(), source.options()).executable();
+    return local.compile(Program.of(source.program()), source.options()).executable();
   }
 
   private void remove(String id) {

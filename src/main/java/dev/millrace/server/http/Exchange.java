@@ -1,12 +1,11 @@
 package dev.millrace.server.http;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.ReadBudget;
 import dev.millrace.tensor.format.Refusals;
+import dev.millrace.tensor.format.Text;
 import dev.millrace.tensor.format.UncheckedValue;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -184,13 +183,12 @@ public final class Exchange implements AutoCloseable {
     return drafts;
   }
 
-  /** Reads UTF-8, or UTF-16 after a byte-order mark. */
   public String readText(Payload body) throws IOException {
-    long[] length = {0};
-    byte[] bytes =
-        new MeteredInput(body.stream(), count -> admitText(length[0] += count)).readAllBytes();
-    boolean wide = bytes.length >= 2 && (bytes[0] ^ bytes[1]) == 1 && (bytes[0] | 1) == -1;
-    return new String(bytes, wide ? UTF_16 : UTF_8);
+    return Text.read(asText(body));
+  }
+
+  public Program readProgram(Payload body) throws IOException {
+    return Program.read(body.isBinaryProgram() ? body.stream() : asText(body), memory);
   }
 
   /** Streams the parts of a multipart body, in order. Nothing is written to disk. */
@@ -221,6 +219,11 @@ public final class Exchange implements AutoCloseable {
     if (decompressor != null) {
       decompressor.close();
     }
+  }
+
+  private InputStream asText(Payload body) {
+    long[] length = {0};
+    return new MeteredInput(body.stream(), count -> admitText(length[0] += count));
   }
 
   private InputStream decompressed(InputStream in) throws IOException {

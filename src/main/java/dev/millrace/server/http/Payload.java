@@ -2,6 +2,7 @@ package dev.millrace.server.http;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.millrace.frontend.ProgramFormat;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.LiteralFormat;
@@ -11,6 +12,7 @@ import dev.millrace.tensor.format.UncheckedValue;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PushbackInputStream;
+import java.lang.foreign.MemorySegment;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -65,6 +67,10 @@ public final class Payload {
 
   public boolean isJsonDocument() {
     return JSON_DOCUMENT.matcher(new String(start, ISO_8859_1)).lookingAt();
+  }
+
+  public boolean isBinaryProgram() {
+    return !ProgramFormat.of(MemorySegment.ofArray(start)).isText();
   }
 
   public boolean saysBinary() {

@@ -1,5 +1,6 @@
 package dev.millrace.server.http;
 
+import dev.millrace.frontend.Program;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.text.SourceText;
 import dev.millrace.tensor.Fault;
@@ -63,24 +64,28 @@ public record Problem(
     return new Problem(status, code, detail, Map.of());
   }
 
-  /** {@code text} is the module that an error in HLO is quoted from. */
-  public static Problem of(MillraceException refusal, String text) {
-    Problem problem = of(refusal.fault(), String.valueOf(refusal.getMessage()));
+  public static Problem of(MillraceException refusal) {
+    return of(refusal.fault(), String.valueOf(refusal.getMessage()));
+  }
+
+  /** {@code program} is what an error in HLO is quoted from. */
+  public static Problem of(MillraceException refusal, Program program) {
+    Problem problem = of(refusal);
     if (refusal instanceof HloException hlo && hlo.line() > 0) {
       return problem
           .with("line", hlo.line())
           .with("column", hlo.column())
-          .with("excerpt", SourceText.excerpt(text, hlo.line(), hlo.column()));
+          .with("excerpt", SourceText.excerpt(program.text(), hlo.line(), hlo.column()));
     }
     return problem;
   }
 
-  /** Runs {@code action}, and gives an error in HLO its excerpt from {@code text}. */
-  public static <T> T quoting(String text, Supplier<T> action) {
+  /** Runs {@code action}, and gives an error in HLO its excerpt from {@code program}. */
+  public static <T> T quoting(Program program, Supplier<T> action) {
     try {
       return action.get();
     } catch (HloException e) {
-      throw of(e, text).raise();
+      throw of(e, program).raise();
     }
   }
 

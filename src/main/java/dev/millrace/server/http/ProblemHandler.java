@@ -29,7 +29,7 @@ public final class ProblemHandler {
   public static Problem problemOf(Throwable failure) {
     return switch (failure) {
       case Problem.Raised raised -> raised.problem();
-      case MillraceException refusal -> Problem.of(refusal, "");
+      case MillraceException refusal -> Problem.of(refusal);
       case NoResourceFoundException _, NoHandlerFoundException _ ->
           Problem.of(Fault.NOT_FOUND, "there is no such route: /swagger-ui.html lists them");
       case ErrorResponse error ->

@@ -8,9 +8,13 @@ import java.util.Iterator;
 import java.util.List;
 
 /** Reads memory segments one after another. */
-final class SegmentInput extends InputStream {
+public final class SegmentInput extends InputStream {
   private final Iterator<MemorySegment> segments;
   private MemorySegment rest = MemorySegment.NULL;
+
+  public SegmentInput(MemorySegment segment) {
+    this(List.of(segment));
+  }
 
   SegmentInput(List<MemorySegment> segments) {
     this.segments = segments.iterator();

@@ -3,6 +3,7 @@ package dev.millrace.tensor.format;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.millrace.tensor.HostMemory;
+import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.foreign.MemorySegment;
@@ -10,7 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Bytes of a length that is not known in advance. All but the first few lie off the heap. */
-final class Spool extends OutputStream {
+public final class Spool extends OutputStream {
   private static final long FIRST_CHUNK = 256;
   private static final long LARGEST_CHUNK = 16 << 20;
 
@@ -21,6 +22,20 @@ final class Spool extends OutputStream {
 
   Spool(ReadBudget budget) {
     this.budget = budget;
+  }
+
+  /** The rest of a stream, in one piece. The budget is charged for one copy. */
+  public static MemorySegment readAll(InputStream in, ReadBudget budget) throws IOException {
+    Spool spool = new Spool(budget);
+    in.transferTo(spool);
+    MemorySegment whole = HostMemory.allocate(spool.size);
+    long done = 0;
+    for (MemorySegment chunk : spool.chunks) {
+      long count = Math.min(chunk.byteSize(), spool.size - done);
+      MemorySegment.copy(chunk, 0, whole, done, count);
+      done += count;
+    }
+    return whole;
   }
 
   @Override

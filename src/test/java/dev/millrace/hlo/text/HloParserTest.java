@@ -37,7 +37,6 @@ class HloParserTest {
     return Stream.of(
         PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "\r"),
-        "\ufeff" + PLAIN,
         PLAIN.replace("  ", "\t").replace(" = ", "\u00a0=\t"),
         PLAIN.replace("\n", " // it's }\n").replace("(x)", "(/*index=0*/x)"),
         PLAIN.replace("HloModule module", ""),
@@ -182,10 +181,8 @@ class HloParserTest {
 
   @Test
   void namesOtherFormatsAndHowToGetHlo() {
-    assertThat(refusal("module @jit_f attributes {mhlo.num_replicas = 1 : i32} {\n}"))
-        .hasMessageContainingAll("StableHLO", "as_text(dialect=\"hlo\")");
-    assertThat(refusal("\n\u000bjit__lambda\u0012\u0006main.1\u001a"))
-        .hasMessageContainingAll("HloModuleProto", "as_hlo_text(");
+    assertThat(refusal("{ lambda ; a:f32[]. let in (a,) }")).hasMessageContaining("jaxpr");
+    assertThat(refusal("H\0l\0o\0")).hasMessageContaining("byte-order mark");
     assertThat(refusal("")).hasMessageContaining("expected a computation");
   }
 

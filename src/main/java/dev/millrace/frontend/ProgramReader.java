@@ -1,0 +1,29 @@
+package dev.millrace.frontend;
+
+import dev.millrace.hlo.HloException;
+import dev.millrace.hlo.HloModule;
+import dev.millrace.hlo.text.HloParser;
+import dev.millrace.hlo.text.ParseOptions;
+import dev.millrace.hlo.verify.HloVerifier;
+import dev.millrace.tensor.Fault;
+
+/** Reads a program of any form. Nothing leaves it unverified. */
+public final class ProgramReader {
+  private ProgramReader() {}
+
+  public static HloModule read(Program program, ParseOptions options) {
+    HloModule module =
+        switch (program.format()) {
+          case HLO_TEXT -> HloParser.parse(program.text(), options);
+          case STABLEHLO_TEXT, STABLEHLO_BYTECODE, JAX_EXPORT, HLO_MODULE_PROTO, HLO_PROTO ->
+              throw new HloException(
+                  Fault.HLO_SYNTAX,
+                  "this is %s; export with jax.jit(f).lower(*args).as_text(dialect=\"hlo\")"
+                      .formatted(program.format()),
+                  0,
+                  0);
+        };
+    HloVerifier.verify(module);
+    return module;
+  }
+}
