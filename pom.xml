@@ -26,6 +26,7 @@
   <properties>
     <java.version>25</java.version>
     <archunit.version>1.5.1</archunit.version>
+    <commons-fileupload.version>2.0.0-M5</commons-fileupload.version>
     <commons-io.version>2.22.0</commons-io.version>
     <error-prone.version>2.53.0</error-prone.version>
     <google-java-format.version>1.36.1</google-java-format.version>
@@ -87,6 +88,11 @@
     <dependency>
       <groupId>org.apache.httpcomponents.client5</groupId>
       <artifactId>httpclient5</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-fileupload2-jakarta-servlet6</artifactId>
+      <version>${commons-fileupload.version}</version>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>

@@ -1,10 +1,11 @@
 package dev.millrace.server.api;
 
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Engine;
+import dev.millrace.engine.Value;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
-import dev.millrace.server.http.Reply;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.Literal;
@@ -16,6 +17,7 @@ import dev.millrace.tensor.format.UncheckedValue;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.SequencedMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
@@ -24,10 +26,19 @@ import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RestController;
-import tools.jackson.core.JsonGenerator;
 
 @RestController
 final class BufferController {
+  private record BufferJson(String id, String shape, String device, long bytes, long paddedBytes) {
+    BufferJson(Buffer it) {
+      this(it.id(), it.shape().toString(), it.device(), it.bytes(), it.paddedBytes());
+    }
+  }
+
+  /** A file of one array also answers as that array alone would. */
+  private record ArchiveJson(
+      @JsonUnwrapped @Nullable BufferJson only, Map<String, BufferJson> buffers) {}
+
   private final Engine engine;
   private final Catalog catalog;
 
@@ -49,7 +60,7 @@ final class BufferController {
     if (shape == null && drafts.getFirst() instanceof UncheckedValue.Archive archive) {
       SequencedMap<String, Buffer> buffers = uploadAll(archive, place, exchange);
       catalog.publish(List.copyOf(buffers.values()));
-      replyWithAll(buffers, exchange.reply());
+      exchange.reply().status(HttpStatus.CREATED).json(json(buffers));
     } else {
       Buffer buffer = upload(drafts.getFirst(), shape, place, exchange);
       catalog.publish(List.of(buffer));
@@ -57,7 +68,7 @@ final class BufferController {
           .reply()
           .status(HttpStatus.CREATED)
           .location("/buffers/" + buffer.id())
-          .json(json -> write(buffer, json));
+          .json(new BufferJson(buffer));
     }
   }
 
@@ -65,7 +76,9 @@ final class BufferController {
   @Routed(To.ALL_BUFFERS)
   void list(Exchange exchange) throws IOException {
     exchange.query();
-    exchange.reply().list(engine.buffers().list(exchange.owner()), BufferController::write);
+    exchange
+        .reply()
+        .json(engine.buffers().list(exchange.owner()).stream().map(BufferJson::new).toList());
   }
 
   @GetMapping("/buffers/{id}")
@@ -78,7 +91,7 @@ final class BufferController {
     exchange.budget().charge(buffer.shape());
     Literal literal = buffer.literal();
     if (format == LiteralFormat.JSON) {
-      exchange.reply().json(json -> output.write(literal, json));
+      exchange.reply().json(output.json(Value.of(literal)));
     } else {
       exchange.reply().literal(format, literal);
     }
@@ -132,33 +145,9 @@ final class BufferController {
     return buffers;
   }
 
-  /** A file of one array also answers as that array alone would. */
-  private static void replyWithAll(SequencedMap<String, Buffer> buffers, Reply reply)
-      throws IOException {
-    reply
-        .status(HttpStatus.CREATED)
-        .json(
-            json -> {
-              json.writeStartObject();
-              if (buffers.size() == 1) {
-                writeFields(buffers.firstEntry().getValue(), json);
-              }
-              json.writeObjectPropertyStart("buffers");
-              buffers.forEach((name, buffer) -> write(buffer, json.writeName(name)));
-              json.writeEndObject().writeEndObject();
-            });
-  }
-
-  private static void write(Buffer buffer, JsonGenerator json) {
-    writeFields(buffer, json.writeStartObject());
-    json.writeEndObject();
-  }
-
-  private static void writeFields(Buffer buffer, JsonGenerator json) {
-    json.writeStringProperty("id", buffer.id())
-        .writeStringProperty("shape", buffer.shape().toString())
-        .writeStringProperty("device", buffer.device())
-        .writeNumberProperty("bytes", buffer.bytes())
-        .writeNumberProperty("paddedBytes", buffer.paddedBytes());
+  private static ArchiveJson json(SequencedMap<String, Buffer> buffers) {
+    SequencedMap<String, BufferJson> all = new LinkedHashMap<>();
+    buffers.forEach((name, buffer) -> all.put(name, new BufferJson(buffer)));
+    return new ArchiveJson(all.size() == 1 ? all.firstEntry().getValue() : null, all);
   }
 }

@@ -108,7 +108,7 @@ final class ExecutableController {
         new Graph(
             module(executable, stage), executable.plan().filter(_ -> stage == Stage.OPTIMIZED));
     switch (options.choice("format", GraphFormat.class).orElse(GraphFormat.JSON)) {
-      case JSON -> exchange.reply().json(graph::write);
+      case JSON -> exchange.reply().json(graph.json());
       case DOT -> exchange.reply().text(graph.toDot());
     }
   }

@@ -63,7 +63,7 @@ final class ExecutionController {
           .reply()
           .status(HttpStatus.ACCEPTED)
           .location("/jobs/" + job.id())
-          .json(json -> jobs.write(job, job.status(), output, json));
+          .json(jobs.json(job, job.status(), output));
     } else {
       LiteralFormat format = exchange.reply().acceptedFormat();
       checkFormat(format, executable, output, options);
@@ -108,18 +108,10 @@ final class ExecutionController {
   private static void reply(
       Exchange exchange, LiteralFormat format, Outcome outcome, OutputStyle output)
       throws IOException {
-    if (format != LiteralFormat.JSON) {
+    if (format == LiteralFormat.JSON) {
+      exchange.reply().json(outcome.json(output));
+    } else {
       outcome.send(format, exchange.reply());
-      return;
     }
-    exchange
-        .reply()
-        .json(
-            json -> {
-              json.writeStartObject();
-              Outcome.writeProgram(outcome.compilation(), json);
-              outcome.writeFields(output, json);
-              json.writeEndObject();
-            });
   }
 }

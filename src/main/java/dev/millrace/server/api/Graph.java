@@ -13,14 +13,29 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
-import tools.jackson.core.JsonGenerator;
 
 /** A module as nodes and edges. Names are not unique after the passes, so nodes have numbers. */
 final class Graph {
+  record GraphJson(int entry, List<Subgraph> computations, List<Kernel> kernels) {}
+
+  record Subgraph(String name, int root, List<Node> nodes) {}
+
+  record Node(
+      int id,
+      String name,
+      String opcode,
+      String shape,
+      int line,
+      List<Integer> operands,
+      List<Integer> calls,
+      SortedSet<String> sides) {}
+
+  record Kernel(String kind, List<Integer> lines) {}
+
   private final List<Computation> computations;
   private final Map<Computation, Integer> computationNumbers = new HashMap<>();
   private final Map<Instruction, Integer> nodeNumbers = new HashMap<>();
-  private final List<Step.Launch> kernels = new ArrayList<>();
+  private final List<Kernel> kernels = new ArrayList<>();
 
   /** Keyed by the names of a computation and of an instruction in it. */
   private final Map<List<String>, SortedSet<String>> sides = new HashMap<>();
@@ -34,26 +49,9 @@ final class Graph {
     plan.ifPresent(this::annotate);
   }
 
-  void write(JsonGenerator json) {
-    json.writeStartObject()
-        .writeNumberProperty("entry", computations.size() - 1)
-        .writeArrayPropertyStart("computations");
-    for (Computation computation : computations) {
-      json.writeStartObject()
-          .writeStringProperty("name", computation.name())
-          .writeNumberProperty("root", number(computation.root()))
-          .writeArrayPropertyStart("nodes");
-      computation.instructions().forEach(node -> writeNode(computation, node, json));
-      json.writeEndArray().writeEndObject();
-    }
-    json.writeEndArray().writeArrayPropertyStart("kernels");
-    for (Step.Launch kernel : kernels) {
-
-      json.writeStartObject().writeStringProperty("kind", kernel.kind());
-      writeNumbers("lines", kernel.lines(), json);
-      json.writeEndObject();
-    }
-    json.writeEndArray().writeEndObject();
+  GraphJson json() {
+    return new GraphJson(
+        computations.size() - 1, computations.stream().map(this::json).toList(), kernels);
   }
 
   /** For Graphviz. */
@@ -79,7 +77,7 @@ final class Graph {
   private void annotate(Plan plan) {
     for (Step step : plan.allSteps()) {
       if (step instanceof Step.Launch launch) {
-        kernels.add(launch);
+        kernels.add(new Kernel(launch.kind(), launch.lines()));
       }
     }
     for (PlacementReport.Cluster cluster : plan.placement().clusters()) {
@@ -91,33 +89,26 @@ final class Graph {
     }
   }
 
-  private void writeNode(Computation computation, Instruction node, JsonGenerator json) {
-    json.writeStartObject()
-        .writeNumberProperty("id", number(node))
-        .writeStringProperty("name", node.name())
-        .writeStringProperty("opcode", node.opcode().toString())
-        .writeStringProperty("shape", node.shape().toString())
-        .writeNumberProperty("line", node.origin().line());
-    writeNumbers("operands", node.operands().stream().map(this::number).toList(), json);
-    writeNumbers(
-        "calls",
+  private Subgraph json(Computation computation) {
+    List<Node> nodes =
+        computation.instructions().stream().map(it -> json(computation, it)).toList();
+    return new Subgraph(computation.name(), number(computation.root()), nodes);
+  }
+
+  private Node json(Computation computation, Instruction node) {
+    return new Node(
+        number(node),
+        node.name(),
+        node.opcode().toString(),
+        node.shape().toString(),
+        node.origin().line(),
+        node.operands().stream().map(this::number).toList(),
         node.attributes().computations().stream().map(computationNumbers::get).toList(),
-        json);
-    json.writeArrayPropertyStart("sides");
-    sides
-        .getOrDefault(List.of(computation.name(), node.name()), new TreeSet<>())
-        .forEach(json::writeString);
-    json.writeEndArray().writeEndObject();
+        sides.getOrDefault(List.of(computation.name(), node.name()), new TreeSet<>()));
   }
 
   private int number(Instruction node) {
     return nodeNumbers.getOrDefault(node, -1);
-  }
-
-  private static void writeNumbers(String name, List<Integer> numbers, JsonGenerator json) {
-    json.writeArrayPropertyStart(name);
-    numbers.forEach(number -> json.writeNumber(number.intValue()));
-    json.writeEndArray();
   }
 
   private static String escape(String text) {

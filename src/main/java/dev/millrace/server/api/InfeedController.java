@@ -22,6 +22,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
@@ -61,13 +62,7 @@ final class InfeedController {
     if (receipt.refusal().isPresent()) {
       throw Problem.of(receipt.refusal().get()).with("nextStep", receipt.nextStep()).raise();
     }
-    exchange
-        .reply()
-        .json(
-            json ->
-                json.writeStartObject()
-                    .writeNumberProperty("nextStep", receipt.nextStep())
-                    .writeEndObject());
+    exchange.reply().json(Map.of("nextStep", receipt.nextStep()));
   }
 
   @DeleteMapping("/jobs/{id}/infeed")

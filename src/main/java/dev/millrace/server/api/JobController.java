@@ -34,7 +34,12 @@ final class JobController {
   @Routed(To.ALL_JOBS)
   void list(Exchange exchange) throws IOException {
     exchange.query();
-    exchange.reply().list(jobs.list(exchange.owner()), view::writeWithoutResults);
+    exchange
+        .reply()
+        .json(
+            jobs.list(exchange.owner()).stream()
+                .map(job -> view.brief(job, job.status()))
+                .toList());
   }
 
   @GetMapping("/jobs/{id}")
@@ -46,7 +51,7 @@ final class JobController {
     LiteralFormat format = exchange.reply().acceptedFormat();
     JobStatus status = job.await(exchange.patience(options, Duration.ZERO));
     if (format == LiteralFormat.JSON) {
-      exchange.reply().json(json -> view.write(job, status, output, json));
+      exchange.reply().json(view.json(job, status, output));
     } else {
       view.outcome(job, resultOf(status)).send(format, exchange.reply());
     }
@@ -61,8 +66,7 @@ final class JobController {
       jobs.delete(job);
       exchange.reply().status(HttpStatus.NO_CONTENT);
     } else {
-      JobStatus status = job.cancel();
-      exchange.reply().json(json -> view.write(job, status, view.output(job), json));
+      exchange.reply().json(view.json(job, job.cancel(), view.output(job)));
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.millrace.server.api;
 
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.millrace.engine.Compilation;
@@ -8,13 +9,27 @@ import dev.millrace.engine.JobStatus;
 import dev.millrace.engine.Result;
 import dev.millrace.server.http.Problem;
 import dev.millrace.status.Progress;
+import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
-import tools.jackson.core.JsonGenerator;
 
 /** Shows jobs, with what the request that made each one asked for. */
 @Component
 final class JobJson {
+  /** For a list, where results of any size would be in the way. */
+  record Brief(
+      String id,
+      JobStatus.State state,
+      @JsonUnwrapped Outcome.ProgramJson program,
+      List<Progress> replicas,
+      Optional<Problem> problem) {}
+
+  record Whole(@JsonUnwrapped Brief brief, @JsonUnwrapped Object results) {}
+
+  private record NoResults(@Nullable Void results) {}
+
   private record Submission(Compilation compilation, OutputStyle output) {}
 
   /** An entry goes when the engine has forgotten its job. */
@@ -38,43 +53,19 @@ final class JobJson {
     return new Outcome(submission(job).compilation(), result);
   }
 
-  void write(Job job, JobStatus status, OutputStyle output, JsonGenerator json) {
+  Whole json(Job job, JobStatus status, OutputStyle output) {
     status.result().ifPresent(result -> catalog.publish(result.values()));
-    json.writeStartObject();
-    writeState(job, status, json);
-    status
-        .result()
-        .ifPresentOrElse(
-            result -> outcome(job, result).writeFields(output, json),
-            () -> json.writeNullProperty("results"));
-    json.writeEndObject();
+    Optional<Object> results = status.result().map(it -> outcome(job, it).resultJson(output));
+    return new Whole(brief(job, status), results.orElseGet(() -> new NoResults(null)));
   }
 
-  /** For a list, where results of any size would be in the way. */
-  void writeWithoutResults(Job job, JsonGenerator json) {
-    json.writeStartObject();
-    writeState(job, job.status(), json);
-    json.writeEndObject();
-  }
-
-  private void writeState(Job job, JobStatus status, JsonGenerator json) {
-    json.writeStringProperty("id", job.id()).writeStringProperty("state", status.state().name());
-    Outcome.writeProgram(submission(job).compilation(), json);
-    json.writeArrayPropertyStart("replicas");
-    for (Progress replica : status.replicas()) {
-      json.writeStartObject()
-          .writeStringProperty("device", replica.device())
-          .writeNumberProperty("infeedSteps", replica.infeedSteps())
-          .writeNumberProperty("outfeedSteps", replica.outfeedSteps())
-          .writeStringProperty("waitingOn", replica.waitingOn().orElse(null))
-          .writeEndObject();
-    }
-    json.writeEndArray().writeName("problem");
-    status
-        .problem()
-        .ifPresentOrElse(
-            problem -> Problem.of(problem, job.executable().program()).write(json),
-            json::writeNull);
+  Brief brief(Job job, JobStatus status) {
+    return new Brief(
+        job.id(),
+        status.state(),
+        new Outcome.ProgramJson(submission(job).compilation()),
+        status.replicas(),
+        status.problem().map(problem -> Problem.of(problem, job.executable().program())));
   }
 
   // A list can show a job a moment before its request has been noted.

@@ -1,5 +1,10 @@
 package dev.millrace.server.api;
 
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
+
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.millrace.engine.Compilation;
 import dev.millrace.engine.Difference;
 import dev.millrace.engine.Finding;
@@ -9,34 +14,56 @@ import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TupleLiteral;
 import dev.millrace.tensor.format.LiteralFormat;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import tools.jackson.core.JsonGenerator;
+import java.util.Optional;
 
 /** What an execution gave, as a reply or a job shows it. */
 record Outcome(Compilation compilation, Result result) {
-  static void writeProgram(Compilation compilation, JsonGenerator json) {
-    json.writeStringProperty("executable", compilation.executable().id())
-        .writeBooleanProperty("cached", compilation.cached())
-        .writeStringProperty("platform", compilation.executable().platform());
+  /** Which executable ran. */
+  record ProgramJson(String executable, boolean cached, String platform) {
+    ProgramJson(Compilation compilation) {
+      this(
+          compilation.executable().id(), compilation.cached(), compilation.executable().platform());
+    }
   }
 
-  void writeFields(OutputStyle output, JsonGenerator json) {
-    json.writeArrayPropertyStart("results");
-    result.values().forEach(value -> output.write(value, json));
-    json.writeEndArray();
-    json.writeObjectPropertyStart("timings")
-        .writeNumberProperty("compileMillis", compilation.compileMillis())
-        .writeArrayPropertyStart("executeMillis");
-    result.executeMillis().forEach(millis -> json.writeNumber(millis.doubleValue()));
-    json.writeEndArray().writeEndObject();
-    if (!result.differences().isEmpty()) {
-      writeComparison(json);
+  record ResultJson(
+      List<Object> results,
+      Timings timings,
+      @JsonInclude(NON_EMPTY) List<Comparison> comparison,
+      List<FindingJson> findings,
+      @JsonInclude(NON_EMPTY) Optional<ProfileJson> profile) {}
+
+  record Timings(double compileMillis, List<Double> executeMillis) {}
+
+  record Comparison(
+      int replica,
+      int leaf,
+      double maxAbsoluteDifference,
+      double maxRelativeDifference,
+      long position) {}
+
+  record FindingJson(String kind, @JsonUnwrapped @JsonIgnoreProperties("kind") Finding finding) {
+    FindingJson(Finding finding) {
+      this(finding.kind().name().toLowerCase(Locale.ROOT), finding);
     }
-    json.writeArrayPropertyStart("findings");
-    result.findings().forEach(finding -> writeFinding(finding, json));
-    json.writeEndArray();
-    result.profile().ifPresent(profile -> ProfileJson.write(profile, json.writeName("profile")));
+  }
+
+  record ExecutionJson(@JsonUnwrapped ProgramJson program, @JsonUnwrapped ResultJson result) {}
+
+  ExecutionJson json(OutputStyle output) {
+    return new ExecutionJson(new ProgramJson(compilation), resultJson(output));
+  }
+
+  ResultJson resultJson(OutputStyle output) {
+    return new ResultJson(
+        result.values().stream().map(output::json).toList(),
+        new Timings(compilation.compileMillis(), result.executeMillis()),
+        comparison(),
+        result.findings().stream().map(FindingJson::new).toList(),
+        result.profile().map(ProfileJson::new));
   }
 
   /** A binary reply. The results of several replicas are a tuple. */
@@ -50,33 +77,14 @@ record Outcome(Compilation compilation, Result result) {
         .literal(format, literals.size() == 1 ? literals.getFirst() : new TupleLiteral(literals));
   }
 
-  private static void writeFinding(Finding finding, JsonGenerator json) {
-    json.writeStartObject()
-        .writeStringProperty("kind", finding.kind().name().toLowerCase(Locale.ROOT))
-        .writeNumberProperty("replica", finding.replica())
-        .writeStringProperty("instruction", finding.instruction())
-        .writeStringProperty("opcode", finding.opcode())
-        .writeStringProperty("shape", finding.shape())
-        .writeNumberProperty("line", finding.line())
-        .writeNumberProperty("column", finding.column())
-        .writeEndObject();
-  }
-
-  private void writeComparison(JsonGenerator json) {
-    json.writeArrayPropertyStart("comparison");
+  private List<Comparison> comparison() {
+    List<Comparison> all = new ArrayList<>();
     for (int replica = 0; replica < result.differences().size(); replica++) {
-      List<Difference> differences = result.differences().get(replica);
-      for (int leaf = 0; leaf < differences.size(); leaf++) {
-        Difference difference = differences.get(leaf);
-        json.writeStartObject()
-            .writeNumberProperty("replica", replica)
-            .writeNumberProperty("leaf", leaf)
-            .writeNumberProperty("maxAbsoluteDifference", difference.maxAbsolute())
-            .writeNumberProperty("maxRelativeDifference", difference.maxRelative())
-            .writeNumberProperty("position", difference.position())
-            .writeEndObject();
+      int leaf = 0;
+      for (Difference it : result.differences().get(replica)) {
+        all.add(new Comparison(replica, leaf++, it.maxAbsolute(), it.maxRelative(), it.position()));
       }
     }
-    json.writeEndArray();
+    return all;
   }
 }

@@ -3,9 +3,11 @@ package dev.millrace.server.api;
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Value;
 import dev.millrace.server.http.Options;
+import dev.millrace.server.http.Streamed;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.format.JsonLiteralWriter;
 import dev.millrace.tensor.format.Refusals;
+import java.util.Map;
 import tools.jackson.core.JsonGenerator;
 
 /** The option {@code output}: how values stand in a JSON reply. */
@@ -30,18 +32,13 @@ enum OutputStyle {
     return output;
   }
 
-  /** Buffers are written as references, whatever the option says. */
-  void write(Value value, JsonGenerator json) {
-    switch (value) {
-      case Value.Host host -> write(host.literal(), json);
-      case Buffer buffer ->
-          json.writeStartObject().writeStringProperty("buffer", buffer.id()).writeEndObject();
-      case Value.Tuple tuple -> {
-        json.writeStartObject().writeArrayPropertyStart("tuple");
-        tuple.elements().forEach(element -> write(element, json));
-        json.writeEndArray().writeEndObject();
-      }
-    }
+  /** Buffers are shown as references, whatever the option says. */
+  Object json(Value value) {
+    return switch (value) {
+      case Value.Host host -> (Streamed) json -> write(host.literal(), json);
+      case Buffer buffer -> Map.of("buffer", buffer.id());
+      case Value.Tuple tuple -> Map.of("tuple", tuple.elements().stream().map(this::json).toList());
+    };
   }
 
   void write(Literal literal, JsonGenerator json) {

@@ -2,9 +2,10 @@ package dev.millrace.server.cluster;
 
 import dev.millrace.engine.JobStatus;
 import dev.millrace.server.http.Problem;
+import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
-import tools.jackson.core.JsonGenerator;
 
 /** The directory's entry for something that lives on one pod and belongs to one principal. */
 sealed interface Holding {
@@ -23,18 +24,20 @@ sealed interface Holding {
     }
 
     /** The job as it reads once its pod has left. */
-    void writeLost(String id, JsonGenerator json) {
-      json.writeStartObject()
-          .writeStringProperty("id", id)
-          .writeStringProperty("state", JobStatus.State.FAILED.name())
-          .writeStringProperty("executable", executable)
-          .writeStringProperty("platform", platform)
-          .writeArrayPropertyStart("replicas")
-          .writeEndArray();
-      loss(id).write(json.writeName("problem"));
-      json.writeNullProperty("results").writeEndObject();
+    LostJob asLost(String id) {
+      return new LostJob(
+          id, JobStatus.State.FAILED, executable, platform, List.of(), loss(id), null);
     }
   }
+
+  record LostJob(
+      String id,
+      JobStatus.State state,
+      String executable,
+      String platform,
+      List<Object> replicas,
+      Problem problem,
+      @Nullable Void results) {}
 
   record OfBuffer(String pod, String owner, String shape, String device) implements Holding {
     @Override

@@ -135,7 +135,7 @@ final class Routing implements HandlerInterceptor {
     } else if (whole
         && holding instanceof OfJob job
         && exchange.reply().acceptedFormat() == LiteralFormat.JSON) {
-      exchange.reply().json(json -> job.writeLost(id, json));
+      exchange.reply().json(job.asLost(id));
     } else {
       throw holding.loss(id).raise();
     }

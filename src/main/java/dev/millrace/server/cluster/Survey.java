@@ -3,13 +3,11 @@ package dev.millrace.server.cluster;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingLong;
 
-import dev.millrace.server.cluster.Holding.OfJob;
 import dev.millrace.server.http.Exchange;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.springframework.http.HttpStatus;
@@ -19,30 +17,21 @@ import org.springframework.web.util.UriUtils;
 record Survey(SharedCatalog catalog, Pods pods) {
   /** Lists buffers or executables. */
   void list(String path, Exchange exchange) throws IOException {
-    exchange
-        .reply()
-        .list(
-            List.copyOf(gather(path, exchange).values()), (item, json) -> json.writeRawValue(item));
+    exchange.reply().json(gather(path, exchange).values());
   }
 
   /** Oldest first, with those of pods that have left. */
   void listJobs(Exchange exchange) throws IOException {
-    Map<String, String> live = gather("/jobs", exchange);
+    Map<String, Object> live = gather("/jobs", exchange);
     Set<String> alive = pods.ids();
-    List<Map.Entry<String, OfJob>> jobs =
+    List<Object> jobs =
         catalog.jobs().all().entrySet().stream()
             .filter(job -> job.getValue().owner().equals(exchange.owner()))
             .filter(job -> live.containsKey(job.getKey()) || !alive.contains(job.getValue().pod()))
             .sorted(comparingLong(job -> job.getValue().submittedMillis()))
+            .map(job -> live.getOrDefault(job.getKey(), job.getValue().asLost(job.getKey())))
             .toList();
-    exchange
-        .reply()
-        .list(
-            jobs,
-            (job, json) ->
-                Optional.ofNullable(live.get(job.getKey()))
-                    .ifPresentOrElse(
-                        json::writeRawValue, () -> job.getValue().writeLost(job.getKey(), json)));
+    exchange.reply().json(jobs);
   }
 
   /** The directory goes first, or a pod that has just deleted it could compile it again. */
@@ -61,12 +50,12 @@ record Survey(SharedCatalog catalog, Pods pods) {
   }
 
   /** The JSON of each item that some pod lists, by its id. */
-  private Map<String, String> gather(String path, Exchange exchange) {
+  private Map<String, Object> gather(String path, Exchange exchange) {
     exchange.query();
-    Map<String, String> items = new LinkedHashMap<>();
+    Map<String, Object> items = new LinkedHashMap<>();
     for (Peer peer : pods.all()) {
       peer.call(peer.request("GET", path, exchange), Replies::json)
-          .forEach(item -> items.putIfAbsent(item.path("id").asString(), item.toString()));
+          .forEach(item -> items.putIfAbsent(item.path("id").asString(), item));
     }
     return items;
   }

@@ -21,10 +21,10 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.InflaterInputStream;
-import org.apache.tomcat.util.http.fileupload.FileItemIterator;
-import org.apache.tomcat.util.http.fileupload.FileItemStream;
-import org.apache.tomcat.util.http.fileupload.FileUpload;
-import org.apache.tomcat.util.http.fileupload.servlet.ServletRequestContext;
+import org.apache.commons.fileupload2.core.FileItemInput;
+import org.apache.commons.fileupload2.core.FileItemInputIterator;
+import org.apache.commons.fileupload2.jakarta.servlet6.JakartaServletDiskFileUpload;
+import org.apache.commons.fileupload2.jakarta.servlet6.JakartaServletRequestContext;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
@@ -193,10 +193,10 @@ public final class Exchange implements AutoCloseable {
 
   /** Streams the parts of a multipart body, in order. Nothing is written to disk. */
   public void readParts(Payload body, PartReader reader) throws IOException {
-    FileItemIterator parts =
-        new FileUpload()
+    FileItemInputIterator parts =
+        new JakartaServletDiskFileUpload()
             .getItemIterator(
-                new ServletRequestContext(request) {
+                new JakartaServletRequestContext(request) {
                   @Override
                   public InputStream getInputStream() {
                     return body.stream();
@@ -204,8 +204,9 @@ public final class Exchange implements AutoCloseable {
                 });
     while (parts.hasNext()) {
       memory.chargeValue();
-      FileItemStream part = parts.next();
-      Payload content = new Payload(part.openStream(), part.getContentType(), part.getName(), -1);
+      FileItemInput part = parts.next();
+      Payload content =
+          new Payload(part.getInputStream(), part.getContentType(), part.getName(), -1);
       // A browser also sends the fields that were left blank.
       if (!content.isEmpty() || part.getContentType() != null || part.getName() != null) {
         reader.read(part.getFieldName(), content);

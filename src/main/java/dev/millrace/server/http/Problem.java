@@ -1,11 +1,12 @@
 package dev.millrace.server.http;
 
+import com.fasterxml.jackson.annotation.JsonAnyGetter;
+import com.fasterxml.jackson.annotation.JsonValue;
 import dev.millrace.frontend.Program;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.text.SourceText;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
-import dev.millrace.tensor.format.Json;
 import jakarta.servlet.RequestDispatcher;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -17,7 +18,6 @@ import java.util.function.Supplier;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
-import tools.jackson.core.JsonGenerator;
 
 /**
  * An error as RFC 9457 describes it.
@@ -27,6 +27,14 @@ import tools.jackson.core.JsonGenerator;
 public record Problem(
     HttpStatus status, String code, String detail, Map<String, Object> extensions) {
   private static final int LONGEST_DETAIL = 8000;
+
+  record Members(
+      String type,
+      String title,
+      int status,
+      String code,
+      String detail,
+      @JsonAnyGetter Map<String, Object> extensions) {}
 
   /** Carries a finished problem to the handler that sends it. */
   public static final class Raised extends RuntimeException {
@@ -99,22 +107,10 @@ public record Problem(
     return new Raised(this);
   }
 
-  public void write(JsonGenerator json) {
-    json.writeStartObject()
-        .writeStringProperty("type", "about:blank")
-        .writeStringProperty("title", status.getReasonPhrase())
-        .writeNumberProperty("status", status.value())
-        .writeStringProperty("code", code)
-        .writeStringProperty("detail", detail);
-    extensions.forEach(
-        (name, value) -> {
-          if (value instanceof Number number) {
-            json.writeNumberProperty(name, number.longValue());
-          } else {
-            json.writeStringProperty(name, value.toString());
-          }
-        });
-    json.writeEndObject();
+  @JsonValue
+  Members members() {
+    return new Members(
+        "about:blank", status.getReasonPhrase(), status.value(), code, detail, extensions);
   }
 
   /** Sends this in place of a reply that may already have begun. */
@@ -134,9 +130,7 @@ public record Problem(
     if (status == HttpStatus.TOO_MANY_REQUESTS) {
       response.setHeader(HttpHeaders.RETRY_AFTER, "1");
     }
-    try (JsonGenerator json = Json.generator(response.getOutputStream())) {
-      write(json);
-    }
+    Reply.JSON.writeValue(response.getOutputStream(), this);
   }
 
   private static HttpStatus statusOf(Fault fault) {

@@ -8,8 +8,8 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.InvalidPathException;
 import org.apache.tomcat.util.http.InvalidParameterException;
-import org.apache.tomcat.util.http.fileupload.InvalidFileNameException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.http.HttpStatus;
@@ -38,10 +38,7 @@ public final class ProblemHandler {
               String.valueOf(error.getBody().getDetail()));
       case InvalidParameterException _ ->
           Problem.of(Fault.UNREADABLE, "the query is not validly percent-encoded");
-      case IOException _,
-          UncheckedIOException _,
-          JacksonIOException _,
-          InvalidFileNameException _ ->
+      case IOException _, UncheckedIOException _, JacksonIOException _, InvalidPathException _ ->
           Problem.of(
               Fault.UNREADABLE,
               "the body is damaged or incomplete: "

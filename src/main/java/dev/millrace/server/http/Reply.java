@@ -16,16 +16,25 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.InvalidMediaTypeException;
 import org.springframework.http.MediaType;
 import org.springframework.web.server.ResponseStatusException;
 import tools.jackson.core.JsonGenerator;
+import tools.jackson.databind.MapperFeature;
+import tools.jackson.databind.SerializationFeature;
+import tools.jackson.databind.json.JsonMapper;
 
 /** The answer to one request, written as a stream. */
 public final class Reply {
+  /** Writes records in the order of their components, and leaves the stream open. */
+  public static final JsonMapper JSON =
+      JsonMapper.builder(Json.FACTORY)
+          .disable(MapperFeature.SORT_PROPERTIES_ALPHABETICALLY)
+          .disable(SerializationFeature.WRAP_EXCEPTIONS)
+          .build();
+
   /** Longer shapes are left out of the headers, which servers and proxies keep small. */
   private static final int LONGEST_SHAPE_HEADER = 2048;
 
@@ -85,11 +94,13 @@ public final class Reply {
     return header(HttpHeaders.LOCATION, request.getContextPath() + path);
   }
 
-  public void json(Consumer<JsonGenerator> content) throws IOException {
-    try (JsonGenerator json = Json.generator(stream(MediaType.APPLICATION_JSON_VALUE))) {
-      content.accept(json);
-    }
+  public void json(Object body) throws IOException {
+    JSON.writeValue(stream(MediaType.APPLICATION_JSON_VALUE), body);
     finish();
+  }
+
+  public void json(Streamed body) throws IOException {
+    json((Object) body);
   }
 
   public <T> void list(List<T> items, BiConsumer<T, JsonGenerator> item) throws IOException {

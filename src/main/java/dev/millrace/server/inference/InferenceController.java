@@ -67,12 +67,12 @@ final class InferenceController {
 
   @GetMapping({MODEL, VERSIONED})
   void metadata(@PathVariable String name, Exchange exchange) throws IOException {
-    exchange.reply().json(model(name, exchange)::writeMetadata);
+    exchange.reply().json(model(name, exchange).metadata());
   }
 
   @GetMapping({MODEL + "/config", VERSIONED + "/config"})
   void configuration(@PathVariable String name, Exchange exchange) throws IOException {
-    exchange.reply().json(model(name, exchange)::writeConfiguration);
+    exchange.reply().json(model(name, exchange).config());
   }
 
   @GetMapping({MODEL + "/ready", VERSIONED + "/ready"})

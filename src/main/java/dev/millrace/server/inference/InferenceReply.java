@@ -1,8 +1,12 @@
 package dev.millrace.server.inference;
 
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_ABSENT;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.millrace.server.http.Reply;
+import dev.millrace.server.http.Streamed;
 import dev.millrace.tensor.ArrayLiteral;
-import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.JsonLiteralWriter;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.RawFormat;
@@ -13,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
-import tools.jackson.core.JsonGenerator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The answer to a request to infer.
@@ -27,17 +31,30 @@ record InferenceReply(
     SequencedMap<Model.Tensor, Boolean> outputs,
     List<ArrayLiteral> arrays) {
 
+  @JsonInclude(NON_ABSENT)
+  private record Header(
+      String model_name, String model_version, Optional<String> id, List<Output> outputs) {}
+
+  @JsonInclude(NON_ABSENT)
+  private record Output(
+      @JsonUnwrapped Model.TensorMetadata tensor,
+      @Nullable Map<String, Long> parameters,
+      @Nullable Streamed data) {}
+
   void send(Reply reply) throws IOException {
+    Header header =
+        new Header(
+            model.name(), Model.VERSION, id, outputs.keySet().stream().map(this::output).toList());
     if (!outputs.containsValue(true)) {
-      reply.json(this::writeJson);
+      reply.json(header);
       return;
     }
     SegmentOutput counter = SegmentOutput.counter();
-    writeJson(counter);
+    Reply.JSON.writeValue(counter, header);
     OutputStream out =
         reply.header(InferenceRequest.HEADER_LENGTH, counter.count()).stream(
             LiteralFormat.RAW.mediaType());
-    writeJson(out);
+    Reply.JSON.writeValue(out, header);
     for (Map.Entry<Model.Tensor, Boolean> output : outputs.entrySet()) {
       if (output.getValue()) {
         RawFormat.write(arrays.get(output.getKey().position()), out);
@@ -45,30 +62,10 @@ record InferenceReply(
     }
   }
 
-  private void writeJson(OutputStream out) {
-    try (JsonGenerator json = Json.generator(out)) {
-      writeJson(json);
-    }
-  }
-
-  private void writeJson(JsonGenerator json) {
-    json.writeStartObject()
-        .writeStringProperty("model_name", model.name())
-        .writeStringProperty("model_version", Model.VERSION);
-    id.ifPresent(text -> json.writeStringProperty("id", text));
-    json.writeArrayPropertyStart("outputs");
-    outputs.forEach(
-        (tensor, binary) -> {
-          tensor.writeFields(json.writeStartObject());
-          if (binary) {
-            json.writeObjectPropertyStart("parameters")
-                .writeNumberProperty("binary_data_size", tensor.shape().byteSize())
-                .writeEndObject();
-          } else {
-            JsonLiteralWriter.writeFlat(arrays.get(tensor.position()), json.writeName("data"));
-          }
-          json.writeEndObject();
-        });
-    json.writeEndArray().writeEndObject();
+  private Output output(Model.Tensor tensor) {
+    ArrayLiteral array = arrays.get(tensor.position());
+    return outputs.getOrDefault(tensor, false)
+        ? new Output(tensor.metadata(), Map.of("binary_data_size", tensor.shape().byteSize()), null)
+        : new Output(tensor.metadata(), null, json -> JsonLiteralWriter.writeFlat(array, json));
   }
 }

@@ -10,7 +10,6 @@ import dev.millrace.tensor.Signature;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import tools.jackson.core.JsonGenerator;
 
 /**
  * A named executable as the protocol sees it. Its inputs are the parameters that are not bound to
@@ -22,19 +21,33 @@ record Model(String name, Executable executable, Map<Integer, Value> bound) {
 
   /** An input or an output, and its place among the parameters or the result's arrays. */
   record Tensor(String name, int position, ArrayShape shape) {
-    void writeFields(JsonGenerator json) {
-      json.writeStringProperty("name", name)
-          .writeStringProperty("datatype", Datatypes.of(shape.type()))
-          .writeName("shape");
-      writeDimensions(json);
+    TensorMetadata metadata() {
+      return new TensorMetadata(name, Datatypes.of(shape.type()), shape.dimensions());
     }
 
-    private void writeDimensions(JsonGenerator json) {
-      json.writeStartArray();
-      shape.dimensions().forEach(size -> json.writeNumber(size.longValue()));
-      json.writeEndArray();
+    TensorConfig config() {
+      return new TensorConfig(name, "TYPE_" + Datatypes.of(shape.type()), shape.dimensions());
     }
   }
+
+  record Metadata(
+      String name,
+      String platform,
+      List<String> versions,
+      List<TensorMetadata> inputs,
+      List<TensorMetadata> outputs) {}
+
+  record TensorMetadata(String name, String datatype, List<Long> shape) {}
+
+  /** The same in Triton's words, which its tools ask for. */
+  record Config(
+      String name,
+      String platform,
+      int max_batch_size,
+      List<TensorConfig> input,
+      List<TensorConfig> output) {}
+
+  record TensorConfig(String name, String data_type, List<Long> dims) {}
 
   List<Tensor> inputs() {
     Signature signature = executable.signature();
@@ -63,44 +76,21 @@ record Model(String name, Executable executable, Map<Integer, Value> bound) {
     return outputs;
   }
 
-  void writeMetadata(JsonGenerator json) {
-    writeIdentity(json).writeArrayPropertyStart("versions").writeString(VERSION).writeEndArray();
-    Map.of("inputs", inputs(), "outputs", outputs())
-        .forEach(
-            (field, tensors) -> {
-              json.writeArrayPropertyStart(field);
-              for (Tensor tensor : tensors) {
-                tensor.writeFields(json.writeStartObject());
-                json.writeEndObject();
-              }
-              json.writeEndArray();
-            });
-    json.writeEndObject();
+  Metadata metadata() {
+    return new Metadata(
+        name,
+        "xla_hlo",
+        List.of(VERSION),
+        inputs().stream().map(Tensor::metadata).toList(),
+        outputs().stream().map(Tensor::metadata).toList());
   }
 
-  /** The same in Triton's words, which its tools ask for. */
-  void writeConfiguration(JsonGenerator json) {
-    writeIdentity(json).writeNumberProperty("max_batch_size", 0);
-    Map.of("input", inputs(), "output", outputs())
-        .forEach(
-            (field, tensors) -> {
-              json.writeArrayPropertyStart(field);
-              for (Tensor tensor : tensors) {
-                json.writeStartObject()
-                    .writeStringProperty("name", tensor.name())
-                    .writeStringProperty(
-                        "data_type", "TYPE_" + Datatypes.of(tensor.shape().type()));
-                tensor.writeDimensions(json.writeName("dims"));
-                json.writeEndObject();
-              }
-              json.writeEndArray();
-            });
-    json.writeEndObject();
-  }
-
-  private JsonGenerator writeIdentity(JsonGenerator json) {
-    return json.writeStartObject()
-        .writeStringProperty("name", name)
-        .writeStringProperty("platform", "xla_hlo");
+  Config config() {
+    return new Config(
+        name,
+        "xla_hlo",
+        0,
+        inputs().stream().map(Tensor::config).toList(),
+        outputs().stream().map(Tensor::config).toList());
   }
 }

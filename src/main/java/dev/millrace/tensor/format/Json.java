@@ -38,7 +38,7 @@ public final class Json {
   private static final int LONGEST_NAME = 1024;
   private static final int LONGEST_NUMBER = 1200;
 
-  private static final JsonFactory FACTORY =
+  public static final JsonFactory FACTORY =
       JsonFactory.builder()
           .streamReadConstraints(new Constraints(Json::checkShortString))
           .recyclerPool(JsonRecyclerPools.newBoundedPool(64))
