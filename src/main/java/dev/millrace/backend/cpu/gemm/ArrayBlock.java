@@ -4,6 +4,7 @@ import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 
+import dev.millrace.backend.cpu.task.Scratch;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
@@ -16,14 +17,13 @@ abstract sealed class ArrayBlock {
   static final int COLUMNS = 256;
   static final int DEPTH = 32;
 
-  private static final ThreadLocal<ArrayBlock> FLOATS = ThreadLocal.withInitial(Floats::new);
-  private static final ThreadLocal<ArrayBlock> DOUBLES = ThreadLocal.withInitial(Doubles::new);
-
   /** Where in a row of A the factor for each row of B lies. */
   final long[] factors = new long[DEPTH];
 
-  static ArrayBlock ofThisThread(int elementBytes) {
-    return (elementBytes == Float.BYTES ? FLOATS : DOUBLES).get();
+  static ArrayBlock in(Scratch scratch, int elementBytes) {
+    return elementBytes == Float.BYTES
+        ? scratch.onHeap(Floats.class, Floats::new)
+        : scratch.onHeap(Doubles.class, Doubles::new);
   }
 
   abstract void clear(int rows, int columns);

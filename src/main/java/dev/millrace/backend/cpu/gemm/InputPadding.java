@@ -4,6 +4,7 @@ import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
+import dev.millrace.backend.cpu.task.Scratch;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.hlo.WindowDimension;
 import java.lang.foreign.MemorySegment;
@@ -66,7 +67,7 @@ final class InputPadding implements Phase.Task {
   }
 
   @Override
-  public void run(Operands operands, long from, long to, long scratch) {
+  public void run(Operands operands, long from, long to, Scratch scratch) {
     WindowDimension window = convolution.window().getLast();
     long width = convolution.inputSizes().getLast();
     long paddedWidth = sizes.getLast();

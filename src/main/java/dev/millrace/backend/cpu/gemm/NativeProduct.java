@@ -8,6 +8,7 @@ import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
 import dev.millrace.backend.cpu.task.RawMemory;
+import dev.millrace.backend.cpu.task.Scratch;
 import dev.millrace.backend.cpu.x86.CodeUnit;
 import dev.millrace.backend.cpu.x86.NativeFunction;
 import java.util.List;
@@ -89,7 +90,7 @@ final class NativeProduct {
         product.partialsOffset + product.partialBytes * blocking.depthSplits());
   }
 
-  private void multiply(Operands operands, long from, long to, long scratch) {
+  private void multiply(Operands operands, long from, long to, Scratch scratch) {
     Axis depth = work.depth().getFirst();
     for (long unit = from; unit < to; unit++) {
       long columnBlock = unit % columnBlocks;
@@ -120,7 +121,7 @@ final class NativeProduct {
                 bands * rowBlock / blocking.rowBlocks(),
                 bands * (rowBlock + 1) / blocking.rowBlocks(),
                 block > first,
-                scratch);
+                scratch.address());
       }
     }
   }
@@ -135,7 +136,8 @@ final class NativeProduct {
         units,
         (double) (partialBytes * blocking.depthSplits()) / 20,
         Double.BYTES,
-        (operands, from, to, one) -> {
+        (operands, from, to, scratch) -> {
+          long one = scratch.address();
           if (bytes == Double.BYTES) {
             RawMemory.ALL.set(JAVA_DOUBLE, one, 1);
           } else {

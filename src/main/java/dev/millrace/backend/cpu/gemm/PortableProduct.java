@@ -5,6 +5,7 @@ import static java.lang.Math.ceilDiv;
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
+import dev.millrace.backend.cpu.task.Scratch;
 
 /** A contraction in plain Java, for machines without a code generator. */
 final class PortableProduct implements Phase.Task {
@@ -38,8 +39,8 @@ final class PortableProduct implements Phase.Task {
   }
 
   @Override
-  public void run(Operands operands, long from, long to, long scratch) {
-    ArrayBlock block = ArrayBlock.ofThisThread(work.elementBytes());
+  public void run(Operands operands, long from, long to, Scratch scratch) {
+    ArrayBlock block = ArrayBlock.in(scratch, work.elementBytes());
     for (long unit = from; unit < to; unit++) {
       long batch = unit / columnBlocks / rowBlocks;
       long firstRow = unit / columnBlocks % rowBlocks * ArrayBlock.ROWS;

@@ -50,16 +50,19 @@ public final class PortableKernels {
   private static CpuKernel kernel(TiledLoop loop, long[] sizes) {
     if (loop.parts() == 1) {
       Phase.Task whole =
-          (operands, from, to, _) -> loop.run(TileFrame.open(operands, sizes, 0), from, to);
+          (operands, from, to, scratch) ->
+              loop.run(TileFrame.open(scratch, operands, sizes, 0), from, to);
       return CpuKernel.of(new Phase(loop.tiles(), loop.nanos(), 0, whole));
     }
     long units = loop.tiles() * loop.parts();
     Phase.Task parts =
-        (operands, from, to, _) ->
-            loop.runParts(TileFrame.open(operands, sizes, 0), from, to, operands.workspace());
+        (operands, from, to, scratch) ->
+            loop.runParts(
+                TileFrame.open(scratch, operands, sizes, 0), from, to, operands.workspace());
     Phase.Task join =
-        (operands, from, to, _) ->
-            loop.joinParts(TileFrame.open(operands, sizes, 0), from, to, operands.workspace());
+        (operands, from, to, scratch) ->
+            loop.joinParts(
+                TileFrame.open(scratch, operands, sizes, 0), from, to, operands.workspace());
     return new CpuKernel(
         List.of(
             new Phase(units, loop.nanos(), 0, parts),
@@ -72,7 +75,8 @@ public final class PortableKernels {
         scatter.units(),
         scatter.nanos(),
         0,
-        (operands, from, to, _) -> scatter.run(TileFrame.open(operands, sizes, 0), from, to));
+        (operands, from, to, scratch) ->
+            scatter.run(TileFrame.open(scratch, operands, sizes, 0), from, to));
   }
 
   private static Phase phase(RowGroup group, long[] sizes) {
@@ -87,11 +91,11 @@ public final class PortableKernels {
         Stream.of(stages).mapToDouble(TiledLoop::nanos).sum(),
         group.temporaryRowBytes().stream().mapToLong(b -> RawMemory.align(b * blockRows)).sum(),
         (operands, from, to, scratch) -> {
-          TileFrame frame = TileFrame.open(operands, sizes, rowBytes.length);
+          TileFrame frame = TileFrame.open(scratch, operands, sizes, rowBytes.length);
           for (long block = from; block < to; block++) {
             long fromRow = block * blockRows;
             long toRow = Math.min(rows, fromRow + blockRows);
-            long address = scratch;
+            long address = scratch.address();
             for (int t = 0; t < rowBytes.length; t++) {
               long firstByte = fromRow * rowBytes[t];
               frame.bind(

@@ -1,6 +1,7 @@
 package dev.millrace.backend.cpu.portable;
 
 import dev.millrace.backend.cpu.task.Operands;
+import dev.millrace.backend.cpu.task.Scratch;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -8,8 +9,6 @@ import org.jspecify.annotations.Nullable;
 /** One thread's registers and its place in the kernel that it is running. */
 final class TileFrame {
   static final int LANES = 512;
-
-  private static final ThreadLocal<TileFrame> OF_THREAD = ThreadLocal.withInitial(TileFrame::new);
 
   private @Nullable Object[] arrays = {};
   private @Nullable MemorySegment[] views = {};
@@ -22,8 +21,8 @@ final class TileFrame {
   private TileFrame() {}
 
   /** This thread's frame, with a launch's operands and room for {@code extra} more. */
-  static TileFrame open(Operands operands, long[] operandBytes, int extra) {
-    TileFrame frame = OF_THREAD.get();
+  static TileFrame open(Scratch scratch, Operands operands, long[] operandBytes, int extra) {
+    TileFrame frame = scratch.onHeap(TileFrame.class, TileFrame::new);
     int count = operandBytes.length + extra;
     frame.addresses = atLeast(count, frame.addresses);
     frame.firstBytes = atLeast(count, frame.firstBytes);

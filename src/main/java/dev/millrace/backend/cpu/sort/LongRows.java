@@ -8,6 +8,7 @@ import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
 import dev.millrace.backend.cpu.task.RawMemory;
+import dev.millrace.backend.cpu.task.Scratch;
 import dev.millrace.compiler.kernel.Sort;
 import java.util.ArrayList;
 import java.util.List;
@@ -64,7 +65,7 @@ final class LongRows {
     return new CpuKernel(phases, Math.min(levels, 2) * halfBytes());
   }
 
-  private void sortPieces(Operands operands, long from, long to, long scratch) {
+  private void sortPieces(Operands operands, long from, long to, Scratch scratch) {
     try (Entries entries = Entries.open(keyBytes, 0)) {
       for (long unit = from; unit < to; unit++) {
         long row = unit / runs(0);

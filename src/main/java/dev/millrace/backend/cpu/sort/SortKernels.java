@@ -75,7 +75,8 @@ public final class SortKernels {
               long end = to == units ? sort.rows() : to * rows;
               for (long next = from * rows; next < end; next += rows) {
                 long row = Math.min(next, end - rows);
-                network.call(input(sort, operands, row), output(sort, operands, row), scratch, 0);
+                network.call(
+                    input(sort, operands, row), output(sort, operands, row), scratch.address(), 0);
               }
             }));
   }

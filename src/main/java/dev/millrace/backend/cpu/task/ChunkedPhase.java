@@ -50,7 +50,7 @@ final class ChunkedPhase {
   }
 
   /** Runs one chunk for the thread that owns share {@code own}, unless none is left. */
-  boolean runChunk(int own, GrowingBlock scratch) {
+  boolean runChunk(int own, Scratch scratch) {
     int chunk = claim(own, true);
     for (int other = 1; chunk < 0 && other < shares; other++) {
       chunk = claim((own + other) % shares, false);
@@ -60,8 +60,7 @@ final class ChunkedPhase {
     }
     try {
       if (failure == null && !cancelled.getAsBoolean()) {
-        long address = scratch.reserve(phase.scratchBytes());
-        phase.task().run(operands, firstUnit(chunk), firstUnit(chunk + 1), address);
+        scratch.run(phase, operands, firstUnit(chunk), firstUnit(chunk + 1));
       }
     } catch (RuntimeException | Error e) {
       failure = e;

@@ -25,7 +25,7 @@ public final class Launcher {
 
   private final WorkerPool pool;
   private final Operands operands = new Operands();
-  private final GrowingBlock scratch = new GrowingBlock();
+  private final Scratch scratch = new Scratch();
   private final ChunkedPhase job;
 
   public Launcher(WorkerPool pool) {
@@ -56,7 +56,7 @@ public final class Launcher {
         break;
       }
       if (phase.units() == 1 || phase.nanos() < MIN_SHARED_NANOS) {
-        phase.task().run(operands, 0, phase.units(), scratch.reserve(phase.scratchBytes()));
+        scratch.run(phase, operands, 0, phase.units());
       } else {
         share(phase, cancelled);
       }

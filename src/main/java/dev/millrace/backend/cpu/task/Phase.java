@@ -17,11 +17,7 @@ public record Phase(long units, double nanos, long scratchBytes, Task task) {
   /** The code of a phase. */
   @FunctionalInterface
   public interface Task {
-    /**
-     * Does the units of a range that is not empty.
-     *
-     * @param scratch the address of this thread's scratch, with undefined contents
-     */
-    void run(Operands operands, long from, long to, long scratch);
+    /** Does the units of a range that is not empty. */
+    void run(Operands operands, long from, long to, Scratch scratch);
   }
 }

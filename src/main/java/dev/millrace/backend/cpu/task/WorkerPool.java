@@ -87,7 +87,7 @@ public final class WorkerPool implements AutoCloseable {
   }
 
   private void work(int own) {
-    GrowingBlock scratch = new GrowingBlock();
+    Scratch scratch = new Scratch();
     while (!closed) {
       long seen = postings.get();
       if (!runOneChunkOfEach(own, scratch)) {
@@ -96,7 +96,7 @@ public final class WorkerPool implements AutoCloseable {
     }
   }
 
-  private boolean runOneChunkOfEach(int own, GrowingBlock scratch) {
+  private boolean runOneChunkOfEach(int own, Scratch scratch) {
     boolean worked = false;
     for (int place = 0; place < threads; place++) {
       ChunkedPhase job = posted.get(place);

@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
+import dev.millrace.backend.cpu.task.Scratch;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
@@ -42,8 +43,8 @@ public final class NativeFunction implements Phase.Task {
   }
 
   @Override
-  public void run(Operands operands, long from, long to, long scratch) {
-    call(operands.table(), from, to, scratch);
+  public void run(Operands operands, long from, long to, Scratch scratch) {
+    call(operands.table(), from, to, scratch.address());
   }
 
   void moveTo(long address) {

@@ -50,11 +50,11 @@ class LauncherTest {
             LARGE_NANOS,
             Long.BYTES,
             (_, from, _, scratch) -> {
-              RawMemory.ALL.set(JAVA_LONG, scratch, from);
-              scratches.add(scratch);
+              RawMemory.ALL.set(JAVA_LONG, scratch.address(), from);
+              scratches.add(scratch.address());
               arrivals.countDown();
               assertThat(arrives(arrivals)).isTrue();
-              assertThat(RawMemory.ALL.get(JAVA_LONG, scratch)).isEqualTo(from);
+              assertThat(RawMemory.ALL.get(JAVA_LONG, scratch.address())).isEqualTo(from);
             }));
 
     assertThat(scratches).hasSize(THREADS).allMatch(address -> address % RawMemory.ALIGNMENT == 0);
