@@ -25,7 +25,7 @@ final class ComplexElementwise {
     ArrayLiteral a = operation.operand(0);
     ArrayLiteral b = operation.operands().getLast();
     return switch (operation.opcode()) {
-      case CONVERT -> convert(a, result);
+      case CONVERT -> Conversion.between(a, result);
       case SELECT ->
           i ->
               ElementAccess.copy(
@@ -52,17 +52,6 @@ final class ComplexElementwise {
   }
 
   /** A type that is not complex takes the real part alone. */
-  private static LongConsumer convert(ArrayLiteral from, ArrayLiteral to) {
-    ScalarOperation part = Conversion.of(from.type().componentType(), to.type().componentType());
-    int fromParts = from.type().isComplex() ? 2 : 1;
-    int toParts = to.type().isComplex() ? 2 : 1;
-    return i -> {
-      for (int p = 0; p < Math.min(fromParts, toParts); p++) {
-        to.setLong(i * toParts + p, part.apply(from.getLong(i * fromParts + p), 0, 0));
-      }
-    };
-  }
-
   private static UnaryOperator<Complex> unary(Application operation) {
     return switch (operation.opcode()) {
       case ABS -> z -> Complex.of(z.abs());

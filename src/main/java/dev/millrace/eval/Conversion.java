@@ -1,10 +1,12 @@
 package dev.millrace.eval;
 
 import dev.millrace.hlo.Attributes;
+import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.FloatFormat;
+import java.util.function.LongConsumer;
 
-/** Changes of type and precision, between types that are not complex. */
+/** Changes of type and precision. */
 final class Conversion {
   private static final int F64_DIGITS = 53;
 
@@ -25,6 +27,31 @@ final class Conversion {
     return to.isFloat()
         ? (a, _, _) -> FloatFormat.encode(to, toDouble(a, from, to))
         : (a, _, _) -> to.wrap(a);
+  }
+
+  /** Converts the element at an index. Of a complex number, a real one takes the real part. */
+  static LongConsumer between(ArrayLiteral from, ArrayLiteral to) {
+    ScalarOperation part = of(from.type().componentType(), to.type().componentType());
+    int fromParts = from.type().isComplex() ? 2 : 1;
+    int toParts = to.type().isComplex() ? 2 : 1;
+    return i -> {
+      for (int p = 0; p < Math.min(fromParts, toParts); p++) {
+        to.setLong(i * toParts + p, part.apply(from.getLong(i * fromParts + p), 0, 0));
+      }
+    };
+  }
+
+  static ArrayLiteral convert(ArrayLiteral array, ElementType type, Pacer pacer) {
+    if (array.type() == type) {
+      return array;
+    }
+    ArrayLiteral converted = ArrayLiteral.allocate(array.shape().withType(type));
+    LongConsumer element = between(array, converted);
+    for (long i = 0, count = array.shape().elementCount(); i < count; i++) {
+      element.accept(i);
+      pacer.advance(1);
+    }
+    return converted;
   }
 
   /** Rounds away from zero when the random bits, read as a fraction, lie below the operand's. */

@@ -2,9 +2,12 @@ package dev.millrace.eval;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.ConvolutionDimensions;
+import dev.millrace.hlo.analysis.WorkingType;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.ElementType;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 
 /** Convolution of any rank, as a sum over each output element's window and input features. */
@@ -24,8 +27,11 @@ final class Convolutions {
             labels.kernelSpatial(),
             List.of(labels.kernelOutputFeature(), labels.kernelInputFeature()));
     ArrayLiteral input = View.transpose(operation.operand(0), inputOrder, pacer);
-    ArrayLiteral kernel = View.transpose(operation.operand(1), kernelOrder, pacer);
-    ArrayLiteral result = operation.newResult();
+    ElementType working = WorkingType.of(operation.instruction());
+    ArrayLiteral kernel =
+        Conversion.convert(
+            View.transpose(operation.operand(1), kernelOrder, pacer), working, pacer);
+    ArrayLiteral result = ArrayLiteral.allocate(operation.shape().withType(working));
 
     ArrayShape shape = result.shape();
     long batches = shape.dimension(labels.outputBatch());
@@ -43,7 +49,9 @@ final class Convolutions {
             input.shape().strides(),
             kernel.shape().strides(),
             pacer);
-    ProductSum sum = ProductSum.of(input, kernel, result.type(), pacer);
+    ProductSum sum = ProductSum.of(input, kernel, working, pacer);
+    long tapLength = features * depth;
+    BitSet nonFiniteTaps = nonFiniteTaps(kernel, tapLength);
 
     Walk place = new Walk(ElementAccess.pick(ElementAccess.sizes(shape), outputOrder), pacer);
     while (place.next()) {
@@ -53,10 +61,32 @@ final class Convolutions {
       long batchGroup = feature / (features / convolution.batchGroups());
       long batch = batchGroup * batches + place.index(rank);
       long inputStart = batch * inputFeatures + featureGroup * depth;
+      BitSet overPadding = nonFiniteTaps.isEmpty() ? nonFiniteTaps : (BitSet) nonFiniteTaps.clone();
       window.forEach(
-          place, (pixel, weights) -> sum.add(pixel + inputStart, weights + feature * depth, depth));
+          place,
+          (pixel, weights) -> {
+            sum.add(pixel + inputStart, weights + feature * depth, depth);
+            if (!overPadding.isEmpty()) {
+              overPadding.clear((int) (weights / tapLength));
+            }
+          });
+      for (int tap = overPadding.nextSetBit(0); tap >= 0; tap = overPadding.nextSetBit(tap + 1)) {
+        sum.addPadding(tap * tapLength + feature * depth, depth);
+      }
       sum.finish(result, place.offset(outputStrides));
     }
-    return result;
+    return Conversion.convert(result, operation.shape().type(), pacer);
+  }
+
+  /** The places of the window that have an infinite or NaN weight. Only there does padding show. */
+  private static BitSet nonFiniteTaps(ArrayLiteral kernel, long tapLength) {
+    BitSet taps = new BitSet();
+    int parts = kernel.type().isComplex() ? 2 : 1;
+    for (long i = 0; kernel.type().componentType().isFloat() && i < kernel.positions(); i++) {
+      if (!Double.isFinite(kernel.getDouble(i))) {
+        taps.set((int) (i / parts / tapLength));
+      }
+    }
+    return taps;
   }
 }

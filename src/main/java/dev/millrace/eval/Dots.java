@@ -1,6 +1,7 @@
 package dev.millrace.eval;
 
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.analysis.WorkingType;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import java.util.List;
@@ -33,7 +34,8 @@ final class Dots {
     columns = ElementAccess.count(rhs, columnDimensions);
     depth = ElementAccess.count(lhs, dot.lhsContracting());
     pacer = operation.pacer();
-    result = operation.newResult();
+    result =
+        ArrayLiteral.allocate(operation.shape().withType(WorkingType.of(operation.instruction())));
     List<Integer> lhsOrder =
         ElementAccess.join(ElementAccess.join(dot.lhsBatch(), rowDimensions), dot.lhsContracting());
     List<Integer> rhsOrder =
@@ -55,7 +57,7 @@ final class Dots {
     for (Walk row = dots.allRows(); row.next(); ) {
       dots.computeRow(row, 0);
     }
-    return dots.result;
+    return Conversion.convert(dots.result, operation.shape().type(), dots.pacer);
   }
 
   /** One dimension of the left operand is cut into consecutive groups of given sizes. */
@@ -72,7 +74,7 @@ final class Dots {
     } else {
       dots.pickByGroup(Groups.of(operation.operand(2), dots.lhs, dots.rowDimensions, dimension));
     }
-    return dots.result;
+    return Conversion.convert(dots.result, operation.shape().type(), dots.pacer);
   }
 
   private Walk allRows() {

@@ -3,7 +3,7 @@ package dev.millrace.eval;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ElementType;
 
-/** A running sum of products of two arrays' elements, in the widest type of the result's kind. */
+/** A running sum of products of two arrays' elements, in the widest type of one kind. */
 abstract sealed class ProductSum {
   private final Pacer pacer;
 
@@ -11,8 +11,11 @@ abstract sealed class ProductSum {
     this.pacer = pacer;
   }
 
-  static ProductSum of(ArrayLiteral lhs, ArrayLiteral rhs, ElementType result, Pacer pacer) {
-    return switch (result.kind()) {
+  /** Sums of products of elements that are first converted to {@code type}. */
+  static ProductSum of(ArrayLiteral left, ArrayLiteral right, ElementType type, Pacer pacer) {
+    ArrayLiteral lhs = Conversion.convert(left, type, pacer);
+    ArrayLiteral rhs = Conversion.convert(right, type, pacer);
+    return switch (type.kind()) {
       case FLOAT -> new OfFloats(lhs, rhs, pacer);
       case COMPLEX -> new OfComplex(lhs, rhs, pacer);
       case PREDICATE, SIGNED, UNSIGNED -> new OfIntegers(lhs, rhs, pacer);
@@ -26,6 +29,16 @@ abstract sealed class ProductSum {
   }
 
   abstract void addProducts(int lhsStart, int rhsStart, int count);
+
+  /** Adds the products of zero and {@code count} elements of the right array: zero or NaN. */
+  final void addPadding(long rhsStart, long count) {
+    for (int i = 0; i < count; i++) {
+      addTimesZero((int) rhsStart + i);
+    }
+    pacer.advance(count);
+  }
+
+  abstract void addTimesZero(int rhsIndex);
 
   /** Stores the sum, and starts a new one. */
   abstract void finish(ArrayLiteral result, long index);
@@ -44,7 +57,7 @@ abstract sealed class ProductSum {
     private static double[] widen(ArrayLiteral array) {
       double[] values = new double[ElementAccess.heapLength(array.shape().elementCount())];
       for (int i = 0; i < values.length; i++) {
-        values[i] = ElementAccess.getComplex(array, i).re();
+        values[i] = array.getDouble(i);
       }
       return values;
     }
@@ -56,6 +69,11 @@ abstract sealed class ProductSum {
         running += lhs[lhsStart + i] * rhs[rhsStart + i];
       }
       sum = running;
+    }
+
+    @Override
+    void addTimesZero(int rhsIndex) {
+      sum += 0 * rhs[rhsIndex];
     }
 
     @Override
@@ -77,10 +95,9 @@ abstract sealed class ProductSum {
     }
 
     private static long[] widen(ArrayLiteral array) {
-      ScalarOperation convert = Conversion.of(array.type().componentType(), ElementType.S64);
       long[] values = new long[ElementAccess.heapLength(array.shape().elementCount())];
       for (int i = 0; i < values.length; i++) {
-        values[i] = convert.apply(array.getLong(array.type().isComplex() ? 2L * i : i), 0, 0);
+        values[i] = array.getLong(i);
       }
       return values;
     }
@@ -91,6 +108,9 @@ abstract sealed class ProductSum {
         sum += lhs[lhsStart + i] * rhs[rhsStart + i];
       }
     }
+
+    @Override
+    void addTimesZero(int rhsIndex) {}
 
     @Override
     void finish(ArrayLiteral result, long index) {
@@ -115,6 +135,11 @@ abstract sealed class ProductSum {
       for (int i = 0; i < count; i++) {
         sum = sum.plus(lhs.get(lhsStart + i, 0).times(rhs.get(rhsStart + i, 0)));
       }
+    }
+
+    @Override
+    void addTimesZero(int rhsIndex) {
+      sum = sum.plus(Complex.ZERO.times(rhs.get(rhsIndex, 0)));
     }
 
     @Override

@@ -128,9 +128,6 @@ public final class SharedCases {
     JsonNode tolerance = json.path("tolerance");
     List<List<Literal>> arguments = perReplica(json.path("arguments"));
     List<Literal> results = literals(json.path("results"));
-    if (name.equals("models/activations") || name.equals("advanced/dump-activations")) {
-      correctArctangent(arguments.getFirst().getFirst().asArray(), results.getFirst());
-    }
     return new Case(
         name,
         json.get("hlo").asString(),
@@ -139,16 +136,6 @@ public final class SharedCases {
         perReplica(json.path("infeed")),
         perReplica(json.path("outfeed")),
         new Tolerance(tolerance.path("abs").asDouble(0), tolerance.path("rel").asDouble(0)));
-  }
-
-  /**
-   * These cases record a fault of jaxlib 0.10.2's vector code: its {@code atan(x)} holds misplaced
-   * lanes and copies of {@code x}, up to 9.9 where no arctangent passes pi / 2.
-   */
-  private static void correctArctangent(ArrayLiteral x, Literal results) {
-    for (long i = 0; i < x.positions(); i++) {
-      results.leaves().get(7).setDouble(i, Math.atan(x.getDouble(i)));
-    }
   }
 
   private static List<List<Literal>> perReplica(JsonNode lists) {

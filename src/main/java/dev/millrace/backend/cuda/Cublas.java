@@ -7,7 +7,6 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import dev.millrace.backend.cuda.codegen.Command;
 import dev.millrace.compiler.kernel.Gemm;
 import dev.millrace.compiler.plan.Slot;
-import dev.millrace.hlo.Precision;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
@@ -97,7 +96,7 @@ record Cublas(NativeLibrary library, boolean tensorFloat32) {
   }
 
   private int computeType(Gemm gemm) {
-    boolean allowed = gemm.precision() == Precision.DEFAULT && gemm.inputType() == ElementType.F32;
+    boolean allowed = gemm.precision().allowsTensorFloat32() && gemm.inputType() == ElementType.F32;
     return tensorFloat32 && allowed ? COMPUTE_32F_FAST_TF32 : COMPUTE_32F;
   }
 

@@ -133,11 +133,7 @@ final class Folds {
   }
 
   private static ElementType productType(Instruction product) {
-    ElementType result = product.arrayShape().type();
-    boolean wide =
-        product.operands().stream()
-            .anyMatch(operand -> operand.arrayShape().type() == ElementType.F64);
-    return wide && result.isFloat() ? ElementType.F64 : Accumulator.Plain.widen(result);
+    return Accumulator.Plain.widen(product.arrayShape().type());
   }
 
   private static Term term(
@@ -235,20 +231,23 @@ final class Folds {
     return inner;
   }
 
+  /** Outside the left operand lie zeros, which an infinite factor turns into NaN. */
   private static Term product(
       KernelBuilder kernel,
       Instruction fold,
-      NodeValue guard,
+      NodeValue inside,
       List<Index> left,
       List<Index> right) {
     Elements elements = kernel.elements();
     ElementType type = productType(fold);
+    Element padded = elements.convert(kernel.read(fold.operand(0), left), type);
     List<Element> factors =
         List.of(
-            elements.convert(kernel.read(fold.operand(0), left), type),
+            elements.select(inside, padded, elements.zero(type)),
             elements.convert(kernel.read(fold.operand(1), right), type));
     return new Term(
-        guard, List.of(elements.apply(Opcode.MULTIPLY, Attributes.None.NONE, type, factors)));
+        kernel.body().bool(true),
+        List.of(elements.apply(Opcode.MULTIPLY, Attributes.None.NONE, type, factors)));
   }
 
   private static List<Element> inputs(KernelBuilder kernel, Instruction fold, List<Index> at) {

@@ -10,6 +10,7 @@ import static dev.millrace.hlo.Opcode.CLAMP;
 import static dev.millrace.hlo.Opcode.CONSTANT;
 import static dev.millrace.hlo.Opcode.CONVOLUTION;
 import static dev.millrace.hlo.Opcode.CUSTOM_CALL;
+import static dev.millrace.hlo.Opcode.DOT;
 import static dev.millrace.hlo.Opcode.FFT;
 import static dev.millrace.hlo.Opcode.MAP;
 import static dev.millrace.hlo.Opcode.RAGGED_DOT;
@@ -42,6 +43,7 @@ import dev.millrace.compiler.pass.normalize.IdentityRemoval;
 import dev.millrace.compiler.pass.normalize.Inlining;
 import dev.millrace.compiler.pass.normalize.LayoutRemoval;
 import dev.millrace.compiler.pass.normalize.MapExpansion;
+import dev.millrace.compiler.pass.normalize.ProductNormalization;
 import dev.millrace.compiler.pass.normalize.RaggedDotExpansion;
 import dev.millrace.compiler.pass.normalize.RandomBitsExpansion;
 import dev.millrace.compiler.pass.normalize.SelectAndScatterExpansion;
@@ -128,6 +130,7 @@ public final class Passes {
               RNG_BIT_GENERATOR,
               CUSTOM_CALL),
           Pass.of("ragged-dot-expansion", RaggedDotExpansion::rewrite, RAGGED_DOT),
+          Pass.of("product-normalization", ProductNormalization::rewrite, DOT, CONVOLUTION),
           Pass.of("top-k-expansion", TopKExpansion::rewrite, TOPK, CUSTOM_CALL),
           Pass.of("sort-normalization", SortNormalization::rewrite, SORT),
           Pass.of("convolution-normalization", ConvolutionNormalization::rewrite, CONVOLUTION),

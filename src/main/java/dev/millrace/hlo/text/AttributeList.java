@@ -19,7 +19,6 @@ import java.util.function.Supplier;
 final class AttributeList {
   private static final Set<String> ANNOTATIONS =
       Set.of(
-          "algorithm",
           "api_version",
           "async_execution_thread",
           "async_group_id",

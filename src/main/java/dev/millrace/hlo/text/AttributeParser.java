@@ -19,7 +19,6 @@ import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Layout;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -53,6 +52,12 @@ final class AttributeParser {
     TOTALORDER,
     SIGNED,
     UNSIGNED
+  }
+
+  private enum OperandPrecision {
+    DEFAULT,
+    HIGH,
+    HIGHEST
   }
 
   private final List<Instruction> operands;
@@ -297,12 +302,23 @@ final class AttributeParser {
   }
 
   private Precision precision() {
-    List<Precision> perOperand =
+    List<OperandPrecision> perOperand =
         list.optional(
             "operand_precision",
-            () -> lexer.list('{', '}', () -> list.constant(Precision.class)),
+            () -> lexer.list('{', '}', () -> list.constant(OperandPrecision.class)),
             List.of());
-    return perOperand.isEmpty() ? Precision.DEFAULT : Collections.max(perOperand);
+    return perOperand.stream()
+        .map(operand -> Precision.valueOf(operand.name()))
+        .reduce(list.optional("algorithm", this::algorithm, Precision.DEFAULT), Precision::and);
+  }
+
+  private Precision algorithm() {
+    String name = lexer.name("an algorithm such as dot_f32_f32_f32");
+    Optional<Precision> precision = Precision.ofAlgorithm(name);
+    if (precision.isEmpty()) {
+      list.unsupported("algorithm " + Lexer.quote(name));
+    }
+    return precision.orElse(Precision.DEFAULT);
   }
 
   private Attributes topK() {

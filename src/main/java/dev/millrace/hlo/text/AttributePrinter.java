@@ -205,7 +205,9 @@ final class AttributePrinter {
   }
 
   private void precision(Precision precision) {
-    if (precision != Precision.DEFAULT) {
+    if (precision.algorithm().isPresent()) {
+      pairs.put("algorithm", precision.algorithm().get());
+    } else if (precision != Precision.DEFAULT) {
       list("operand_precision", List.of(lowerCase(precision), lowerCase(precision)));
     }
   }

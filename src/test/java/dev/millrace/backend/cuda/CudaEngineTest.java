@@ -179,15 +179,22 @@ class CudaEngineTest {
   }
 
   @ParameterizedTest
-  @CsvSource({
-    "false, default, false",
-    "true, default, true",
-    "true, high, false",
-    "true, highest, false"
-  })
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          false | operand_precision={default,default} | false
+          true  | operand_precision={default,default} | true
+          true  | operand_precision={high,high}       | false
+          true  | operand_precision={highest,highest} | false
+          true  | algorithm=dot_tf32_tf32_f32         | true
+          true  | algorithm=dot_tf32_tf32_f32_x3      | false
+          true  | algorithm=dot_bf16_bf16_f32_x6      | false
+          true  | algorithm=dot_f32_f32_f32           | false
+          """)
   void tensorFloat32NeedsBothTheSettingAndThePrecision(
       boolean setting, String precision, boolean rounds) {
-    String hlo = LAYER.formatted(", operand_precision={%1$s,%1$s}".formatted(precision));
+    String hlo = LAYER.formatted(", " + precision);
     try (StandIn _ = new StandIn(1);
         Engine engine = Engine.builder().tensorFloat32(setting).build()) {
       ArrayLiteral got = run(engine, engine.compile(hlo), 1).asArray();

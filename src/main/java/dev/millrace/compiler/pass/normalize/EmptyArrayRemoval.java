@@ -1,6 +1,7 @@
 package dev.millrace.compiler.pass.normalize;
 
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
@@ -34,7 +35,8 @@ public final class EmptyArrayRemoval {
     }
     int count = results.size();
     return switch (opcode) {
-      case DOT, CONVOLUTION, FFT -> builder.zeros(instruction.shape());
+      case DOT, FFT -> builder.zeros(instruction.shape());
+      case CONVOLUTION -> ofPaddingAlone(instruction, builder);
       case GATHER -> isEmpty(operands.getFirst()) ? builder.zeros(instruction.shape()) : null;
       case DYNAMIC_UPDATE_SLICE -> operands.getFirst();
       case SCATTER ->
@@ -54,6 +56,19 @@ public final class EmptyArrayRemoval {
               instruction.attributes(Attributes.Dimension.class).dimension());
       default -> null;
     };
+  }
+
+  /** The zeros of the padding still meet the weights, and an infinite one makes NaN of them. */
+  private static Instruction ofPaddingAlone(Instruction convolution, Builder builder) {
+    ArrayShape result = convolution.arrayShape();
+    if (isEmpty(convolution.operand(1)) || !result.type().componentType().isFloat()) {
+      return builder.zeros(result);
+    }
+    Instruction weights = builder.convert(convolution.operand(1), result.type());
+    Instruction products = builder.apply(Opcode.MULTIPLY, weights, builder.zeros(weights.shape()));
+    int features = result.rank() - 1;
+    return builder.broadcast(
+        builder.sum(products, Axes.range(features)), result.dimensions(), List.of(features));
   }
 
   private static boolean isEmpty(Instruction value) {
