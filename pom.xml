@@ -29,6 +29,7 @@
     <commons-fileupload.version>2.0.0-M5</commons-fileupload.version>
     <commons-io.version>2.22.0</commons-io.version>
     <error-prone.version>2.53.0</error-prone.version>
+    <flatbuffers.version>25.2.10</flatbuffers.version>
     <google-java-format.version>1.36.1</google-java-format.version>
     <hazelcast.version>5.7.0</hazelcast.version>
     <jazzer.version>0.30.0</jazzer.version>
@@ -102,6 +103,11 @@
     <dependency>
       <groupId>com.google.protobuf</groupId>
       <artifactId>protobuf-java</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.google.flatbuffers</groupId>
+      <artifactId>flatbuffers-java</artifactId>
+      <version>${flatbuffers.version}</version>
     </dependency>
     <dependency>
       <groupId>commons-io</groupId>
@@ -206,6 +212,10 @@
     </resources>
     <plugins>
       <plugin>
+        <groupId>io.github.ascopes</groupId>
+        <artifactId>protobuf-maven-plugin</artifactId>
+      </plugin>
+      <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <configuration>
           <failOnWarning>true</failOnWarning>
@@ -233,7 +243,7 @@
             <id>default-compile</id>
             <configuration>
               <compilerArgs combine.children="append">
-                <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:OnlyNullMarked=true -XepOpt:NullAway:JSpecifyMode=true -Xep:RequireExplicitNullMarking:ERROR</arg>
+                <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.* -Xep:NullAway:ERROR -XepOpt:NullAway:OnlyNullMarked=true -XepOpt:NullAway:JSpecifyMode=true -Xep:RequireExplicitNullMarking:ERROR</arg>
               </compilerArgs>
             </configuration>
           </execution>
