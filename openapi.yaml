@@ -357,7 +357,8 @@ paths:
       summary: Read outfeed
       description: >-
         `from` acknowledges what lies before it, and asking again gives the same values. Without
-        it, a poll continues after the last page delivered. An index that has been released is a
+        it, a poll gets the values that no such poll has got; they stay readable by `from` until
+        the budget needs their room. An index that has been released is a
         410. A binary `Accept` gives one value, with the other fields in `Millrace-*` headers, or
         a 204. `text/event-stream` gives one event for each value and then the event `done`.
       parameters:

@@ -104,28 +104,53 @@ public final class Job {
   }
 
   /**
-   * Reads outfeed, waiting up to {@code wait} for some. Reading acknowledges what lies before the
-   * page, but nothing in it.
+   * Reads outfeed, waiting up to {@code wait} for some.
    *
-   * @param from absent, after the last page that was {@link #delivered}
+   * @param from acknowledges what lies before it, and nothing in the page. Absent, the poll gets
+   *     the values that no such poll has got, and they stay readable by index until their room is
+   *     needed
    */
   public OutfeedPage poll(OptionalLong from, int limit, Duration wait) {
+    if (from.isEmpty()) {
+      OutfeedPage page = claim(limit, wait);
+      delivered(page);
+      return page;
+    }
     touch();
-    return outfeed.read(from, limit, Deadline.after(wait));
+    return outfeed.read(from.getAsLong(), limit, Deadline.after(wait));
   }
 
   /**
-   * Reads outfeed for a client that does not acknowledge it. The last 32 MiB before the page stay
-   * readable, so the client can resume after a break.
+   * Reads outfeed for a client that does not acknowledge it. What lies before the page stays
+   * readable until its room is needed, so the client can resume after a break.
    */
   public OutfeedPage follow(long from, int limit, Duration wait) {
     touch();
     return outfeed.follow(from, limit, Deadline.after(wait));
   }
 
+  /**
+   * A poll with no index, for one who passes the page on and may fail to. It ends in {@link
+   * #delivered} or {@link #giveBack}; until then, for at most 10 seconds, other such polls wait.
+   */
+  public OutfeedPage claim(int limit, Duration wait) {
+    touch();
+    return outfeed.claim(limit, Deadline.after(wait));
+  }
+
   /** Says that a page has reached its reader, so that a poll with no index goes on after it. */
   public void delivered(OutfeedPage page) {
-    outfeed.delivered(page);
+    outfeed.delivered(page.next());
+  }
+
+  /** Leaves a claimed page to the next poll with no index, unless it was delivered. */
+  public void giveBack(OutfeedPage page) {
+    outfeed.giveBack(page.next());
+  }
+
+  /** The index at which a poll with none would start. */
+  public long undelivered() {
+    return outfeed.undelivered();
   }
 
   /** Stops a live job and waits briefly for it to end. It stays readable. */
@@ -177,6 +202,10 @@ public final class Job {
 
   long guaranteedOutfeedBytes() {
     return outfeed.guaranteedBytes();
+  }
+
+  void releaseSentOutfeed() {
+    outfeed.releasePassed();
   }
 
   void discardOutfeed() {

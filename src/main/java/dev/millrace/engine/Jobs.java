@@ -17,6 +17,9 @@ import java.util.concurrent.Semaphore;
 
 /** The jobs of an engine. To all but its owner, a job does not exist. */
 public final class Jobs {
+  /** How long sent outfeed outlasts a shortage, for a reader whose reply was lost. */
+  private static final Duration TIME_TO_ASK_AGAIN = Duration.ofMinutes(1);
+
   private final Executions executions;
   private final Limits limits;
   private final Executor threads;
@@ -100,6 +103,11 @@ public final class Jobs {
 
   synchronized void expire() {
     ended.expired().forEach(this::forget);
+    if (outfeedBudget.isShort()) {
+      all().stream()
+          .filter(job -> job.idleNanos() > TIME_TO_ASK_AGAIN.toNanos())
+          .forEach(Job::releaseSentOutfeed);
+    }
   }
 
   void awaitAll(Duration time) {

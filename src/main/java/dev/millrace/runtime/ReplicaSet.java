@@ -26,9 +26,12 @@ import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Signature;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.IntStream;
 
 /**
@@ -52,6 +55,12 @@ public final class ReplicaSet implements AutoCloseable {
   private final Holdings held = new Holdings();
   private final List<DeviceContext> contexts = new ArrayList<>();
   private final List<Member> members = new ArrayList<>();
+
+  /** The one to blame comes first: that with the fewest values, whichever noticed first. */
+  private final NavigableMap<Replica, MillraceException> starved =
+      new ConcurrentSkipListMap<>(
+          Comparator.comparingLong((Replica replica) -> replica.feeder().steps())
+              .thenComparingInt(replica -> replica.position().device()));
 
   private record Member(
       Replica replica, List<DeviceValue> arguments, ModuleRunner.Instance instance) {}
@@ -113,8 +122,15 @@ public final class ReplicaSet implements AutoCloseable {
         slowest[i] = Math.max(slowest[i], nanos[i]);
       }
     }
-    cancellation.cause().ifPresent(this::stop);
-    cancellation.check();
+    cancellation
+        .cause()
+        .ifPresent(
+            cause -> {
+              stop(cause);
+              throw cause.fault() == Fault.INFEED_EXHAUSTED
+                  ? starved.firstEntry().getValue()
+                  : cause;
+            });
     channels.checkAllReceived();
     return IntStream.range(0, slowest.length).mapToObj(i -> slowest[i] / 1e6).toList();
   }
@@ -228,6 +244,7 @@ public final class ReplicaSet implements AutoCloseable {
   private boolean fail(Replica replica, MillraceException cause) {
     MillraceException blamed = members.size() == 1 ? cause : blame(replica, cause);
     if (cause.fault() == Fault.INFEED_EXHAUSTED) {
+      starved.put(replica, blamed);
       return cancellation.doom(blamed);
     }
     boolean waitedForOneThatRanDry =

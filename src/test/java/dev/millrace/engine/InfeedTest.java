@@ -135,6 +135,25 @@ class InfeedTest extends EngineFixture {
   }
 
   @Test
+  void theStarvedReplicaWithTheFewestValuesIsBlamedThoughItNoticesLast() {
+    restartWith(Limit.OUTFEED_SIZE, 1);
+    Job job = invoke("cpu", echo("s32[]")).arguments(s32(-1)).replicas(2).submit();
+    feed(job, 0, 0, LONG, counting(3));
+    eventually(() -> job.status().replicas().getFirst().outfeedSteps() == 1);
+    job.poll(OptionalLong.of(1), 1, LONG);
+    job.poll(OptionalLong.of(2), 1, LONG);
+    awaitWaitingOn(job, 0, "infeed");
+    feed(job, 1, 0, LONG, counting(1));
+    awaitWaitingOn(job, 1, "outfeed");
+
+    job.closeInfeed();
+    eventually(() -> job.status().replicas().getFirst().waitingOn().isEmpty());
+    job.poll(OptionalLong.of(3), 1, LONG);
+
+    assertRefused(job::join, Fault.INFEED_EXHAUSTED, "replica 1", "after 1 steps");
+  }
+
+  @Test
   void aFailureAfterTheEndOfTheInfeedIsNotMistakenForIt() {
     restartWith(Limit.OUTFEED_SIZE, 1);
     Job job = invoke("cpu", echo("s32[]")).arguments(s32(-1)).replicas(2).submit();

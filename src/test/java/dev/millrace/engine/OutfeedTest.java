@@ -9,8 +9,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.Fault;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
 class OutfeedTest extends EngineFixture {
@@ -22,6 +25,16 @@ class OutfeedTest extends EngineFixture {
 
   private static List<Long> indices(OutfeedPage page) {
     return page.values().stream().map(OutfeedPage.Entry::index).toList();
+  }
+
+  private static List<Long> pollToTheEnd(Job job) {
+    List<Long> got = new ArrayList<>();
+    OutfeedPage page;
+    do {
+      page = job.poll(BARE, 7, LONG);
+      got.addAll(indices(page));
+    } while (!page.done());
+    return got;
   }
 
   private static long followToTheEnd(Job job) {
@@ -48,17 +61,54 @@ class OutfeedTest extends EngineFixture {
   }
 
   @Test
-  void aReaderThatVanishesInALongPollConsumesNothing() {
-    Job job = invoke("cpu", echo("s32[]")).arguments(s32(2)).submit();
-    var vanished = inBackground(() -> job.poll(BARE, 1, LONG));
-    job.feed(s32(1));
-    assertThat(indices(vanished.join())).containsExactly(0L);
+  void aPageThatIsGivenBackGoesToThePollThatWaitedForIt() {
+    Job job = emitting(2);
+    job.join();
+    OutfeedPage lost = job.claim(1, ZERO);
+    var next = inBackground(() -> job.poll(BARE, 1, ZERO));
 
-    OutfeedPage again = job.poll(BARE, 1, LONG);
-    assertThat(indices(again)).containsExactly(0L);
-    job.delivered(again);
-    job.feed(s32(2));
-    assertThat(indices(job.poll(BARE, 1, LONG))).containsExactly(1L);
+    job.giveBack(lost);
+
+    assertThat(indices(next.join())).containsExactly(0L);
+    assertThat(indices(job.poll(BARE, 1, ZERO))).containsExactly(1L);
+  }
+
+  @Test
+  void whatBarePollsWereGivenStaysReadableByIndex() {
+    restartWith(Limit.OUTFEED_SIZE, 1000);
+    Job job = emitting(100);
+
+    assertThat(pollToTheEnd(job)).hasSize(100);
+
+    assertThat(job.poll(OptionalLong.of(0), 100, ZERO).values()).hasSize(100);
+    assertThat(job.poll(BARE, 100, ZERO).values()).isEmpty();
+  }
+
+  @Test
+  void whatBarePollsWereGivenGoesOnlyWhenTheJobsBudgetNeedsTheRoom() {
+    restartWith(Limit.OUTFEED_SIZE, 48 << 20);
+    int size = 1 << 18;
+    Job job =
+        invoke("cpu", echo("s32[" + size + "]"))
+            .arguments(s32(60))
+            .infeed(filled(size, 3), 60)
+            .submit();
+
+    assertThat(pollToTheEnd(job)).hasSize(60);
+
+    assertThat(engine.counters().jobs().outfeedBytes()).isLessThanOrEqualTo(48 << 20);
+    assertRefused(() -> job.follow(12, 1, ZERO), Fault.GONE, "starts at 13");
+  }
+
+  @Test
+  void eachValueGoesToOneOfManyBarePolls() {
+    Job job = emitting(2000);
+
+    var readers =
+        IntStream.range(0, 8).mapToObj(_ -> inBackground(() -> pollToTheEnd(job))).toList();
+
+    assertThat(readers.stream().flatMap(reader -> reader.join().stream()).sorted())
+        .containsExactlyElementsOf(LongStream.range(0, 2000).boxed().toList());
   }
 
   @Test

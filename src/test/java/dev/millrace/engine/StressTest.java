@@ -181,10 +181,14 @@ class StressTest extends EngineFixture {
     long next = 0;
     while (true) {
       dawdle(random);
-      OptionalLong from = random.nextBoolean() ? OptionalLong.of(next) : OptionalLong.empty();
+      int limit = 1 + random.nextInt(6);
+      Duration wait = Duration.ofMillis(random.nextInt(20));
       OutfeedPage page =
-          job.poll(from, 1 + random.nextInt(6), Duration.ofMillis(random.nextInt(20)));
+          random.nextBoolean()
+              ? job.poll(OptionalLong.of(next), limit, wait)
+              : job.claim(limit, wait);
       if (random.nextInt(4) == 0) {
+        job.giveBack(page);
         continue; // The reply never arrived.
       }
       job.delivered(page);

@@ -9,7 +9,11 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 
@@ -86,6 +90,35 @@ class JobsTest {
     await().atMost(Duration.ofSeconds(30)).until(() -> !someRequestPolls());
     assertThat(service.get(job + "/outfeed").json().findValuesAsString("data"))
         .containsExactly("4");
+  }
+
+  @Test
+  void barePollsShareTheValuesAndALostReplyIsReadAgainByIndex() {
+    String job = start(Modules.echo("s32[]", 200), "");
+    var polls =
+        IntStream.range(0, 6)
+            .mapToObj(
+                _ ->
+                    CompletableFuture.supplyAsync(
+                        () -> pollToTheEnd(job), Thread::startVirtualThread))
+            .toList();
+    List<String> fed = IntStream.range(0, 200).mapToObj(String::valueOf).toList();
+    service.post(job + "/infeed?wait=60s", "{\"values\":" + fed + "}").expect(200);
+
+    assertThat(polls.stream().flatMap(poll -> poll.join().stream()))
+        .containsExactlyInAnyOrderElementsOf(fed);
+    assertThat(service.get(job + "/outfeed?from=0").json().findValuesAsString("data"))
+        .isEqualTo(fed);
+  }
+
+  private List<String> pollToTheEnd(String job) {
+    List<String> got = new ArrayList<>();
+    JsonNode page;
+    do {
+      page = service.get(job + "/outfeed?limit=3&wait=30s").expect(200).json();
+      got.addAll(page.findValuesAsString("data"));
+    } while (!page.path("done").asBoolean());
+    return got;
   }
 
   @Test

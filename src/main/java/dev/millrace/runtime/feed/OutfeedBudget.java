@@ -20,6 +20,15 @@ public final class OutfeedBudget {
     return used.get();
   }
 
+  /** Whether so little is left that what readers have been sent should make room. */
+  public boolean isShort() {
+    return used.get() > total / 2;
+  }
+
+  boolean isOverJobShare(long held) {
+    return held > perJob;
+  }
+
   /** Whether a job may add to what its reader has yet to get. The first value may have any size. */
   boolean jobAllows(long unread, long more) {
     return unread == 0 || unread + more <= perJob;

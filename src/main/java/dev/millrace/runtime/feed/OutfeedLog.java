@@ -15,14 +15,14 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The outfeed of all the replicas of one job. Reading consumes nothing: a value is released only
- * when a later read starts after it, so a reader that vanishes loses none. While unacknowledged
- * values fill the budget, the program waits.
+ * The outfeed of all the replicas of one job. Reading consumes nothing: a value is released when a
+ * read by index starts after it, or when it has been sent and the budget needs its room. While
+ * values that nobody was sent fill the budget, the program waits.
  *
- * <pre>released | passed: behind a follower, kept in case it resumes | ahead</pre>
+ * <pre>released | passed: sent, and kept in case that was lost | ahead</pre>
  */
 public final class OutfeedLog {
   // What the objects around a value's bytes take on the heap.
@@ -30,7 +30,10 @@ public final class OutfeedLog {
   private static final long MAX_PAGE_BYTES = 32 << 20;
 
   // Far more than a connection that drops can have had in flight.
-  private static final long MAX_PASSED_BYTES = 32 << 20;
+  private static final long MIN_PASSED_BYTES = 32 << 20;
+
+  // How long a page that is on its way holds up the next claim.
+  private static final Duration TIME_TO_DELIVER = Duration.ofSeconds(10);
 
   // Another job may free part of the total budget, and does not say so.
   private static final Duration BUDGET_POLL = Duration.ofMillis(50);
@@ -40,44 +43,77 @@ public final class OutfeedLog {
   private final Deque<Entry> ahead = new ArrayDeque<>();
   private long first;
   private long afterDelivered;
+  private @Nullable Claim claim;
   private long bytes;
   private long passedBytes;
   private boolean ended;
+
+  private record Claim(long next, Deadline expiry) {}
 
   public OutfeedLog(OutfeedBudget budget) {
     this.budget = budget;
   }
 
-  /**
-   * Acknowledges what lies before the page, and waits for at least one value or for the end.
-   *
-   * @param from absent, after the last page that was {@link #delivered}
-   */
-  public synchronized OutfeedPage read(OptionalLong from, int limit, Deadline deadline) {
+  /** Acknowledges what lies before the page, and waits for at least one value or for the end. */
+  public synchronized OutfeedPage read(long from, int limit, Deadline deadline) {
     checkLimit(limit);
-    seek(start(from));
+    seek(checkHeld(from));
+    releasePassed();
+    return follow(from, limit, deadline);
+  }
+
+  /** Reads without acknowledging. What lies before the page stays until its room is needed. */
+  public synchronized OutfeedPage follow(long from, int limit, Deadline deadline) {
+    checkLimit(limit);
+    pass(checkHeld(from));
+    deadline.await(this, () -> ended || from < nextIndex());
+    return page(checkHeld(from), limit);
+  }
+
+  /**
+   * Takes the next values that were not delivered, for one reader alone, who then says whether they
+   * were. Claims follow each other, so that a page which is given back keeps its place in the
+   * order.
+   */
+  public synchronized OutfeedPage claim(int limit, Deadline deadline) {
+    checkLimit(limit);
+    do {
+      awaitNoClaim();
+      pass(undelivered());
+      deadline.await(this, () -> ended || claim != null || undelivered() < nextIndex());
+    } while (claim != null);
+    OutfeedPage page = page(undelivered(), limit);
+    if (!page.values().isEmpty()) {
+      claim = new Claim(page.next(), Deadline.after(TIME_TO_DELIVER));
+    }
+    return page;
+  }
+
+  /** The index at which the next claim starts. */
+  public synchronized long undelivered() {
+    return Math.max(first, afterDelivered);
+  }
+
+  /**
+   * Ends the claim on the page before {@code next}, if there is one, and starts later ones there.
+   */
+  public synchronized void delivered(long next) {
+    afterDelivered = Math.max(afterDelivered, Math.min(next, nextIndex()));
+    if (endClaim(next)) {
+      pass(undelivered());
+    }
+  }
+
+  /** Ends the claim on the page before {@code next}. Unless it was delivered, the next gets it. */
+  public synchronized void giveBack(long next) {
+    endClaim(next);
+  }
+
+  /** Releases what has been sent to readers who do not acknowledge. */
+  public synchronized void releasePassed() {
     while (!passed.isEmpty()) {
       releaseOldest();
     }
-    return page(from, limit, deadline);
-  }
-
-  /**
-   * Reads for a client that does not acknowledge, such as a stream of events. The last 32 MiB
-   * before the page stay readable, so the client can resume after a break.
-   */
-  public synchronized OutfeedPage follow(long from, int limit, Deadline deadline) {
-    checkLimit(limit);
-    seek(start(OptionalLong.of(from)));
-    while (!passed.isEmpty() && passedBytes - cost(passed.element().value()) >= MAX_PASSED_BYTES) {
-      releaseOldest();
-    }
-    notifyAll();
-    return page(OptionalLong.of(from), limit, deadline);
-  }
-
-  public synchronized void delivered(OutfeedPage page) {
-    afterDelivered = Math.max(afterDelivered, page.next());
   }
 
   /** Says that nothing more will be appended. What is there stays readable. */
@@ -94,9 +130,7 @@ public final class OutfeedLog {
   /** Releases everything, read or not. */
   public synchronized void discard() {
     seek(nextIndex());
-    while (!passed.isEmpty()) {
-      releaseOldest();
-    }
+    releasePassed();
   }
 
   synchronized boolean tryAppend(int replica, long step, Literal value) {
@@ -116,9 +150,26 @@ public final class OutfeedLog {
     add(replica, step, value);
   }
 
-  private OutfeedPage page(OptionalLong from, int limit, Deadline deadline) {
-    deadline.await(this, () -> ended || start(from) < nextIndex());
-    long start = start(from);
+  private boolean endClaim(long next) {
+    if (claim == null || claim.next() != next) {
+      return false;
+    }
+    claim = null;
+    notifyAll();
+    return true;
+  }
+
+  /** A reader who does not answer is taken to have the page, which stays readable by index. */
+  private void awaitNoClaim() {
+    for (Claim open = claim; open != null; open = claim) {
+      Claim awaited = open;
+      if (!open.expiry().await(this, () -> !awaited.equals(claim))) {
+        delivered(open.next());
+      }
+    }
+  }
+
+  private OutfeedPage page(long start, int limit) {
     seek(start);
     List<Entry> page = new ArrayList<>();
     long pageBytes = 0;
@@ -133,8 +184,7 @@ public final class OutfeedLog {
     return new OutfeedPage(page, next, ended && next == nextIndex());
   }
 
-  private long start(OptionalLong from) {
-    long start = from.orElse(Math.max(first, afterDelivered));
+  private long checkHeld(long start) {
     if (start < 0 || start > nextIndex()) {
       throw new MillraceException(
           Fault.INVALID_ARGUMENT,
@@ -144,14 +194,27 @@ public final class OutfeedLog {
     if (start < first) {
       throw new MillraceException(
           Fault.GONE,
-          "index %d has been acknowledged and released; the log starts at %d"
-              .formatted(start, first));
+          "index %d has been read and released; the log starts at %d".formatted(start, first));
     }
     return start;
   }
 
   private long nextIndex() {
     return first + passed.size() + ahead.size();
+  }
+
+  private void pass(long index) {
+    seek(index);
+    trimPassed();
+    notifyAll();
+  }
+
+  private void trimPassed() {
+    while (!passed.isEmpty()
+        && budget.isOverJobShare(bytes)
+        && passedBytes - cost(passed.element().value()) >= MIN_PASSED_BYTES) {
+      releaseOldest();
+    }
   }
 
   /** Moves the line between the values that are passed and those ahead. */
@@ -183,6 +246,7 @@ public final class OutfeedLog {
   private void add(int replica, long step, Literal value) {
     ahead.add(new Entry(nextIndex(), replica, step, value));
     account(cost(value));
+    trimPassed();
   }
 
   private void releaseOldest() {

@@ -45,6 +45,13 @@ final class OutfeedController {
   void poll(@PathVariable String id, Exchange exchange) throws IOException {
     Options options = exchange.query("from", "limit", "wait", "output");
     Job job = jobs.get(id, exchange.owner());
+    String settled = exchange.header(Exchange.DELIVERY);
+    if (settled != null && exchange.isForwarded()) {
+      // The pod that passed a claimed page on says whether the client was there to take it.
+      long next = Long.parseLong(settled);
+      settle(job, new OutfeedPage(List.of(), Math.abs(next), false), next > 0);
+      return;
+    }
     OptionalLong from = options.number("from", 0).stream().mapToLong(i -> i).findAny();
     int limit = options.count("limit", 1).orElse(DEFAULT_LIMIT);
     Duration wait = exchange.patience(options, Duration.ZERO);
@@ -56,20 +63,55 @@ final class OutfeedController {
       return;
     }
     LiteralFormat format = reply.acceptedFormat();
-    OutfeedPage page = job.poll(from, format == LiteralFormat.JSON ? limit : 1, wait);
-    // Only the pod that passes a page on can tell whether the client was there to take it.
-    boolean relayed =
-        exchange.isForwarded() && from.isEmpty() && !page.values().isEmpty() && !exchange.isHead();
-    if (relayed) {
+    int count = format == LiteralFormat.JSON ? limit : 1;
+    if (exchange.isHead()) {
+      send(job, job.follow(from.orElseGet(job::undelivered), count, wait), format, output, reply);
+    } else if (from.isPresent()) {
+      OutfeedPage page = job.poll(from, count, wait);
+      send(job, page, format, output, reply);
+      job.delivered(page);
+    } else {
+      sendClaimed(job, job.claim(count, wait), format, output, exchange);
+    }
+  }
+
+  private static void settle(Job job, OutfeedPage page, boolean arrived) {
+    if (arrived) {
+      job.delivered(page);
+    } else {
+      job.giveBack(page);
+    }
+  }
+
+  private static void sendClaimed(
+      Job job, OutfeedPage page, LiteralFormat format, OutputStyle output, Exchange exchange)
+      throws IOException {
+    Reply reply = exchange.reply().inTwoSteps(true);
+    if (page.values().isEmpty()) {
+      send(job, page, format, output, reply);
+      return;
+    }
+    if (exchange.isForwarded()) {
       reply.header(Exchange.DELIVERY, page.next());
     }
-    if (format == LiteralFormat.JSON) {
-      reply.inTwoSteps(from.isEmpty()).json(json -> writePage(job, page, output, json));
-    } else {
-      sendBinary(job, page, format, reply.inTwoSteps(from.isEmpty()));
+    boolean sent = false;
+    try {
+      send(job, page, format, output, reply);
+      sent = true;
+    } finally {
+      if (!sent || !exchange.isForwarded()) {
+        settle(job, page, sent);
+      }
     }
-    if (!exchange.isHead() && !relayed) {
-      job.delivered(page);
+  }
+
+  private static void send(
+      Job job, OutfeedPage page, LiteralFormat format, OutputStyle output, Reply reply)
+      throws IOException {
+    if (format == LiteralFormat.JSON) {
+      reply.json(json -> writePage(job, page, output, json));
+    } else {
+      sendBinary(job, page, format, reply);
     }
   }
 
@@ -94,7 +136,10 @@ final class OutfeedController {
   private static void streamEvents(
       Job job, OptionalLong from, int limit, OutputStyle output, Reply reply) throws IOException {
     // Before the first byte, so that an index that has been released is still a 410.
-    OutfeedPage first = job.poll(from, limit, Duration.ZERO);
+    OutfeedPage first =
+        from.isPresent()
+            ? job.poll(from, limit, Duration.ZERO)
+            : job.follow(job.undelivered(), limit, Duration.ZERO);
     OutputStream out =
         reply.header("X-Accel-Buffering", "no").stream(MediaType.TEXT_EVENT_STREAM_VALUE);
     for (OutfeedPage page = first; ; page = job.follow(page.next(), limit, HEARTBEAT)) {

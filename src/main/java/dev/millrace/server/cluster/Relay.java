@@ -9,12 +9,15 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.apache.hc.client5.http.classic.methods.HttpUriRequestBase;
 import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.apache.hc.core5.http.Header;
 import org.apache.hc.core5.http.HttpEntity;
 import org.apache.hc.core5.http.io.entity.EntityTemplate;
+import org.jspecify.annotations.Nullable;
 
 /** Passes one request to another pod, and its reply back, a block at a time. */
 record Relay(HttpServletRequest request, HttpServletResponse response, Exchange exchange) {
@@ -44,7 +47,16 @@ record Relay(HttpServletRequest request, HttpServletResponse response, Exchange 
       call.setEntity(
           new EntityTemplate(request.getContentLengthLong(), null, null, out -> upload(call, out)));
     }
-    owner.call(call, this::reply).ifPresent(next -> confirmDelivery(owner, next));
+    AtomicReference<@Nullable String> claimed = new AtomicReference<>();
+    boolean arrived = false;
+    try {
+      arrived = owner.call(call, reply -> reply(reply, claimed::set));
+    } finally {
+      String next = claimed.get();
+      if (next != null) {
+        settle(owner, next, arrived);
+      }
+    }
   }
 
   private void upload(HttpUriRequestBase call, OutputStream out) throws IOException {
@@ -64,10 +76,11 @@ record Relay(HttpServletRequest request, HttpServletResponse response, Exchange 
     }
   }
 
-  /** Returns the end of a page of outfeed that the owner waits to hear has arrived. */
-  private Optional<String> reply(ClassicHttpResponse reply) throws IOException {
+  /** Gives {@code claimed} the end of a page of outfeed whose fate the owner waits to hear. */
+  private boolean reply(ClassicHttpResponse reply, Consumer<String> claimed) throws IOException {
     Optional<String> delivery =
         Optional.ofNullable(reply.getFirstHeader(Exchange.DELIVERY)).map(Header::getValue);
+    delivery.ifPresent(claimed);
     reply.removeHeaders(Exchange.DELIVERY);
     response.setStatus(reply.getCode());
     for (Header header : reply.getHeaders()) {
@@ -87,7 +100,7 @@ record Relay(HttpServletRequest request, HttpServletResponse response, Exchange 
     if (delivery.isPresent()) {
       atClient(response::flushBuffer);
     }
-    return delivery;
+    return true;
   }
 
   private void download(InputStream in, boolean live) throws IOException {
@@ -102,9 +115,9 @@ record Relay(HttpServletRequest request, HttpServletResponse response, Exchange 
   }
 
   /** The reply has not ended yet, so the client's next poll comes after this. */
-  private void confirmDelivery(Peer owner, String next) {
+  private void settle(Peer owner, String next, boolean arrived) {
     HttpUriRequestBase call = owner.request("HEAD", path(), exchange);
-    call.setHeader(Exchange.DELIVERY, next);
+    call.setHeader(Exchange.DELIVERY, arrived ? next : "-" + next);
     owner.send(call, ClassicHttpResponse::getCode);
   }
 

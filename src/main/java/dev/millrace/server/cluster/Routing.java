@@ -5,7 +5,6 @@ import dev.millrace.server.cluster.Holding.OfJob;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
-import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.LiteralFormat;
@@ -13,7 +12,6 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.lang.reflect.Method;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -50,7 +48,7 @@ final class Routing implements HandlerInterceptor {
     }
     To target = target(handler);
     if (exchange.isForwarded()) {
-      return receive(target, request, exchange);
+      return receive(target, exchange);
     }
     Relay relay = new Relay(request, response, exchange);
     switch (target) {
@@ -97,18 +95,11 @@ final class Routing implements HandlerInterceptor {
     }
   }
 
-  private boolean receive(To target, HttpServletRequest request, Exchange exchange) {
+  private boolean receive(To target, Exchange exchange) {
     if (!pods.self().equals(exchange.header(Exchange.FORWARDED))) {
       throw new MillraceException(
           Fault.UNAVAILABLE,
           "another pod has taken the address of the one that was meant; try again");
-    }
-    if (target == To.JOB_PART && exchange.header(Exchange.DELIVERY) != null) {
-      engine
-          .jobs()
-          .get(id(request), exchange.owner())
-          .delivered(new OutfeedPage(List.of(), delivered(exchange), false));
-      return false;
     }
     if (target == To.ALL_BUFFERS) {
       // The results of a job that nobody has read yet.
@@ -140,14 +131,6 @@ final class Routing implements HandlerInterceptor {
       throw holding.loss(id).raise();
     }
     return false;
-  }
-
-  private static long delivered(Exchange exchange) {
-    try {
-      return Long.parseLong(String.valueOf(exchange.header(Exchange.DELIVERY)));
-    } catch (NumberFormatException e) {
-      throw new MillraceException(Fault.UNREADABLE, Exchange.DELIVERY + " must be an index", e);
-    }
   }
 
   private static boolean isDelete(HttpServletRequest request) {
