@@ -10,7 +10,6 @@ import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.analysis.WhileLoop;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Draft;
 import dev.millrace.tensor.ArrayShape;
@@ -90,8 +89,7 @@ public final class FeedLoopWrapping {
     List<Instruction> start =
         List.of(builder.zeros(ArrayShape.of(ElementType.S64)), builder.zeros(TokenShape.INSTANCE));
     List<Instruction> end =
-        WhileLoop.build(
-            builder,
+        builder.loop(
             Axes.join(start, state),
             (b, variables) ->
                 steps.isPresent()

@@ -80,6 +80,21 @@ public final class Instruction {
         || attributes.computations().stream().anyMatch(Computation::hasEffect);
   }
 
+  /** True of the elementwise opcodes, and of a bitcast-convert that keeps the width. */
+  public boolean isElementwise() {
+    return opcode.isElementwise()
+        || (opcode == Opcode.BITCAST_CONVERT
+            && arrayShape().rank() == operand(0).arrayShape().rank());
+  }
+
+  /** Not for complex numbers: their order and their products' rounding favour one side. */
+  public boolean commutes() {
+    return switch (opcode) {
+      case ADD, MULTIPLY, MAXIMUM, MINIMUM, AND, OR, XOR -> !arrayShape().type().isComplex();
+      default -> false;
+    };
+  }
+
   public Instruction withOperands(List<Instruction> newOperands) {
     return newOperands.equals(operands)
         ? this

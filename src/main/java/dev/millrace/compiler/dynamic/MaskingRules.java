@@ -1,55 +1,55 @@
 package dev.millrace.compiler.dynamic;
 
-import static dev.millrace.hlo.Attributes.None.NONE;
-
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.ConvolutionDimensions;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.WindowDimension;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
+import dev.millrace.tensor.Shape;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Rules for opcodes that combine elements: padding is first given a value that does not count. */
 final class MaskingRules {
   private MaskingRules() {}
 
-  static Padded reduce(Emitter emit, List<Padded> operands) {
-    List<Integer> reduced = emit.source().attributes(Attributes.Reduce.class).dimensions();
-    Padded input = Padded.of(operands.getFirst().data(), emit.common(operands));
+  static Padded reduce(DynamicSite site, List<Padded> operands) {
+    List<Integer> reduced = site.source().attributes(Attributes.Reduce.class).dimensions();
+    Padded input = Padded.of(operands.getFirst().data(), site.common(operands));
     return Padded.of(
-        emit.repeat(maskedWithInitialValues(emit, operands, input.dynamic(), reduced)),
+        site.repeat(maskedWithInitialValues(site, operands, input.dynamic(), reduced)),
         input.dynamic(input.dimensionsExcept(reduced)));
   }
 
-  static Padded reduceWindow(Emitter emit, List<Padded> operands) {
-    List<WindowDimension> window = emit.source().attributes(Attributes.ReduceWindow.class).window();
-    Map<Integer, Instruction> sizes = emit.common(operands);
+  static Padded reduceWindow(DynamicSite site, List<Padded> operands) {
+    List<WindowDimension> window = site.source().attributes(Attributes.ReduceWindow.class).window();
+    Map<Integer, Instruction> sizes = site.common(operands);
     Instruction result =
-        emit.repeat(maskedWithInitialValues(emit, operands, sizes, sliding(window)));
-    sizes.replaceAll((d, size) -> places(emit, size, window.get(d)));
+        site.repeat(maskedWithInitialValues(site, operands, sizes, sliding(window)));
+    sizes.replaceAll((d, size) -> places(site, size, window.get(d)));
     return Padded.of(result, sizes);
   }
 
-  static Padded selectAndScatter(Emitter emit, List<Padded> operands) {
+  static Padded selectAndScatter(DynamicSite site, List<Padded> operands) {
     List<Integer> sliding =
-        sliding(emit.source().attributes(Attributes.SelectAndScatter.class).window());
-    operands.forEach(each -> emit.requireStatic(each, sliding));
+        sliding(site.source().attributes(Attributes.SelectAndScatter.class).window());
+    operands.forEach(each -> site.requireStatic(each, sliding));
     Padded operand = operands.getFirst();
     for (int d : operand.dimensionsExcept(sliding)) {
-      emit.checkEqual(
-          emit.size(operand, d),
-          emit.size(operands.get(1), d),
+      site.checkEqual(
+          site.size(operand, d),
+          site.size(operands.get(1), d),
           "its operand and its source differ in the size of dimension " + d);
     }
-    return Padded.of(emit.repeat(SizeRules.data(operands)), operand.dynamic());
+    return Padded.of(site.repeat(SizeRules.data(operands)), operand.dynamic());
   }
 
   private static List<Integer> sliding(List<WindowDimension> window) {
@@ -60,64 +60,68 @@ final class MaskingRules {
   }
 
   private static List<Instruction> maskedWithInitialValues(
-      Emitter emit, List<Padded> operands, Map<Integer, Instruction> sizes, List<Integer> along) {
+      DynamicSite site,
+      List<Padded> operands,
+      Map<Integer, Instruction> sizes,
+      List<Integer> along) {
     List<Instruction> masked = new ArrayList<>(SizeRules.data(operands));
     int count = masked.size() / 2;
     for (int i = 0; i < count; i++) {
-      masked.set(i, emit.mask(masked.get(i), sizes, along, masked.get(count + i)));
+      masked.set(i, site.mask(masked.get(i), sizes, along, masked.get(count + i)));
     }
     return masked;
   }
 
   /** {@link WindowDimension#outputSize}, for a size that only a run knows. */
-  private static Instruction places(Emitter emit, Instruction size, WindowDimension window) {
+  private static Instruction places(DynamicSite site, Instruction size, WindowDimension window) {
+    Builder b = site.builder();
     long span = (window.size() - 1) * window.windowDilation() + 1;
     Instruction slack =
-        emit.apply(
+        b.apply(
             Opcode.ADD,
-            DynamicMovementRules.dilate(emit, size, window.baseDilation()),
+            DynamicMovementRules.dilate(site, size, window.baseDilation()),
             window.padLow() + window.padHigh() - span + window.stride());
-    return emit.apply(Opcode.DIVIDE, emit.apply(Opcode.MAXIMUM, slack, 0), window.stride());
+    return b.apply(Opcode.DIVIDE, b.apply(Opcode.MAXIMUM, slack, 0), window.stride());
   }
 
-  static Padded dot(Emitter emit, Padded lhs, Padded rhs) {
-    Attributes.Dot dot = emit.source().attributes(Attributes.Dot.class);
+  static Padded dot(DynamicSite site, Padded lhs, Padded rhs) {
+    Attributes.Dot dot = site.source().attributes(Attributes.Dot.class);
     Map<Integer, Instruction> contracted =
-        emit.least(List.of(lhs.dynamic(dot.lhsContracting()), rhs.dynamic(dot.rhsContracting())));
+        site.least(List.of(lhs.dynamic(dot.lhsContracting()), rhs.dynamic(dot.rhsContracting())));
     Instruction result =
-        emit.repeat(
+        site.repeat(
             List.of(
-                zeroed(emit, lhs, dot.lhsContracting(), contracted),
-                zeroed(emit, rhs, dot.rhsContracting(), contracted)));
+                zeroed(site, lhs, dot.lhsContracting(), contracted),
+                zeroed(site, rhs, dot.rhsContracting(), contracted)));
     Map<Integer, Instruction> sizes =
-        emit.least(List.of(lhs.dynamic(dot.lhsBatch()), rhs.dynamic(dot.rhsBatch())));
-    List<Integer> lhsFree = lhs.dimensionsExcept(join(dot.lhsBatch(), dot.lhsContracting()));
-    List<Integer> rhsFree = rhs.dimensionsExcept(join(dot.rhsBatch(), dot.rhsContracting()));
+        site.least(List.of(lhs.dynamic(dot.lhsBatch()), rhs.dynamic(dot.rhsBatch())));
+    List<Integer> lhsFree = lhs.dimensionsExcept(Axes.join(dot.lhsBatch(), dot.lhsContracting()));
+    List<Integer> rhsFree = rhs.dimensionsExcept(Axes.join(dot.rhsBatch(), dot.rhsContracting()));
     int batch = dot.lhsBatch().size();
     lhs.dynamic(lhsFree).forEach((i, size) -> sizes.put(batch + i, size));
     rhs.dynamic(rhsFree).forEach((i, size) -> sizes.put(batch + lhsFree.size() + i, size));
     return Padded.of(result, sizes);
   }
 
-  static Padded convolution(Emitter emit, Padded input, Padded kernel) {
-    Attributes.Convolution convolution = emit.source().attributes(Attributes.Convolution.class);
+  static Padded convolution(DynamicSite site, Padded input, Padded kernel) {
+    Attributes.Convolution convolution = site.source().attributes(Attributes.Convolution.class);
     ConvolutionDimensions labels = convolution.dimensions();
     List<Integer> features = List.of(labels.inputFeature());
     List<Integer> kernelFeatures = List.of(labels.kernelInputFeature());
-    emit.requireStatic(kernel, labels.kernelSpatial());
+    site.requireStatic(kernel, labels.kernelSpatial());
     if (convolution.featureGroups() > 1 || convolution.batchGroups() > 1) {
-      emit.requireStatic(kernel, kernel.dimensionsExcept(List.of()));
-      emit.requireStatic(
+      site.requireStatic(kernel, kernel.dimensionsExcept(List.of()));
+      site.requireStatic(
           input, convolution.batchGroups() > 1 ? List.of(labels.inputBatch()) : features);
     }
     Map<Integer, Instruction> contracted =
-        emit.least(List.of(input.dynamic(features), kernel.dynamic(kernelFeatures)));
+        site.least(List.of(input.dynamic(features), kernel.dynamic(kernelFeatures)));
     Instruction masked =
-        emit.mask(
-            zeroed(emit, input, features, contracted),
+        site.mask(
+            zeroed(site, input, features, contracted),
             input.dynamic(),
             labels.inputSpatial(),
-            emit.zero(input));
+            site.zero(input));
     Map<Integer, Instruction> sizes = new HashMap<>();
     input
         .dynamic(List.of(labels.inputBatch()))
@@ -131,59 +135,61 @@ final class MaskingRules {
             (i, size) ->
                 sizes.put(
                     labels.outputSpatial().get(i),
-                    places(emit, size, convolution.window().get(i))));
+                    places(site, size, convolution.window().get(i))));
     return Padded.of(
-        emit.repeat(List.of(masked, zeroed(emit, kernel, kernelFeatures, contracted))), sizes);
+        site.repeat(List.of(masked, zeroed(site, kernel, kernelFeatures, contracted))), sizes);
   }
 
   /** An array with zeros past some sizes, each given by its position in {@code dimensions}. */
   private static Instruction zeroed(
-      Emitter emit, Padded array, List<Integer> dimensions, Map<Integer, Instruction> sizes) {
+      DynamicSite site, Padded array, List<Integer> dimensions, Map<Integer, Instruction> sizes) {
     Map<Integer, Instruction> placed = new HashMap<>();
     sizes.forEach((position, size) -> placed.put(dimensions.get(position), size));
-    return emit.mask(array.data(), placed, dimensions, emit.zero(array));
+    return site.mask(array.data(), placed, dimensions, site.zero(array));
   }
 
   /** One more operand says which elements are real, and those sort before the padding. */
-  static Padded sort(Emitter emit, List<Padded> operands) {
-    Attributes.Sort sort = emit.source().attributes(Attributes.Sort.class);
-    Map<Integer, Instruction> sizes = emit.common(operands);
+  static Padded sort(DynamicSite site, List<Padded> operands) {
+    Builder b = site.builder();
+    Attributes.Sort sort = site.source().attributes(Attributes.Sort.class);
+    Map<Integer, Instruction> sizes = site.common(operands);
     Instruction size = sizes.get(sort.dimension());
     List<Instruction> inputs = new ArrayList<>(SizeRules.data(operands));
     if (size == null) {
-      return Padded.of(emit.repeat(inputs), sizes);
+      return Padded.of(site.repeat(inputs), sizes);
     }
-    inputs.add(emit.within(operands.getFirst().bounds(), Map.of(sort.dimension(), size)));
-    Attributes realFirst =
-        new Attributes.Sort(sort.dimension(), sort.stable(), realFirst(emit, sort.comparator()));
-    Instruction sorted = emit.make(Opcode.SORT, inputs, realFirst);
-    List<Instruction> results =
-        IntStream.range(0, operands.size()).mapToObj(i -> emit.element(sorted, i)).toList();
-    return Padded.of(
-        results.size() == 1 ? results.getFirst() : emit.make(Opcode.TUPLE, results, NONE), sizes);
+    inputs.add(site.within(operands.getFirst().bounds(), Map.of(sort.dimension(), size)));
+    Attributes.Sort realFirst =
+        new Attributes.Sort(sort.dimension(), sort.stable(), realFirst(b, sort.comparator()));
+    List<Instruction> results = b.sort(inputs, realFirst).subList(0, operands.size());
+    return Padded.of(b.pack(site.source().shape(), results), sizes);
   }
 
-  private static Computation realFirst(Emitter outer, Computation comparator) {
-    Emitter emit = new Emitter(outer.source(), List.of());
-    List<Instruction> keys = new ArrayList<>();
-    comparator.parameters().forEach(key -> keys.add(emit.parameter(keys.size(), key.shape())));
-    Instruction leftIsReal = emit.parameter(keys.size(), ArrayShape.of(ElementType.PRED));
-    Instruction rightIsReal = emit.parameter(keys.size() + 1, leftIsReal.shape());
-    Instruction less = emit.make(Opcode.CALL, keys, new Attributes.Call(comparator));
-    Instruction before = emit.apply(Opcode.OR, less, emit.apply(Opcode.NOT, rightIsReal));
-    return emit.finish(comparator.name(), emit.apply(Opcode.AND, leftIsReal, before));
+  private static Computation realFirst(Builder builder, Computation comparator) {
+    List<Shape> keys = Builder.shapesOf(comparator.parameters());
+    Shape isReal = ArrayShape.of(ElementType.PRED);
+    return builder.computation(
+        comparator.name(),
+        Axes.join(keys, List.of(isReal, isReal)),
+        (c, p) -> {
+          Instruction less =
+              c.make(Opcode.CALL, p.subList(0, keys.size()), new Attributes.Call(comparator));
+          Instruction before = c.apply(Opcode.OR, less, c.apply(Opcode.NOT, p.getLast()));
+          return c.apply(Opcode.AND, p.get(keys.size()), before);
+        });
   }
 
   /** Padding takes the value that comes last, and loses ties by its index. */
-  static Padded topK(Emitter emit, Padded operand) {
-    Attributes.TopK top = emit.source().attributes(Attributes.TopK.class);
+  static Padded topK(DynamicSite site, Padded operand) {
+    Builder b = site.builder();
+    Attributes.TopK top = site.source().attributes(Attributes.TopK.class);
     int last = operand.bounds().rank() - 1;
     ElementType type = operand.bounds().type();
-    Instruction loser = emit.bits(type, top.largest() ? lowestBits(type) : highestBits(type));
+    Instruction loser = b.scalar(type, top.largest() ? lowestBits(type) : highestBits(type));
     Map<Integer, Instruction> sizes = operand.dynamic();
     Instruction result =
-        emit.repeat(List.of(emit.mask(operand.data(), sizes, List.of(last), loser)));
-    sizes.computeIfPresent(last, (_, size) -> emit.apply(Opcode.MINIMUM, size, top.k()));
+        site.repeat(List.of(site.mask(operand.data(), sizes, List.of(last), loser)));
+    sizes.computeIfPresent(last, (_, size) -> b.apply(Opcode.MINIMUM, size, top.k()));
     return Padded.of(result, sizes);
   }
 
@@ -198,9 +204,5 @@ final class MaskingRules {
 
   private static boolean hasSign(ElementType type) {
     return type.isSigned() || (type.isFloat() && type != ElementType.F8E8M0FNU);
-  }
-
-  private static List<Integer> join(List<Integer> first, List<Integer> second) {
-    return Stream.concat(first.stream(), second.stream()).toList();
   }
 }

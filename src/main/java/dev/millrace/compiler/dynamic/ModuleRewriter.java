@@ -10,6 +10,7 @@ import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Shape;
 import java.util.ArrayList;
@@ -88,75 +89,79 @@ final class ModuleRewriter {
   private Rewritten rewrite(Request request) {
     Computation computation = request.computation();
     int failuresBefore = checks.size() + failingCalls;
-    Emitter emit = new Emitter(computation.root(), checks);
+    DynamicSite site = new DynamicSite(computation.root(), checks);
     Map<Instruction, Padded> values = new HashMap<>();
     for (Instruction original : computation.instructions()) {
-      emit.startReplacing(original);
+      site.startReplacing(original);
       List<Padded> operands =
           original.operands().stream().map(o -> requireNonNull(values.get(o))).toList();
       Padded value =
           original.attributes() instanceof Attributes.Parameter(int number)
-              ? parameter(emit, request, number)
-              : instruction(emit, operands);
-      values.put(original, withDeclaredLayout(emit, value));
+              ? parameter(site, request, number)
+              : instruction(site, operands);
+      values.put(original, withDeclaredLayout(site, value));
     }
     Padded root = requireNonNull(values.get(computation.root()));
     Shape result = Marks.union(request.result(), root.markedShape());
     Instruction packed =
-        request.role() == Role.CONDITION ? root.data() : Packing.pack(emit, root, result);
+        request.role() == Role.CONDITION ? root.data() : Packing.pack(site, root, result);
     boolean canFail = checks.size() + failingCalls > failuresBefore;
-    return new Rewritten(emit.finish(computation.name(), packed), result, canFail);
+    return new Rewritten(
+        site.builder().draft().finish(computation.name(), packed), result, canFail);
   }
 
   // A bitcast further on reads its operand's layout.
-  private static Padded withDeclaredLayout(Emitter emit, Padded value) {
-    Shape declared = Marks.without(emit.source().shape());
+  private static Padded withDeclaredLayout(DynamicSite site, Padded value) {
+    Shape declared = Marks.without(site.source().shape());
     return declared.equals(value.data().shape())
         ? value
-        : new Padded(emit.make(Opcode.COPY, declared, List.of(value.data()), NONE), value.sizes());
+        : new Padded(
+            site.builder().make(Opcode.COPY, declared, List.of(value.data()), NONE), value.sizes());
   }
 
-  private static Padded parameter(Emitter emit, Request request, int number) {
+  private static Padded parameter(DynamicSite site, Request request, int number) {
+    Builder b = site.builder();
     Shape marked = request.parameters().get(number);
     return request.role() == Role.ENTRY && !Marks.any(marked)
-        ? Padded.whole(emit.parameter(number, marked))
-        : Packing.unpack(emit, emit.parameter(number, Packing.shape(marked)), marked);
+        ? Padded.whole(b.parameter(number, marked))
+        : Packing.unpack(site, b.parameter(number, Packing.shape(marked)), marked);
   }
 
-  private Padded instruction(Emitter emit, List<Padded> operands) {
-    Instruction original = emit.source();
+  private Padded instruction(DynamicSite site, List<Padded> operands) {
+    Instruction original = site.source();
     if (!callsDynamic(original) && operands.stream().allMatch(o -> o.sizes().isStatic())) {
-      return SizeRules.withStaticOperands(emit, operands);
+      return SizeRules.withStaticOperands(site, operands);
     }
     return switch (original.opcode()) {
-      case CALL, FUSION -> call(emit, operands);
-      case WHILE -> loop(emit, operands.getFirst());
-      case CONDITIONAL -> conditional(emit, operands);
+      case CALL, FUSION -> call(site, operands);
+      case WHILE -> loop(site, operands.getFirst());
+      case CONDITIONAL -> conditional(site, operands);
       default -> {
         if (callsDynamic(original)) {
           throw new HloException(
               Fault.UNSUPPORTED, original, "what it calls cannot have dynamic dimensions");
         }
-        yield SizeRules.apply(emit, operands);
+        yield SizeRules.apply(site, operands);
       }
     };
   }
 
-  private Padded call(Emitter emit, List<Padded> arguments) {
+  private Padded call(DynamicSite site, List<Padded> arguments) {
     Rewritten callee =
         rewrite(
-            emit.source().attributes().computations().getFirst(),
+            site.source().attributes().computations().getFirst(),
             Role.CALLEE,
             arguments.stream().map(Padded::markedShape).toList(),
-            Marks.without(emit.source().shape()));
+            Marks.without(site.source().shape()));
     Instruction call =
-        emit.make(Opcode.CALL, packed(emit, arguments), new Attributes.Call(callee.computation()));
-    return Packing.unpack(emit, call, callee.result());
+        site.builder()
+            .make(Opcode.CALL, packed(site, arguments), new Attributes.Call(callee.computation()));
+    return Packing.unpack(site, call, callee.result());
   }
 
-  private Padded loop(Emitter emit, Padded initial) {
-    Attributes.While loop = emit.source().attributes(Attributes.While.class);
-    Shape state = Marks.union(emit.source().shape(), initial.markedShape());
+  private Padded loop(DynamicSite site, Padded initial) {
+    Attributes.While loop = site.source().attributes(Attributes.While.class);
+    Shape state = Marks.union(site.source().shape(), initial.markedShape());
     Rewritten body = rewrite(loop.body(), Role.CALLEE, List.of(state), state);
     while (!body.result().equals(state)) {
       state = body.result();
@@ -166,40 +171,43 @@ final class ModuleRewriter {
         rewrite(loop.condition(), Role.CONDITION, List.of(state), loop.condition().root().shape());
     if (condition.canFail()) {
       throw new HloException(
-          Fault.UNSUPPORTED, emit.source(), "its condition cannot set dynamic sizes");
+          Fault.UNSUPPORTED, site.source(), "its condition cannot set dynamic sizes");
     }
     Instruction result =
-        emit.make(
-            Opcode.WHILE,
-            List.of(Packing.pack(emit, initial, state)),
-            new Attributes.While(condition.computation(), body.computation()));
-    return Packing.unpack(emit, result, state);
+        site.builder()
+            .make(
+                Opcode.WHILE,
+                List.of(Packing.pack(site, initial, state)),
+                new Attributes.While(condition.computation(), body.computation()));
+    return Packing.unpack(site, result, state);
   }
 
-  private Padded conditional(Emitter emit, List<Padded> operands) {
+  private Padded conditional(DynamicSite site, List<Padded> operands) {
     List<Padded> arguments = operands.subList(1, operands.size());
-    Shape result = emit.source().shape();
-    for (Rewritten branch : branches(emit, arguments, result)) {
+    Shape result = site.source().shape();
+    for (Rewritten branch : branches(site, arguments, result)) {
       result = Marks.union(result, branch.result());
     }
     List<Computation> branches =
-        branches(emit, arguments, result).stream().map(Rewritten::computation).toList();
-    List<Instruction> inputs = new ArrayList<>(packed(emit, arguments));
+        branches(site, arguments, result).stream().map(Rewritten::computation).toList();
+    List<Instruction> inputs = new ArrayList<>(packed(site, arguments));
     inputs.addFirst(operands.getFirst().data());
     return Packing.unpack(
-        emit, emit.make(Opcode.CONDITIONAL, inputs, new Attributes.Conditional(branches)), result);
+        site,
+        site.builder().make(Opcode.CONDITIONAL, inputs, new Attributes.Conditional(branches)),
+        result);
   }
 
-  private List<Rewritten> branches(Emitter emit, List<Padded> arguments, Shape leastResult) {
+  private List<Rewritten> branches(DynamicSite site, List<Padded> arguments, Shape leastResult) {
     List<Rewritten> branches = new ArrayList<>();
-    for (Computation branch : emit.source().attributes().computations()) {
+    for (Computation branch : site.source().attributes().computations()) {
       List<Shape> parameter = List.of(arguments.get(branches.size()).markedShape());
       branches.add(rewrite(branch, Role.CALLEE, parameter, leastResult));
     }
     return branches;
   }
 
-  private static List<Instruction> packed(Emitter emit, List<Padded> values) {
-    return values.stream().map(value -> Packing.pack(emit, value, value.markedShape())).toList();
+  private static List<Instruction> packed(DynamicSite site, List<Padded> values) {
+    return values.stream().map(value -> Packing.pack(site, value, value.markedShape())).toList();
   }
 }

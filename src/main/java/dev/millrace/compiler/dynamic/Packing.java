@@ -1,10 +1,8 @@
 package dev.millrace.compiler.dynamic;
 
-import static dev.millrace.hlo.Attributes.None.NONE;
-
 import dev.millrace.compiler.dynamic.Padded.Sizes;
 import dev.millrace.hlo.Instruction;
-import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TokenShape;
@@ -28,47 +26,52 @@ final class Packing {
   private Packing() {}
 
   static Shape shape(Shape marked) {
-    List<Shape> parts = new ArrayList<>(List.of(Marks.without(marked), Emitter.SIZE));
-    marked.leaves().forEach(leaf -> leaf.dynamicDimensions().forEach(_ -> parts.add(Emitter.SIZE)));
+    List<Shape> parts = new ArrayList<>(List.of(Marks.without(marked), DynamicSite.SIZE));
+    marked
+        .leaves()
+        .forEach(leaf -> leaf.dynamicDimensions().forEach(_ -> parts.add(DynamicSite.SIZE)));
     return new TupleShape(parts);
   }
 
-  static Instruction pack(Emitter emit, Padded value, Shape marked) {
-    List<Instruction> parts = new ArrayList<>(List.of(value.data(), emit.fault()));
-    addSizes(emit, value.sizes(), marked, parts);
-    return emit.make(Opcode.TUPLE, parts, NONE);
+  static Instruction pack(DynamicSite site, Padded value, Shape marked) {
+    List<Instruction> parts = new ArrayList<>(List.of(value.data(), site.fault()));
+    addSizes(site, value.sizes(), marked, parts);
+    return site.builder().tuple(parts);
   }
 
-  static Padded unpack(Emitter emit, Instruction packed, Shape marked) {
-    emit.addFault(emit.element(packed, 1));
+  static Padded unpack(DynamicSite site, Instruction packed, Shape marked) {
+    Builder b = site.builder();
+    site.addFault(b.element(packed, 1));
     PrimitiveIterator.OfInt indices = IntStream.iterate(2, i -> i + 1).iterator();
-    return new Padded(emit.element(packed, 0), takeSizes(emit, packed, indices, marked));
+    return new Padded(b.element(packed, 0), takeSizes(site, packed, indices, marked));
   }
 
-  private static void addSizes(Emitter emit, Sizes sizes, Shape marked, List<Instruction> parts) {
+  private static void addSizes(
+      DynamicSite site, Sizes sizes, Shape marked, List<Instruction> parts) {
     if (marked instanceof TupleShape(List<Shape> elements)) {
       for (int i = 0; i < elements.size(); i++) {
-        addSizes(emit, sizes.element(i), elements.get(i), parts);
+        addSizes(site, sizes.element(i), elements.get(i), parts);
       }
     } else if (marked instanceof ArrayShape array) {
       for (int d : Marks.dimensions(array)) {
         Instruction size = sizes.dimensions().get(d);
-        parts.add(size != null ? size : emit.number(array.dimension(d)));
+        parts.add(size != null ? size : site.number(array.dimension(d)));
       }
     }
   }
 
   private static Sizes takeSizes(
-      Emitter emit, Instruction packed, PrimitiveIterator.OfInt indices, Shape marked) {
+      DynamicSite site, Instruction packed, PrimitiveIterator.OfInt indices, Shape marked) {
     return switch (marked) {
       case ArrayShape array -> {
         Map<Integer, Instruction> sizes = new HashMap<>();
-        Marks.dimensions(array).forEach(d -> sizes.put(d, emit.element(packed, indices.nextInt())));
+        Marks.dimensions(array)
+            .forEach(d -> sizes.put(d, site.builder().element(packed, indices.nextInt())));
         yield new Sizes(sizes, List.of());
       }
       case TupleShape tuple ->
           Sizes.ofTuple(
-              tuple.elements().stream().map(e -> takeSizes(emit, packed, indices, e)).toList());
+              tuple.elements().stream().map(e -> takeSizes(site, packed, indices, e)).toList());
       case TokenShape _ -> Sizes.STATIC;
     };
   }

@@ -1,5 +1,6 @@
 package dev.millrace.compiler.dynamic;
 
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Shape;
@@ -85,7 +86,7 @@ record Padded(Instruction data, Sizes sizes) {
 
   /** The dimensions that are not listed, in order. */
   List<Integer> dimensionsExcept(List<Integer> listed) {
-    return IntStream.range(0, bounds().rank()).filter(d -> !listed.contains(d)).boxed().toList();
+    return Axes.except(bounds().rank(), listed);
   }
 
   Shape markedShape() {

@@ -4,6 +4,7 @@ import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.IndexingDimensions;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -17,37 +18,38 @@ final class ReshapeRules {
   private ReshapeRules() {}
 
   /** Dynamic dimensions that pass through keep their sizes; one more can take what is left. */
-  static Padded reshape(Emitter emit, Padded operand) {
-    ArrayShape to = emit.source().arrayShape();
+  static Padded reshape(DynamicSite site, Padded operand) {
+    Builder b = site.builder();
+    ArrayShape to = site.source().arrayShape();
     Map<Integer, Instruction> sizes = new HashMap<>();
     List<Integer> open = new ArrayList<>();
     List<Integer> passed = new ArrayList<>();
     for (int d : Marks.dimensions(to)) {
       OptionalInt same = counterpart(operand.bounds(), to, d);
       same.ifPresentOrElse(passed::add, () -> open.add(d));
-      sizes.put(d, same.isPresent() ? emit.size(operand, same.getAsInt()) : emit.number(1));
+      sizes.put(d, same.isPresent() ? site.size(operand, same.getAsInt()) : site.number(1));
     }
     if (open.size() > 1) {
-      throw emit.unsupported(to);
+      throw site.unsupported(to);
     }
     for (int d : open) {
-      Instruction others = emit.apply(Opcode.MAXIMUM, count(emit, to, sizes), 1);
-      Instruction all = count(emit, operand.bounds(), operand.dynamic());
-      sizes.put(d, emit.checkedSize(emit.apply(Opcode.DIVIDE, all, others), d));
+      Instruction others = b.apply(Opcode.MAXIMUM, count(site, to, sizes), 1);
+      Instruction all = count(site, operand.bounds(), operand.dynamic());
+      sizes.put(d, site.checkedSize(b.apply(Opcode.DIVIDE, all, others), d));
     }
     boolean paddingStays = open.isEmpty() && passed.containsAll(operand.dynamic().keySet());
-    return resize(emit, operand, sizes, paddingStays);
+    return resize(site, operand, sizes, paddingStays);
   }
 
-  static Padded dynamicReshape(Emitter emit, List<Padded> operands) {
+  static Padded dynamicReshape(DynamicSite site, List<Padded> operands) {
     Map<Integer, Instruction> sizes = new HashMap<>();
     for (int d = 0; d < operands.size() - 1; d++) {
       Instruction size = operands.get(d + 1).data();
-      if (!SizeRules.isBound(emit, size, d)) {
-        sizes.put(d, emit.checkedSize(size, d));
+      if (!SizeRules.isBound(site, size, d)) {
+        sizes.put(d, site.checkedSize(size, d));
       }
     }
-    return resize(emit, operands.getFirst(), sizes, false);
+    return resize(site, operands.getFirst(), sizes, false);
   }
 
   private static OptionalInt counterpart(ArrayShape from, ArrayShape to, int dimension) {
@@ -58,53 +60,54 @@ final class ReshapeRules {
   }
 
   private static Padded resize(
-      Emitter emit, Padded operand, Map<Integer, Instruction> sizes, boolean paddingStays) {
-    ArrayShape to = emit.source().arrayShape();
-    emit.checkEqual(
-        count(emit, operand.bounds(), operand.dynamic()),
-        count(emit, to, sizes),
+      DynamicSite site, Padded operand, Map<Integer, Instruction> sizes, boolean paddingStays) {
+    ArrayShape to = site.source().arrayShape();
+    site.checkEqual(
+        count(site, operand.bounds(), operand.dynamic()),
+        count(site, to, sizes),
         "the actual sizes of its operand and its result hold different numbers of elements");
     boolean paddingIsLast =
         List.of(0).containsAll(sizes.keySet())
             && List.of(0).containsAll(operand.dynamic().keySet());
-    Padded reshaped = Padded.of(emit.reshape(operand.data(), to.dimensions()), sizes);
+    Padded reshaped = Padded.of(site.builder().reshape(operand.data(), to.dimensions()), sizes);
     return paddingStays || paddingIsLast || to.elementCount() == 0
         ? reshaped
-        : Padded.of(gather(emit, operand, reshaped), sizes);
+        : Padded.of(gather(site, operand, reshaped), sizes);
   }
 
-  private static Instruction gather(Emitter emit, Padded operand, Padded result) {
+  private static Instruction gather(DynamicSite site, Padded operand, Padded result) {
+    Builder b = site.builder();
     ArrayShape from = operand.bounds();
     ArrayShape to = result.bounds();
-    Instruction rank = emit.number(0);
+    Instruction rank = site.number(0);
     for (int d = 0; d < to.rank(); d++) {
-      Instruction scaled = emit.apply(Opcode.MULTIPLY, rank, emit.size(result, d));
-      rank = emit.apply(Opcode.ADD, scaled, emit.iota(to, d));
+      Instruction scaled = b.apply(Opcode.MULTIPLY, rank, site.size(result, d));
+      rank = b.apply(Opcode.ADD, scaled, site.positions(to, d));
     }
-    Instruction position = emit.broadcast(emit.number(0), to, List.of());
+    Instruction position = b.splat(site.number(0), to.dimensions());
     for (int d = from.rank() - 1; d >= 0; d--) {
-      Instruction size = emit.apply(Opcode.MAXIMUM, emit.size(operand, d), 1);
-      Instruction index = emit.apply(Opcode.REMAINDER, rank, size);
-      position =
-          emit.apply(Opcode.ADD, position, emit.apply(Opcode.MULTIPLY, index, from.strides()[d]));
-      rank = emit.apply(Opcode.DIVIDE, rank, size);
+      Instruction size = b.apply(Opcode.MAXIMUM, site.size(operand, d), 1);
+      Instruction index = b.apply(Opcode.REMAINDER, rank, size);
+      position = b.apply(Opcode.ADD, position, b.apply(Opcode.MULTIPLY, index, from.strides()[d]));
+      rank = b.apply(Opcode.DIVIDE, rank, size);
     }
     IndexingDimensions elementwise =
         new IndexingDimensions(List.of(), List.of(0), List.of(0), List.of(), List.of(), to.rank());
-    return emit.make(
+    return b.make(
         Opcode.GATHER,
-        List.of(emit.reshape(operand.data(), List.of(from.elementCount())), position),
+        List.of(b.reshape(operand.data(), List.of(from.elementCount())), position),
         new Attributes.Gather(elementwise, List.of(1L), false));
   }
 
   private static Instruction count(
-      Emitter emit, ArrayShape bounds, Map<Integer, Instruction> sizes) {
-    Instruction count = emit.number(1);
+      DynamicSite site, ArrayShape bounds, Map<Integer, Instruction> sizes) {
+    Instruction count = site.number(1);
     for (int d = 0; d < bounds.rank(); d++) {
       Instruction size = sizes.get(d);
       count =
-          emit.apply(
-              Opcode.MULTIPLY, count, size != null ? size : emit.number(bounds.dimension(d)));
+          site.builder()
+              .apply(
+                  Opcode.MULTIPLY, count, size != null ? size : site.number(bounds.dimension(d)));
     }
     return count;
   }

@@ -20,10 +20,10 @@ import java.util.stream.IntStream;
 final class SizeRules {
   private SizeRules() {}
 
-  static Padded withStaticOperands(Emitter emit, List<Padded> operands) {
-    Instruction original = emit.source();
+  static Padded withStaticOperands(DynamicSite site, List<Padded> operands) {
+    Instruction original = site.source();
     if (original.opcode().group() == Opcode.Group.DYNAMIC_SHAPE) {
-      return apply(emit, operands);
+      return apply(site, operands);
     }
     if (original.attributes() instanceof Attributes.Constant(Literal value)) {
       List<ArrayLiteral> leaves =
@@ -32,71 +32,71 @@ final class SizeRules {
               .toList();
       Attributes unmarked =
           new Attributes.Constant(Literal.assemble(value.shape(), leaves.iterator()));
-      return Padded.whole(emit.make(Opcode.CONSTANT, List.of(), unmarked));
+      return Padded.whole(site.builder().make(Opcode.CONSTANT, List.of(), unmarked));
     }
     if (original.opcode() == Opcode.INFEED && Marks.any(original.shape())) {
-      throw emit.unsupported(original.shape());
+      throw site.unsupported(original.shape());
     }
-    return Padded.whole(emit.repeat(data(operands)));
+    return Padded.whole(site.repeat(data(operands)));
   }
 
-  static Padded apply(Emitter emit, List<Padded> operands) {
-    Instruction original = emit.source();
+  static Padded apply(DynamicSite site, List<Padded> operands) {
+    Instruction original = site.source();
     Padded first = operands.getFirst();
     boolean elementwise = original.opcode().isElementwise() || original.opcode() == Opcode.MAP;
     if (elementwise && original.shape() instanceof ArrayShape) {
-      return repeat(emit, operands, emit.common(operands));
+      return repeat(site, operands, site.common(operands));
     }
     return switch (original.opcode()) {
       case GET_DIMENSION_SIZE ->
-          Padded.whole(emit.convert(emit.size(first, dimension(emit)), ElementType.S32));
-      case SET_DIMENSION_SIZE -> setSize(emit, first, operands.get(1).data());
+          Padded.whole(site.builder().convert(site.size(first, dimension(site)), ElementType.S32));
+      case SET_DIMENSION_SIZE -> setSize(site, first, operands.get(1).data());
       case TUPLE ->
           new Padded(
-              emit.repeat(data(operands)),
+              site.repeat(data(operands)),
               Sizes.ofTuple(operands.stream().map(Padded::sizes).toList()));
       case GET_TUPLE_ELEMENT ->
           new Padded(
-              emit.repeat(data(operands)),
+              site.repeat(data(operands)),
               first.sizes().element(original.attributes(Attributes.TupleIndex.class).index()));
       case COPY, DOMAIN, OPT_BARRIER, ADD_DEPENDENCY, BATCH_NORM_INFERENCE ->
-          new Padded(emit.repeat(data(operands)), first.sizes());
+          new Padded(site.repeat(data(operands)), first.sizes());
       case CUSTOM_CALL -> {
         if (CustomCallTarget.of(original) != CustomCallTarget.IDENTITY) {
-          throw unsupported(emit, operands);
+          throw unsupported(site, operands);
         }
         yield first;
       }
-      case AFTER_ALL -> Padded.whole(emit.repeat(data(operands)));
-      case TRANSPOSE -> repeat(emit, operands, first.dynamic(dimensions(emit)));
+      case AFTER_ALL -> Padded.whole(site.repeat(data(operands)));
+      case TRANSPOSE -> repeat(site, operands, first.dynamic(dimensions(site)));
       case BROADCAST -> {
         Map<Integer, Instruction> sizes = new HashMap<>();
-        first.dynamic().forEach((d, size) -> sizes.put(dimensions(emit).get(d), size));
-        yield repeat(emit, operands, sizes);
+        first.dynamic().forEach((d, size) -> sizes.put(dimensions(site).get(d), size));
+        yield repeat(site, operands, sizes);
       }
       case BITCAST_CONVERT ->
-          batched(emit, operands, first.bounds().rank() > original.arrayShape().rank() ? 1 : 0);
+          batched(site, operands, first.bounds().rank() > original.arrayShape().rank() ? 1 : 0);
       case FFT ->
-          batched(emit, operands, original.attributes(Attributes.Fft.class).lengths().size());
-      case CHOLESKY, TRIANGULAR_SOLVE -> batched(emit, operands, 2);
-      case RESHAPE -> ReshapeRules.reshape(emit, first);
-      case DYNAMIC_RESHAPE -> ReshapeRules.dynamicReshape(emit, operands);
-      case CONCATENATE -> DynamicMovementRules.concatenate(emit, operands);
-      case REVERSE -> DynamicMovementRules.reverse(emit, first);
-      case SLICE -> DynamicMovementRules.slice(emit, first);
-      case PAD -> DynamicMovementRules.pad(emit, first, operands.get(1).data());
-      case DYNAMIC_SLICE -> DynamicMovementRules.dynamicSlice(emit, operands);
-      case DYNAMIC_UPDATE_SLICE -> DynamicMovementRules.dynamicUpdateSlice(emit, operands);
-      case GATHER -> DynamicIndexingRules.gather(emit, first, operands.get(1));
-      case SCATTER -> DynamicIndexingRules.scatter(emit, operands);
-      case REDUCE -> MaskingRules.reduce(emit, operands);
-      case REDUCE_WINDOW -> MaskingRules.reduceWindow(emit, operands);
-      case SELECT_AND_SCATTER -> MaskingRules.selectAndScatter(emit, operands);
-      case DOT -> MaskingRules.dot(emit, first, operands.get(1));
-      case CONVOLUTION -> MaskingRules.convolution(emit, first, operands.get(1));
-      case SORT -> MaskingRules.sort(emit, operands);
-      case TOPK -> MaskingRules.topK(emit, first);
-      default -> throw unsupported(emit, operands);
+          batched(site, operands, original.attributes(Attributes.Fft.class).lengths().size());
+      case CHOLESKY, TRIANGULAR_SOLVE -> batched(site, operands, 2);
+      case RESHAPE -> ReshapeRules.reshape(site, first);
+      case DYNAMIC_RESHAPE -> ReshapeRules.dynamicReshape(site, operands);
+      case CONCATENATE -> DynamicMovementRules.concatenate(site, operands);
+      case REVERSE -> DynamicMovementRules.reverse(site, first);
+      case SLICE -> DynamicMovementRules.slice(site, first);
+      case PAD -> DynamicMovementRules.pad(site, first, operands.get(1).data());
+      case DYNAMIC_SLICE -> DynamicMovementRules.dynamicSlice(site, operands);
+      case DYNAMIC_UPDATE_SLICE -> DynamicMovementRules.dynamicUpdateSlice(site, operands);
+      case GATHER -> DynamicIndexingRules.gather(site, first, operands.get(1));
+      case SCATTER -> DynamicIndexingRules.scatter(site, operands);
+      case REDUCE -> MaskingRules.reduce(site, operands);
+      case REDUCE_WINDOW -> MaskingRules.reduceWindow(site, operands);
+      case SELECT_AND_SCATTER -> MaskingRules.selectAndScatter(site, operands);
+      case DOT -> MaskingRules.dot(site, first, operands.get(1));
+      case CONVOLUTION -> MaskingRules.convolution(site, first, operands.get(1));
+      case SORT -> MaskingRules.sort(site, operands);
+      case TOPK -> MaskingRules.topK(site, first);
+      default -> throw unsupported(site, operands);
     };
   }
 
@@ -104,47 +104,47 @@ final class SizeRules {
     return values.stream().map(Padded::data).toList();
   }
 
-  static int dimension(Emitter emit) {
-    return emit.source().attributes(Attributes.Dimension.class).dimension();
+  static int dimension(DynamicSite site) {
+    return site.source().attributes(Attributes.Dimension.class).dimension();
   }
 
-  static List<Integer> dimensions(Emitter emit) {
-    return emit.source().attributes(Attributes.Dimensions.class).dimensions();
+  static List<Integer> dimensions(DynamicSite site) {
+    return site.source().attributes(Attributes.Dimensions.class).dimensions();
   }
 
   private static Padded repeat(
-      Emitter emit, List<Padded> operands, Map<Integer, Instruction> sizes) {
-    return Padded.of(emit.repeat(data(operands)), sizes);
+      DynamicSite site, List<Padded> operands, Map<Integer, Instruction> sizes) {
+    return Padded.of(site.repeat(data(operands)), sizes);
   }
 
   /** An operation on its operands' last dimensions, which must be static. */
-  private static Padded batched(Emitter emit, List<Padded> operands, int last) {
+  private static Padded batched(DynamicSite site, List<Padded> operands, int last) {
     int rank = operands.getFirst().bounds().rank();
     List<Integer> whole = IntStream.range(rank - last, rank).boxed().toList();
-    operands.forEach(operand -> emit.requireStatic(operand, whole));
-    return repeat(emit, operands, emit.common(operands));
+    operands.forEach(operand -> site.requireStatic(operand, whole));
+    return repeat(site, operands, site.common(operands));
   }
 
   // Elements that a larger size uncovers are zero.
-  private static Padded setSize(Emitter emit, Padded operand, Instruction size) {
-    int dimension = dimension(emit);
+  private static Padded setSize(DynamicSite site, Padded operand, Instruction size) {
+    int dimension = dimension(site);
     Map<Integer, Instruction> sizes = operand.dynamic();
-    Instruction data = emit.mask(operand.data(), sizes, List.of(dimension), emit.zero(operand));
-    if (isBound(emit, size, dimension)) {
+    Instruction data = site.mask(operand.data(), sizes, List.of(dimension), site.zero(operand));
+    if (isBound(site, size, dimension)) {
       sizes.remove(dimension);
     } else {
-      sizes.put(dimension, emit.checkedSize(size, dimension));
+      sizes.put(dimension, site.checkedSize(size, dimension));
     }
     return Padded.of(data, sizes);
   }
 
-  static boolean isBound(Emitter emit, Instruction size, int dimension) {
+  static boolean isBound(DynamicSite site, Instruction size, int dimension) {
     return size.attributes() instanceof Attributes.Constant(Literal value)
-        && value.asArray().getLong(0) == emit.source().arrayShape().dimension(dimension);
+        && value.asArray().getLong(0) == site.source().arrayShape().dimension(dimension);
   }
 
-  private static RuntimeException unsupported(Emitter emit, List<Padded> operands) {
+  private static RuntimeException unsupported(DynamicSite site, List<Padded> operands) {
     List<Shape> shapes = operands.stream().map(Padded::markedShape).toList();
-    return emit.unsupported(shapes.size() == 1 ? shapes.getFirst() : new TupleShape(shapes));
+    return site.unsupported(shapes.size() == 1 ? shapes.getFirst() : new TupleShape(shapes));
   }
 }

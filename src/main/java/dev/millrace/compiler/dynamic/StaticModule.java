@@ -71,7 +71,7 @@ public final class StaticModule {
     if (!Marks.any(declared)) {
       return actual;
     }
-    List<Literal> packed = new ArrayList<>(List.of(actual, scalar(Emitter.NO_FAULT)));
+    List<Literal> packed = new ArrayList<>(List.of(actual, scalar(DynamicSite.NO_FAULT)));
     List<ArrayLiteral> padded = new ArrayList<>();
     Iterator<ArrayLiteral> leaves = actual.leaves().iterator();
     for (ArrayShape bounds : declared.leaves()) {
@@ -97,7 +97,7 @@ public final class StaticModule {
     Iterator<Literal> packed = ((TupleLiteral) staticResult).elements().iterator();
     Iterator<ArrayLiteral> leaves = packed.next().leaves().iterator();
     long fault = packed.next().asArray().getLong(0);
-    if (fault != Emitter.NO_FAULT) {
+    if (fault != DynamicSite.NO_FAULT) {
       Check check = checks.get((int) fault);
       throw new HloException(Fault.INVALID_ARGUMENT, check.at(), check.message());
     }
@@ -122,7 +122,7 @@ public final class StaticModule {
   }
 
   private static ArrayLiteral scalar(long value) {
-    return ArrayLiteral.ofLongs(Emitter.SIZE, value);
+    return ArrayLiteral.ofLongs(DynamicSite.SIZE, value);
   }
 
   private static ArrayLiteral resize(ArrayLiteral from, List<Long> sizes) {

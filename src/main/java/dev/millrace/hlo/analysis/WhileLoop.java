@@ -5,10 +5,8 @@ import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
-import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleShape;
 import java.util.List;
-import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,25 +33,6 @@ public record WhileLoop(List<Instruction> initial, Computation condition, Comput
     Instruction state = computation.parameters().getFirst();
     return computation.instructions().stream()
         .allMatch(i -> i.opcode() == Opcode.GET_TUPLE_ELEMENT || !i.operands().contains(state));
-  }
-
-  /** Builds a loop from functions of its variables, and returns their final values. */
-  public static List<Instruction> build(
-      Builder builder,
-      List<Instruction> initial,
-      BiFunction<Builder, List<Instruction>, Instruction> test,
-      BiFunction<Builder, List<Instruction>, List<Instruction>> step) {
-    Instruction state = builder.tuple(initial);
-    List<Shape> signature = List.of(state.shape());
-    Computation condition =
-        builder.computation(
-            "condition", signature, (b, p) -> test.apply(b, b.unpack(p.getFirst())));
-    Computation body =
-        builder.computation(
-            "body", signature, (b, p) -> b.tuple(step.apply(b, b.unpack(p.getFirst()))));
-    return builder.unpack(
-        builder.make(
-            Opcode.WHILE, state.shape(), List.of(state), new Attributes.While(condition, body)));
   }
 
   /** The variable that an instruction of a condition or a body reads, or -1. */

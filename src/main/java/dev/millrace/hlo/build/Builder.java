@@ -10,15 +10,19 @@ import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.Origin;
 import dev.millrace.hlo.WindowDimension;
-import dev.millrace.hlo.analysis.DotSide;
+import dev.millrace.hlo.verify.ShapeInference;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
+import dev.millrace.tensor.FloatFormat;
+import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TokenShape;
 import dev.millrace.tensor.TupleShape;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -27,16 +31,18 @@ import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 
 /**
- * Makes instructions in a draft, working out their shapes. They take the name and origin of the
- * instruction that they stand in for. An operation that would do nothing returns its operand.
+ * Makes instructions in a draft, under one name and origin: those of what they stand for. An
+ * operation that would do nothing returns its operand. {@link ShapeInference} gives each shape that
+ * follows from the operands, and throws {@link MillraceException} at those that do not fit.
  */
-public final class Builder {
-  private final Draft draft;
-  private final Instruction source;
-
+public record Builder(Draft draft, String name, Origin origin) {
   public Builder(Draft draft, Instruction source) {
-    this.draft = draft;
-    this.source = source;
+    this(draft, source.name(), source.origin());
+  }
+
+  /** A builder in the same draft, for what a reader has found under another name. */
+  public Builder named(String otherName, Origin otherOrigin) {
+    return new Builder(draft, otherName, otherOrigin);
   }
 
   /** A builder in the same draft, for what stands in for another instruction. */
@@ -52,10 +58,27 @@ public final class Builder {
     return draft.add(instruction);
   }
 
+  /** An instruction of a declared shape, which only the verifier checks. */
   public Instruction make(
       Opcode opcode, Shape shape, List<Instruction> operands, Attributes attributes) {
-    return add(
-        new Instruction(source.name(), opcode, shape, operands, attributes, source.origin()));
+    return add(new Instruction(name, opcode, shape, operands, attributes, origin));
+  }
+
+  public Instruction make(Opcode opcode, List<Instruction> operands, Attributes attributes) {
+    return make(opcode, infer(opcode, operands, attributes), operands, attributes);
+  }
+
+  private static Shape infer(Opcode opcode, List<Instruction> operands, Attributes attributes) {
+    try {
+      return ShapeInference.infer(opcode, operands, attributes);
+    } catch (MillraceException e) {
+      throw new MillraceException(
+          e.fault(), "in the " + opcode + " that it stands for: " + e.getMessage(), e);
+    }
+  }
+
+  public Instruction parameter(int number, Shape shape) {
+    return make(Opcode.PARAMETER, shape, List.of(), new Attributes.Parameter(number));
   }
 
   /** The same elementwise operation on other operands, whose dimensions it takes. */
@@ -65,15 +88,25 @@ public final class Builder {
   }
 
   public Computation computation(
-      String name, List<Shape> shapes, BiFunction<Builder, List<Instruction>, Instruction> body) {
-    Draft inner = new Draft();
-    Builder builder = new Builder(inner, source);
+      String title, List<Shape> shapes, BiFunction<Builder, List<Instruction>, Instruction> body) {
+    Builder inner = new Builder(new Draft(), name, origin);
     List<Instruction> parameters = new ArrayList<>();
-    for (Shape shape : shapes) {
-      Attributes number = new Attributes.Parameter(parameters.size());
-      parameters.add(builder.make(Opcode.PARAMETER, shape, List.of(), number));
-    }
-    return inner.finish(name, body.apply(builder, parameters));
+    shapes.forEach(shape -> parameters.add(inner.parameter(parameters.size(), shape)));
+    return inner.draft.finish(title, body.apply(inner, parameters));
+  }
+
+  /** Builds a loop from functions of its variables, and returns their final values. */
+  public List<Instruction> loop(
+      List<Instruction> initial,
+      BiFunction<Builder, List<Instruction>, Instruction> test,
+      BiFunction<Builder, List<Instruction>, List<Instruction>> step) {
+    Instruction state = tuple(initial);
+    List<Shape> signature = List.of(state.shape());
+    Computation condition =
+        computation("condition", signature, (b, p) -> test.apply(b, b.unpack(p.getFirst())));
+    Computation body =
+        computation("body", signature, (b, p) -> b.tuple(step.apply(b, b.unpack(p.getFirst()))));
+    return unpack(make(Opcode.WHILE, List.of(state), new Attributes.While(condition, body)));
   }
 
   /** Copies a computation's instructions here, and returns its result. */
@@ -111,11 +144,9 @@ public final class Builder {
   }
 
   public Instruction element(Instruction tuple, int index) {
-    if (tuple.opcode() == Opcode.TUPLE) {
-      return tuple.operand(index);
-    }
-    Shape shape = ((TupleShape) tuple.shape()).elements().get(index);
-    return make(Opcode.GET_TUPLE_ELEMENT, shape, List.of(tuple), new Attributes.TupleIndex(index));
+    return tuple.opcode() == Opcode.TUPLE && index < tuple.operands().size()
+        ? tuple.operand(index)
+        : make(Opcode.GET_TUPLE_ELEMENT, List.of(tuple), new Attributes.TupleIndex(index));
   }
 
   /** A tuple's elements, or any other value alone: how variadic operations give results. */
@@ -134,18 +165,22 @@ public final class Builder {
     return make(Opcode.CONSTANT, value.shape(), List.of(), new Attributes.Constant(value));
   }
 
-  /** An array filled with an integer, or with a float's bit pattern. */
-  public Instruction filled(ArrayShape shape, long bits) {
-    ArrayLiteral scalar = ArrayLiteral.allocate(ArrayShape.of(shape.type()));
+  /** An integer, or a float's bit pattern. */
+  public Instruction scalar(ElementType type, long bits) {
+    ArrayLiteral scalar = ArrayLiteral.allocate(ArrayShape.of(type));
     scalar.setLong(0, bits);
-    return splat(constant(scalar), shape.dimensions());
+    return constant(scalar);
   }
 
-  /** A float or complex array filled with a real number. */
+  /** An array filled with an integer, or with a float's bit pattern. */
+  public Instruction filled(ArrayShape shape, long bits) {
+    return splat(scalar(shape.type(), bits), shape.dimensions());
+  }
+
+  /** An array of any type filled with a real number, which an integer type truncates. */
   public Instruction filledWithReal(ArrayShape shape, double value) {
-    ArrayLiteral scalar = ArrayLiteral.allocate(ArrayShape.of(shape.type()));
-    scalar.setDouble(0, value);
-    return splat(constant(scalar), shape.dimensions());
+    ElementType part = shape.type().componentType();
+    return filled(shape, part.isFloat() ? FloatFormat.encode(part, value) : (long) value);
   }
 
   public Instruction zeros(Shape shape) {
@@ -162,9 +197,32 @@ public final class Builder {
     return make(Opcode.IOTA, shape, List.of(), new Attributes.Dimension(dimension));
   }
 
-  /** An elementwise operation whose result has the shape of its last operand. */
+  /** An elementwise operation, whose scalar operands are spread over the others. */
   public Instruction apply(Opcode opcode, Instruction... operands) {
-    return make(opcode, operands[operands.length - 1].shape(), List.of(operands), NONE);
+    return make(opcode, spread(operands), NONE);
+  }
+
+  private List<Instruction> spread(Instruction... operands) {
+    for (Instruction widest : operands) {
+      if (widest.shape() instanceof ArrayShape array && array.rank() > 0) {
+        List<Instruction> all = Arrays.asList(operands.clone());
+        all.replaceAll(it -> sizesOf(it).isEmpty() ? splat(it, array.dimensions()) : it);
+        return all;
+      }
+    }
+    return List.of(operands);
+  }
+
+  public Instruction scaled(Instruction array, double factor) {
+    return factor == 1
+        ? array
+        : apply(Opcode.MULTIPLY, array, filledWithReal(array.arrayShape(), factor));
+  }
+
+  /** An array times the one element of another, in the array's type. */
+  public Instruction scaled(Instruction array, Instruction factor) {
+    return apply(
+        Opcode.MULTIPLY, array, convert(reshape(factor, List.of()), array.arrayShape().type()));
   }
 
   public Instruction apply(Opcode opcode, Instruction left, long right) {
@@ -180,8 +238,7 @@ public final class Builder {
   }
 
   public Instruction compare(Attributes.Compare how, Instruction left, Instruction right) {
-    ArrayShape shape = left.arrayShape().withType(ElementType.PRED);
-    return make(Opcode.COMPARE, shape, List.of(left, right), how);
+    return make(Opcode.COMPARE, spread(left, right), how);
   }
 
   public Instruction select(Instruction predicate, Instruction onTrue, Instruction onFalse) {
@@ -201,30 +258,31 @@ public final class Builder {
   }
 
   public Instruction reshape(Instruction operand, List<Long> sizes) {
-    return sizesOf(operand).equals(sizes) ? operand : move(Opcode.RESHAPE, operand, sizes, NONE);
+    return sizesOf(operand).equals(sizes)
+        ? operand
+        : make(Opcode.RESHAPE, resized(operand, sizes), List.of(operand), NONE);
   }
 
   public Instruction transpose(Instruction operand, List<Integer> permutation) {
-    if (Axes.isSorted(permutation)) {
-      return operand;
-    }
-    List<Long> sizes = Axes.pick(sizesOf(operand), permutation);
-    return move(Opcode.TRANSPOSE, operand, sizes, new Attributes.Dimensions(permutation));
+    return Axes.isSorted(permutation)
+        ? operand
+        : make(Opcode.TRANSPOSE, List.of(operand), new Attributes.Dimensions(permutation));
   }
 
   public Instruction reverse(Instruction operand, List<Integer> dimensions) {
     return dimensions.isEmpty()
         ? operand
-        : move(Opcode.REVERSE, operand, sizesOf(operand), new Attributes.Dimensions(dimensions));
+        : make(Opcode.REVERSE, List.of(operand), new Attributes.Dimensions(dimensions));
   }
 
   /** A broadcast with ascending dimensions, after a transpose if those given are not. */
   public Instruction broadcast(Instruction operand, List<Long> sizes, List<Integer> dimensions) {
     List<Integer> ascending = Axes.sorted(dimensions);
     Instruction ordered = transpose(operand, Axes.positionsIn(dimensions, ascending));
-    return sizesOf(ordered).equals(sizes)
+    Attributes kept = new Attributes.Dimensions(ascending);
+    return dimensions.size() == sizes.size() && sizesOf(ordered).equals(sizes)
         ? ordered
-        : move(Opcode.BROADCAST, ordered, sizes, new Attributes.Dimensions(ascending));
+        : make(Opcode.BROADCAST, resized(operand, sizes), List.of(ordered), kept);
   }
 
   public Instruction splat(Instruction scalar, List<Long> sizes) {
@@ -232,11 +290,11 @@ public final class Builder {
   }
 
   public Instruction slice(Instruction operand, List<Range> ranges) {
-    List<Long> sizes =
-        ranges.stream().map(r -> Math.ceilDiv(r.limit() - r.start(), r.stride())).toList();
-    return sizesOf(operand).equals(sizes)
+    Attributes slice = new Attributes.Slice(ranges);
+    Shape shape = infer(Opcode.SLICE, List.of(operand), slice);
+    return sizesOf(operand).equals(shape.asArray().dimensions())
         ? operand
-        : move(Opcode.SLICE, operand, sizes, new Attributes.Slice(ranges));
+        : make(Opcode.SLICE, shape, List.of(operand), slice);
   }
 
   public Instruction slice(Instruction operand, int dimension, long start, long limit) {
@@ -245,24 +303,19 @@ public final class Builder {
   }
 
   public Instruction dynamicSlice(Instruction operand, List<Instruction> starts, List<Long> sizes) {
-    return make(
-        Opcode.DYNAMIC_SLICE,
-        resized(operand, sizes),
-        Axes.join(List.of(operand), starts),
-        new Attributes.DynamicSlice(List.copyOf(sizes)));
+    Attributes slice = new Attributes.DynamicSlice(List.copyOf(sizes));
+    return make(Opcode.DYNAMIC_SLICE, Axes.join(List.of(operand), starts), slice);
+  }
+
+  public Instruction dynamicUpdate(
+      Instruction array, Instruction update, List<Instruction> starts) {
+    return make(Opcode.DYNAMIC_UPDATE_SLICE, Axes.join(List.of(array, update), starts), NONE);
   }
 
   public Instruction pad(Instruction operand, Instruction value, List<Padding> paddings) {
-    if (paddings.stream().allMatch(new Padding(0, 0, 0)::equals)) {
-      return operand;
-    }
-    List<Long> sizes = new ArrayList<>();
-    for (Padding padding : paddings) {
-      long size = operand.arrayShape().dimension(sizes.size());
-      sizes.add(padding.low() + size + Math.max(size - 1, 0) * padding.interior() + padding.high());
-    }
-    Attributes attributes = new Attributes.Pad(List.copyOf(paddings));
-    return make(Opcode.PAD, resized(operand, sizes), List.of(operand, value), attributes);
+    return paddings.stream().allMatch(new Padding(0, 0, 0)::equals)
+        ? operand
+        : make(Opcode.PAD, List.of(operand, value), new Attributes.Pad(List.copyOf(paddings)));
   }
 
   public Instruction pad(
@@ -272,22 +325,20 @@ public final class Builder {
   }
 
   public Instruction concatenate(List<Instruction> pieces, int dimension) {
-    Instruction first = pieces.getFirst();
-    if (pieces.size() == 1) {
-      return first;
-    }
-    long total = pieces.stream().mapToLong(piece -> sizesOf(piece).get(dimension)).sum();
-    ArrayShape shape = resized(first, Axes.splice(sizesOf(first), dimension, List.of(total)));
-    return make(Opcode.CONCATENATE, shape, pieces, new Attributes.Dimension(dimension));
+    return pieces.size() == 1
+        ? pieces.getFirst()
+        : make(Opcode.CONCATENATE, pieces, new Attributes.Dimension(dimension));
   }
 
   public Instruction dot(Instruction lhs, Instruction rhs, Attributes.Dot dot, ElementType type) {
-    List<Long> sizes =
-        Axes.join(
-            Axes.pick(sizesOf(lhs), dot.lhsBatch()),
-            Axes.pick(sizesOf(lhs), DotSide.left(lhs, dot).free()),
-            Axes.pick(sizesOf(rhs), DotSide.right(rhs, dot).free()));
-    return make(Opcode.DOT, ArrayShape.of(type, sizes), List.of(lhs, rhs), dot);
+    return product(Opcode.DOT, List.of(lhs, rhs), dot, type);
+  }
+
+  /** A dot or a convolution that accumulates in the given type. */
+  public Instruction product(
+      Opcode opcode, List<Instruction> operands, Attributes attributes, ElementType type) {
+    ArrayShape shape = infer(opcode, operands, attributes).asArray().withType(type);
+    return make(opcode, shape, operands, attributes);
   }
 
   public List<Instruction> reduce(
@@ -295,20 +346,19 @@ public final class Builder {
       List<Instruction> initial,
       List<Integer> dimensions,
       Computation reducer) {
-    List<Long> sizes = sizesOf(inputs.getFirst());
-    return variadic(
-        Opcode.REDUCE,
-        initial,
-        Axes.pick(sizes, Axes.except(sizes.size(), dimensions)),
-        Axes.join(inputs, initial),
-        new Attributes.Reduce(dimensions, reducer));
+    Attributes reduce = new Attributes.Reduce(dimensions, reducer);
+    return unpack(make(Opcode.REDUCE, Axes.join(inputs, initial), reduce));
+  }
+
+  /** Reduces one array with a binary opcode. */
+  public Instruction reduce(
+      Opcode opcode, Instruction input, Instruction initial, List<Integer> dimensions) {
+    Computation reducer = combiner(opcode, initial.arrayShape());
+    return reduce(List.of(input), List.of(initial), dimensions, reducer).getFirst();
   }
 
   public Instruction sum(Instruction operand, List<Integer> dimensions) {
-    ArrayShape scalar = ArrayShape.of(operand.arrayShape().type());
-    return reduce(
-            List.of(operand), List.of(zeros(scalar)), dimensions, combiner(Opcode.ADD, scalar))
-        .getFirst();
+    return reduce(Opcode.ADD, operand, scalar(operand.arrayShape().type(), 0), dimensions);
   }
 
   public Computation combiner(Opcode opcode, ArrayShape scalar) {
@@ -321,33 +371,12 @@ public final class Builder {
       List<Instruction> initial,
       List<WindowDimension> window,
       Computation reducer) {
-    List<Long> sizes = sizesOf(inputs.getFirst());
-    return variadic(
-        Opcode.REDUCE_WINDOW,
-        initial,
-        Axes.range(sizes.size()).stream().map(d -> window.get(d).outputSize(sizes.get(d))).toList(),
-        Axes.join(inputs, initial),
-        new Attributes.ReduceWindow(window, reducer));
+    Attributes reduce = new Attributes.ReduceWindow(window, reducer);
+    return unpack(make(Opcode.REDUCE_WINDOW, Axes.join(inputs, initial), reduce));
   }
 
   public List<Instruction> sort(List<Instruction> operands, Attributes.Sort sort) {
-    return variadic(Opcode.SORT, operands, sizesOf(operands.getFirst()), operands, sort);
-  }
-
-  private List<Instruction> variadic(
-      Opcode opcode,
-      List<Instruction> typed,
-      List<Long> sizes,
-      List<Instruction> operands,
-      Attributes attributes) {
-    List<Shape> shapes = typed.stream().<Shape>map(value -> resized(value, sizes)).toList();
-    Shape shape = shapes.size() == 1 ? shapes.getFirst() : new TupleShape(shapes);
-    return unpack(make(opcode, shape, operands, attributes));
-  }
-
-  private Instruction move(
-      Opcode opcode, Instruction operand, List<Long> sizes, Attributes attributes) {
-    return make(opcode, resized(operand, sizes), List.of(operand), attributes);
+    return unpack(make(Opcode.SORT, operands, sort));
   }
 
   public static ArrayShape resized(Instruction array, List<Long> sizes) {

@@ -5,8 +5,6 @@ import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Interruption;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.analysis.ElementwiseFacts;
-import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.Shape;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -15,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** A computation in the making. Each instruction passes through a rule on its way in. */
+/** A computation in the making. Each instruction passes through a rewrite on its way in. */
 public final class Draft {
   /** Rules build instructions, which meet the rules again; this bounds that recursion. */
   private static final int MAX_DEPTH = 24;
@@ -27,7 +25,7 @@ public final class Draft {
     }
   }
 
-  private final Rule rule;
+  private final Rewrite rewrite;
   private final boolean mergesDuplicates;
   private final List<Instruction> instructions = new ArrayList<>();
   private final Map<Expression, Instruction> known = new HashMap<>();
@@ -38,8 +36,8 @@ public final class Draft {
     this((_, _) -> null, false);
   }
 
-  public Draft(Rule rule, boolean mergesDuplicates) {
-    this.rule = rule;
+  public Draft(Rewrite rewrite, boolean mergesDuplicates) {
+    this.rewrite = rewrite;
     this.mergesDuplicates = mergesDuplicates;
   }
 
@@ -56,7 +54,7 @@ public final class Draft {
             instruction.operands(),
             instruction.attributes());
     Instruction value = known.get(expression);
-    if (value == null && ElementwiseFacts.commutes(instruction)) {
+    if (value == null && instruction.commutes()) {
       value = known.get(expression.swapped());
     }
     if (value == null) {
@@ -69,7 +67,7 @@ public final class Draft {
   private Instruction rewriteAndAdd(Instruction instruction) {
     if (depth < MAX_DEPTH) {
       depth++;
-      Instruction replacement = rule.rewrite(instruction, new Builder(this, instruction));
+      Instruction replacement = rewrite.apply(instruction, new Builder(this, instruction));
       depth--;
       if (replacement != null) {
         return replacement;
@@ -86,6 +84,11 @@ public final class Draft {
   /** Whether several users are expected. It is an estimate: only speed may depend on it. */
   boolean isShared(Instruction instruction) {
     return uses.getOrDefault(instruction, 0) > 1;
+  }
+
+  /** The computation with all that was added, so that the verifier sees what is unused too. */
+  public Computation finishWhole(String name, Instruction root) {
+    return new Computation(name, instructions, root);
   }
 
   /** The computation, without whatever neither the root nor an effect needs. */

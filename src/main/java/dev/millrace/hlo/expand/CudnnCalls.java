@@ -7,18 +7,18 @@ import static dev.millrace.hlo.Opcode.CONVOLUTION;
 import static dev.millrace.hlo.Opcode.EXPONENTIAL_MINUS_ONE;
 import static dev.millrace.hlo.Opcode.LOGISTIC;
 import static dev.millrace.hlo.Opcode.MAXIMUM;
-import static dev.millrace.hlo.Opcode.REVERSE;
 import static dev.millrace.hlo.Opcode.ROUND_NEAREST_EVEN;
 import static dev.millrace.hlo.Opcode.SELECT;
 import static dev.millrace.hlo.Opcode.TANH;
-import static dev.millrace.hlo.Opcode.TRANSPOSE;
-import static dev.millrace.hlo.expand.Expansion.sizes;
+import static dev.millrace.hlo.build.Builder.sizesOf;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
+import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.ConvolutionDimensions;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.WindowDimension;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
@@ -30,59 +30,62 @@ import java.util.List;
  * the forward convolution whose gradient it gives.
  */
 final class CudnnCalls {
-  private final Expansion e;
+  private final Written w;
+  private final Builder b;
   private final Attributes.Convolution forward;
   private final ConvolutionDimensions labels;
   private final LibraryConfig config;
   private final ElementType working;
 
-  private CudnnCalls(Expansion expansion, Desugaring.Call call) {
-    this.e = expansion;
+  private CudnnCalls(Written written, Desugaring.Call call) {
+    this.w = written;
+    this.b = written.builder();
     this.forward =
         call.convolution()
-            .orElseThrow(() -> e.refusal(Fault.HLO_INVALID, "expected the attribute dim_labels"));
+            .orElseThrow(() -> w.refusal(Fault.HLO_INVALID, "expected the attribute dim_labels"));
     this.labels = forward.dimensions();
     this.config = LibraryConfig.of(call, "cudnn_conv_backend_config");
-    this.working = e.result(0).type() == ElementType.F64 ? ElementType.F64 : ElementType.F32;
+    this.working = w.result(0).type() == ElementType.F64 ? ElementType.F64 : ElementType.F32;
   }
 
-  static Instruction forward(Expansion e, Desugaring.Call call) {
-    CudnnCalls cudnn = new CudnnCalls(e, call);
-    List<Instruction> operands = e.arrays(2, 2);
+  static Instruction forward(Written w, Desugaring.Call call) {
+    CudnnCalls cudnn = new CudnnCalls(w, call);
+    List<Instruction> operands = w.arrays(2, 2);
     return cudnn.finish(cudnn.convolve(cudnn.forward, operands.get(0), operands.get(1)));
   }
 
   /** {@code activation(scale * convolution + sideScale * side + bias)}. */
-  static Instruction biasActivationForward(Expansion e, Desugaring.Call call) {
-    CudnnCalls cudnn = new CudnnCalls(e, call);
-    List<Instruction> operands = e.arrays(3, 4);
+  static Instruction biasActivationForward(Written w, Desugaring.Call call) {
+    Builder b = w.builder();
+    CudnnCalls cudnn = new CudnnCalls(w, call);
+    List<Instruction> operands = w.arrays(3, 4);
     Instruction value = cudnn.convolve(cudnn.forward, operands.get(0), operands.get(1));
     double sideScale = cudnn.config.number("side_input_scale", 0);
     if (operands.size() == 4 && sideScale != 0) {
-      value = e.apply(ADD, value, e.scaled(e.convert(operands.get(3), cudnn.working), sideScale));
+      value = b.apply(ADD, value, b.scaled(b.convert(operands.get(3), cudnn.working), sideScale));
     }
-    Instruction bias = e.convert(operands.get(2), cudnn.working);
+    Instruction bias = b.convert(operands.get(2), cudnn.working);
     List<Integer> along = List.of(cudnn.labels.outputFeature());
     return cudnn.finish(
-        cudnn.activation(e.apply(ADD, value, e.broadcast(bias, sizes(value), along))));
+        cudnn.activation(b.apply(ADD, value, b.broadcast(bias, sizesOf(value), along))));
   }
 
   /** Spreads the gradient out by the stride, and slides the reversed kernel over it. */
-  static Instruction backwardInput(Expansion e, Desugaring.Call call) {
-    CudnnCalls cudnn = new CudnnCalls(e, call);
+  static Instruction backwardInput(Written w, Desugaring.Call call) {
+    CudnnCalls cudnn = new CudnnCalls(w, call);
     ConvolutionDimensions labels = cudnn.labels;
-    Instruction gradient = e.arrays(2, 2).get(0);
-    Instruction kernel = e.operands().get(1);
-    cudnn.checkForward(e.result(0), kernel.arrayShape(), gradient.arrayShape());
+    Instruction gradient = w.arrays(2, 2).get(0);
+    Instruction kernel = w.operands().get(1);
+    cudnn.checkForward(w.result(0), kernel.arrayShape(), gradient.arrayShape());
     List<WindowDimension> window = new ArrayList<>();
-    for (WindowDimension w : cudnn.forward.window()) {
-      long input = e.result(0).dimension(labels.inputSpatial().get(window.size()));
+    for (WindowDimension d : cudnn.forward.window()) {
+      long input = w.result(0).dimension(labels.inputSpatial().get(window.size()));
       long output = gradient.arrayShape().dimension(labels.outputSpatial().get(window.size()));
-      long low = (w.size() - 1) * w.windowDilation() - w.padLow();
-      long high = input + w.padLow() - (output - 1) * w.stride() - 1;
+      long low = (d.size() - 1) * d.windowDilation() - d.padLow();
+      long high = input + d.padLow() - (output - 1) * d.stride() - 1;
       window.add(
           new WindowDimension(
-              w.size(), 1, low, high, w.stride(), w.windowDilation(), !w.reversed()));
+              d.size(), 1, low, high, d.stride(), d.windowDilation(), !d.reversed()));
     }
     ConvolutionDimensions backward =
         new ConvolutionDimensions(
@@ -106,30 +109,30 @@ final class CudnnCalls {
   }
 
   /** Slides the gradient over the input, summing over the batch as if it were the features. */
-  static Instruction backwardFilter(Expansion e, Desugaring.Call call) {
-    CudnnCalls cudnn = new CudnnCalls(e, call);
+  static Instruction backwardFilter(Written w, Desugaring.Call call) {
+    CudnnCalls cudnn = new CudnnCalls(w, call);
     ConvolutionDimensions labels = cudnn.labels;
-    Instruction input = e.arrays(2, 2).get(0);
-    Instruction gradient = e.operands().get(1);
-    cudnn.checkForward(input.arrayShape(), e.result(0), gradient.arrayShape());
+    Instruction input = w.arrays(2, 2).get(0);
+    Instruction gradient = w.operands().get(1);
+    cudnn.checkForward(input.arrayShape(), w.result(0), gradient.arrayShape());
     List<WindowDimension> window = new ArrayList<>();
     List<Integer> reversed = new ArrayList<>();
-    for (WindowDimension w : cudnn.forward.window()) {
-      int d = window.size();
-      long size = input.arrayShape().dimension(labels.inputSpatial().get(d));
-      long output = gradient.arrayShape().dimension(labels.outputSpatial().get(d));
-      long reach = (w.size() - 1) * w.windowDilation() + (output - 1) * w.stride() + 1;
+    for (WindowDimension d : cudnn.forward.window()) {
+      int i = window.size();
+      long size = input.arrayShape().dimension(labels.inputSpatial().get(i));
+      long output = gradient.arrayShape().dimension(labels.outputSpatial().get(i));
+      long reach = (d.size() - 1) * d.windowDilation() + (output - 1) * d.stride() + 1;
       window.add(
           new WindowDimension(
               output,
-              w.windowDilation(),
-              w.padLow(),
-              reach - size - w.padLow(),
+              d.windowDilation(),
+              d.padLow(),
+              reach - size - d.padLow(),
               1,
-              w.stride(),
+              d.stride(),
               false));
-      if (w.reversed()) {
-        reversed.add(labels.kernelSpatial().get(d));
+      if (d.reversed()) {
+        reversed.add(labels.kernelSpatial().get(i));
       }
     }
     ConvolutionDimensions backward =
@@ -151,16 +154,18 @@ final class CudnnCalls {
             cudnn.forward.featureGroups(),
             cudnn.forward.precision());
     Instruction filter = cudnn.convolve(attributes, input, gradient);
-    return cudnn.finish(e.apply(REVERSE, new Attributes.Dimensions(List.copyOf(reversed)), filter));
+    return cudnn.finish(w.builder().reverse(filter, List.copyOf(reversed)));
   }
 
   private void checkForward(ArrayShape input, ArrayShape kernel, ArrayShape output) {
-    e.require(
+    w.require(
         forward.batchGroups() == 1
-            && forward.window().stream().allMatch(w -> w.baseDilation() == 1),
+            && forward.window().stream().allMatch(d -> d.baseDilation() == 1),
         "it takes neither batch groups nor lhs_dilate");
-    List<Long> sizes = e.sizesOf(CONVOLUTION, forward, input, kernel);
-    e.require(
+    Computation probe =
+        b.computation("forward", List.of(input, kernel), (c, p) -> c.make(CONVOLUTION, p, forward));
+    List<Long> sizes = sizesOf(probe.root());
+    w.require(
         sizes.equals(output.dimensions()),
         "the forward convolution gives dimensions " + sizes + ", not those of " + output);
   }
@@ -173,46 +178,46 @@ final class CudnnCalls {
         Axes.join(
             List.of(labels.kernelOutputFeature(), labels.kernelInputFeature()),
             labels.kernelSpatial());
-    Instruction ordered = e.apply(TRANSPOSE, new Attributes.Dimensions(order), kernel);
+    Instruction ordered = b.transpose(kernel, order);
     long groups = forward.featureGroups();
-    long outputs = sizes(ordered).get(0) / groups;
-    long inputs = sizes(ordered).get(1);
-    List<Long> result = new ArrayList<>(sizes(ordered));
+    long outputs = sizesOf(ordered).get(0) / groups;
+    long inputs = sizesOf(ordered).get(1);
+    List<Long> result = new ArrayList<>(sizesOf(ordered));
     result.set(0, outputs);
     result.set(1, groups * inputs);
     long window = Axes.product(result.subList(2, result.size()));
-    Instruction split = e.reshape(ordered, List.of(groups, outputs, inputs * window));
-    return e.reshape(
-        e.apply(TRANSPOSE, new Attributes.Dimensions(List.of(1, 0, 2)), split), result);
+    Instruction split = b.reshape(ordered, List.of(groups, outputs, inputs * window));
+    return b.reshape(b.transpose(split, List.of(1, 0, 2)), result);
   }
 
   private Instruction convolve(Attributes attributes, Instruction lhs, Instruction rhs) {
     ElementType sums = lhs.arrayShape().type().isFloat() ? working : ElementType.S32;
-    Instruction value = e.convert(e.product(CONVOLUTION, attributes, sums, lhs, rhs), working);
-    return e.scaled(value, config.number("conv_result_scale", 1));
+    Instruction value =
+        b.convert(b.product(CONVOLUTION, List.of(lhs, rhs), attributes, sums), working);
+    return b.scaled(value, config.number("conv_result_scale", 1));
   }
 
   private Instruction activation(Instruction x) {
-    Instruction zero = e.filled(x.arrayShape(), 0);
+    Instruction zero = b.filledWithReal(x.arrayShape(), 0);
     String mode = config.text("activation_mode", "kNone");
     return switch (mode) {
       case "kNone", "0" -> x;
-      case "kSigmoid", "1" -> e.apply(LOGISTIC, x);
-      case "kRelu", "2" -> e.apply(MAXIMUM, x, zero);
-      case "kRelu6" -> e.apply(CLAMP, zero, x, e.filled(x.arrayShape(), 6));
-      case "kTanh" -> e.apply(TANH, x);
-      case "kElu" -> e.apply(SELECT, e.compare(GT, x, zero), x, e.apply(EXPONENTIAL_MINUS_ONE, x));
+      case "kSigmoid", "1" -> b.apply(LOGISTIC, x);
+      case "kRelu", "2" -> b.apply(MAXIMUM, x, zero);
+      case "kRelu6" -> b.apply(CLAMP, zero, x, b.filledWithReal(x.arrayShape(), 6));
+      case "kTanh" -> b.apply(TANH, x);
+      case "kElu" -> b.apply(SELECT, b.compare(GT, x, zero), x, b.apply(EXPONENTIAL_MINUS_ONE, x));
       case "kLeakyRelu" -> {
-        Instruction leaked = e.scaled(x, config.number("leakyrelu_alpha", 0));
-        yield e.apply(SELECT, e.compare(GT, x, zero), x, leaked);
+        Instruction leaked = b.scaled(x, config.number("leakyrelu_alpha", 0));
+        yield b.apply(SELECT, b.compare(GT, x, zero), x, leaked);
       }
-      default -> throw e.refusal(Fault.UNSUPPORTED, "the activation " + mode + " is not known");
+      default -> throw w.refusal(Fault.UNSUPPORTED, "the activation " + mode + " is not known");
     };
   }
 
   // The conversion to an integer result saturates, as cuDNN's does, but would truncate.
   private Instruction finish(Instruction value) {
-    return e.finish(
-        List.of(e.result(0).type().isFloat() ? value : e.apply(ROUND_NEAREST_EVEN, value)));
+    return w.finish(
+        List.of(w.result(0).type().isFloat() ? value : b.apply(ROUND_NEAREST_EVEN, value)));
   }
 }

@@ -2,17 +2,15 @@ package dev.millrace.hlo.expand;
 
 import static dev.millrace.hlo.Opcode.DYNAMIC_SLICE;
 import static dev.millrace.hlo.Opcode.DYNAMIC_UPDATE_SLICE;
-import static dev.millrace.hlo.Opcode.SLICE;
 import static java.util.Map.entry;
-import static java.util.Objects.requireNonNull;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.Origin;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
-import dev.millrace.tensor.Fault;
+import dev.millrace.tensor.Shape;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -21,14 +19,13 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
-import tools.jackson.core.JacksonException;
 
-/** The forms that are expanded, by the name that the text gives them. */
+/** The forms that are expanded, by their names in HLO. Every reader of programs shares them. */
 public final class Desugaring {
   /** The opcodes that {@link Scan}, {@link ScaledDot} and {@link RaggedAllToAll} expand. */
   public static final Set<String> OPCODES = Set.of("ragged-all-to-all", "scaled-dot", "scan");
 
-  private static final Map<String, BiFunction<Expansion, Call, Instruction>> TARGETS =
+  private static final Map<String, BiFunction<Written, Call, Instruction>> TARGETS =
       new TreeMap<>(
           Map.ofEntries(
               entry("PadToStatic", DynamicShapeCalls::padToStatic),
@@ -65,40 +62,50 @@ public final class Desugaring {
     return Collections.unmodifiableSet(TARGETS.keySet());
   }
 
-  /** Expands a call of one of the {@link #targets}. */
-  public static Instruction customCall(Expansion expansion, Call call) {
-    try {
-      return requireNonNull(TARGETS.get(call.custom().target())).apply(expansion, call);
-    } catch (JacksonException e) {
-      throw expansion.refusal(
-          Fault.HLO_INVALID, "its backend_config is unreadable: " + e.getOriginalMessage());
+  /** Whether a custom call's target is expanded, or is one that stays a call. */
+  public static boolean knows(String target) {
+    return TARGETS.containsKey(target) || CustomCallTarget.named(target).isPresent();
+  }
+
+  /** Adds an instruction that a reader has found, or what it stands for. */
+  public static Instruction make(
+      Builder builder,
+      Opcode opcode,
+      Shape shape,
+      List<Instruction> operands,
+      Attributes attributes) {
+    if (attributes instanceof Attributes.CustomCall custom) {
+      return customCall(builder, shape, operands, new Call(custom, Optional.empty()));
     }
+    return opcode == Opcode.BITCAST && TiledBitcast.regroupsTiles(operands, shape)
+        ? new Written(builder, "bitcast", shape, operands).expand(TiledBitcast::expand)
+        : builder.make(opcode, shape, operands, attributes);
+  }
+
+  /** The same for a custom call, which may have a convolution's attributes as well. */
+  public static Instruction customCall(
+      Builder builder, Shape shape, List<Instruction> operands, Call call) {
+    BiFunction<Written, Call, Instruction> expansion = TARGETS.get(call.custom().target());
+    return expansion == null
+        ? builder.make(Opcode.CUSTOM_CALL, shape, operands, call.custom())
+        : new Written(builder, "custom-call", shape, operands)
+            .expand(w -> expansion.apply(w, call));
   }
 
   /** Older text gives the start indices of a dynamic slice, or of an update, as one vector. */
-  public static List<Instruction> operands(
-      String name,
-      Opcode opcode,
-      List<Instruction> written,
-      Origin origin,
-      List<Instruction> into) {
-    if (opcode != DYNAMIC_SLICE && opcode != DYNAMIC_UPDATE_SLICE) {
+  public static List<Instruction> withScalarStarts(
+      Builder builder, Opcode opcode, List<Instruction> written) {
+    if ((opcode != DYNAMIC_SLICE && opcode != DYNAMIC_UPDATE_SLICE)
+        || written.size() != (opcode == DYNAMIC_SLICE ? 2 : 3)
+        || !(written.getFirst().shape() instanceof ArrayShape array)
+        || !(written.getLast().shape() instanceof ArrayShape starts)
+        || !starts.dimensions().equals(List.of((long) array.rank()))) {
       return written;
     }
-    int arrays = opcode == DYNAMIC_SLICE ? 1 : 2;
     List<Instruction> operands = new ArrayList<>(written);
-    if (operands.size() != arrays + 1
-        || !(operands.getFirst().shape() instanceof ArrayShape array)
-        || !(operands.getLast().shape() instanceof ArrayShape starts)
-        || !starts.dimensions().equals(List.of((long) array.rank()))) {
-      return operands;
-    }
-    Expansion e =
-        new Expansion(new Expansion.Written(name, opcode.toString(), array, written, origin), into);
     Instruction vector = operands.removeLast();
     for (long d = 0; d < array.rank(); d++) {
-      Attributes entry = new Attributes.Slice(List.of(new Attributes.Slice.Range(d, d + 1, 1)));
-      operands.add(e.reshape(e.apply(SLICE, entry, vector), List.of()));
+      operands.add(builder.reshape(builder.slice(vector, 0, d, d + 1), List.of()));
     }
     return operands;
   }

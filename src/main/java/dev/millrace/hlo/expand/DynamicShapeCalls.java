@@ -8,7 +8,9 @@ import static dev.millrace.hlo.Opcode.TUPLE;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,39 +19,41 @@ import java.util.List;
 final class DynamicShapeCalls {
   private DynamicShapeCalls() {}
 
-  static Instruction padToStatic(Expansion e, Desugaring.Call call) {
-    ArrayShape bounds = firstArray(e, false);
-    Instruction array = e.operands().getFirst();
+  static Instruction padToStatic(Written w, Desugaring.Call call) {
+    Builder b = w.builder();
+    ArrayShape bounds = firstArray(w, false);
+    Instruction array = w.operands().getFirst();
     Instruction padded = array;
     List<Instruction> parts = new ArrayList<>();
     for (int d = 0; d < bounds.rank(); d++) {
       Attributes dimension = new Attributes.Dimension(d);
-      Instruction bound = e.filled(Expansion.INDEX, (double) bounds.dimension(d));
-      parts.add(e.add(GET_DIMENSION_SIZE, Expansion.INDEX, dimension, List.of(array)));
-      padded = e.add(SET_DIMENSION_SIZE, bounds, dimension, List.of(padded, bound));
+      Instruction bound = b.scalar(ElementType.S32, bounds.dimension(d));
+      parts.add(b.make(GET_DIMENSION_SIZE, bound.shape(), List.of(array), dimension));
+      padded = b.make(SET_DIMENSION_SIZE, bounds, List.of(padded, bound), dimension);
     }
     parts.addFirst(padded);
-    return e.add(TUPLE, e.shape(), NONE, parts);
+    return b.make(TUPLE, w.shape(), parts, NONE);
   }
 
-  static Instruction sliceToDynamic(Expansion e, Desugaring.Call call) {
-    int rank = firstArray(e, true).rank();
-    Instruction sliced = e.operands().getFirst();
+  static Instruction sliceToDynamic(Written w, Desugaring.Call call) {
+    Builder b = w.builder();
+    int rank = firstArray(w, true).rank();
+    Instruction sliced = w.operands().getFirst();
     for (int d = 0; d < rank; d++) {
-      if (e.shape() instanceof ArrayShape shape && shape.dynamicDimensions().contains(d)) {
-        List<Instruction> operands = List.of(sliced, e.operands().get(1 + d));
-        sliced = e.add(SET_DIMENSION_SIZE, shape, new Attributes.Dimension(d), operands);
+      if (w.shape() instanceof ArrayShape shape && shape.dynamicDimensions().contains(d)) {
+        List<Instruction> operands = List.of(sliced, w.operands().get(1 + d));
+        sliced = b.make(SET_DIMENSION_SIZE, shape, operands, new Attributes.Dimension(d));
       }
     }
-    return e.add(COPY, e.shape(), NONE, List.of(sliced));
+    return b.make(COPY, w.shape(), List.of(sliced), NONE);
   }
 
-  private static ArrayShape firstArray(Expansion e, boolean sizesFollow) {
-    List<Instruction> operands = e.operands();
+  private static ArrayShape firstArray(Written w, boolean sizesFollow) {
+    List<Instruction> operands = w.operands();
     if (operands.isEmpty()
         || !(operands.getFirst().shape() instanceof ArrayShape array)
         || operands.size() != 1 + (sizesFollow ? array.rank() : 0)) {
-      throw e.refusal(
+      throw w.refusal(
           Fault.HLO_INVALID,
           sizesFollow ? "expected an array and the size of each dimension" : "expected one array");
     }

@@ -6,23 +6,22 @@ import static dev.millrace.hlo.Attributes.Compare.Direction.LT;
 import static dev.millrace.hlo.Opcode.ADD;
 import static dev.millrace.hlo.Opcode.CALL;
 import static dev.millrace.hlo.Opcode.CHOLESKY;
-import static dev.millrace.hlo.Opcode.COMPARE;
 import static dev.millrace.hlo.Opcode.DOT;
+import static dev.millrace.hlo.Opcode.GATHER;
 import static dev.millrace.hlo.Opcode.MULTIPLY;
-import static dev.millrace.hlo.Opcode.REDUCE_WINDOW;
 import static dev.millrace.hlo.Opcode.SCATTER;
 import static dev.millrace.hlo.Opcode.SELECT;
-import static dev.millrace.hlo.Opcode.SLICE;
-import static dev.millrace.hlo.Opcode.SORT;
 import static dev.millrace.hlo.Opcode.TRIANGULAR_SOLVE;
-import static dev.millrace.hlo.expand.Expansion.sizes;
+import static dev.millrace.hlo.build.Builder.sizesOf;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Computation;
+import dev.millrace.hlo.IndexingDimensions;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Precision;
 import dev.millrace.hlo.WindowDimension;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Shape;
@@ -40,14 +39,14 @@ final class LibraryCalls {
 
   private LibraryCalls() {}
 
-  static Instruction hostExecute(Expansion e, Desugaring.Call call) {
+  static Instruction hostExecute(Written w, Desugaring.Call call) {
     List<Computation> called = call.custom().called();
-    e.require(called.size() == 1, "it must call one computation");
-    return e.add(CALL, e.shape(), new Attributes.Call(called.getFirst()), e.operands());
+    w.require(called.size() == 1, "it must call one computation");
+    return w.builder().make(CALL, w.shape(), w.operands(), new Attributes.Call(called.getFirst()));
   }
 
-  static Instruction triangularSolve(Expansion e, Desugaring.Call call) {
-    List<Instruction> operands = e.arrays(2, 2);
+  static Instruction triangularSolve(Written w, Desugaring.Call call) {
+    List<Instruction> operands = w.arrays(2, 2);
     LibraryConfig config = LibraryConfig.of(call, "triangular_solve_options");
     String transpose = config.text("transpose_a", "NO_TRANSPOSE");
     Attributes solve =
@@ -59,96 +58,108 @@ final class LibraryCalls {
                 .filter(known -> known.name().equals(transpose))
                 .findFirst()
                 .orElseThrow(
-                    () -> e.refusal(Fault.HLO_INVALID, "transpose_a cannot be " + transpose)));
-    return e.finish(List.of(e.apply(TRIANGULAR_SOLVE, solve, operands.get(0), operands.get(1))));
+                    () -> w.refusal(Fault.HLO_INVALID, "transpose_a cannot be " + transpose)));
+    return w.finish(List.of(w.builder().make(TRIANGULAR_SOLVE, operands, solve)));
   }
 
   /** A failure gives NaN, which is what the dump makes of a status other than zero. */
-  static Instruction cholesky(Expansion e, Desugaring.Call call) {
+  static Instruction cholesky(Written w, Desugaring.Call call) {
     boolean lower = LibraryConfig.of(call, "cholesky_options").flag("lower");
-    Instruction matrix = e.arrays(1, 1).getFirst();
-    return e.finish(List.of(e.apply(CHOLESKY, new Attributes.Cholesky(lower), matrix)));
+    return w.finish(
+        List.of(w.builder().make(CHOLESKY, w.arrays(1, 1), new Attributes.Cholesky(lower))));
   }
 
   /** {@code alpha * a * transpose(a) + beta * c}, in both triangles. */
-  static Instruction symmetricProduct(Expansion e, Desugaring.Call call) {
-    List<Instruction> operands = e.arrays(4, 4);
+  static Instruction symmetricProduct(Written w, Desugaring.Call call) {
+    Builder b = w.builder();
+    List<Instruction> operands = w.arrays(4, 4);
     Instruction a = operands.getFirst();
     int rank = a.arrayShape().rank();
     List<Integer> batch = Axes.range(rank - 2);
     boolean transposed = TRANSPOSED.matcher(call.custom().backendConfig()).find();
     List<Integer> summed = List.of(rank - (transposed ? 2 : 1));
     Instruction square =
-        e.apply(DOT, new Attributes.Dot(batch, summed, batch, summed, Precision.HIGHEST), a, a);
+        b.make(
+            DOT,
+            List.of(a, a),
+            new Attributes.Dot(batch, summed, batch, summed, Precision.HIGHEST));
     Instruction sum =
-        e.apply(ADD, e.scaled(square, operands.get(2)), e.scaled(operands.get(1), operands.get(3)));
-    return e.finish(List.of(sum));
+        b.apply(ADD, b.scaled(square, operands.get(2)), b.scaled(operands.get(1), operands.get(3)));
+    return w.finish(List.of(sum));
   }
 
   /** A stable sort of each row. Floats are in total order, except that the zeros are equal. */
-  static Instruction radixSort(Expansion e, Desugaring.Call call) {
-    List<Instruction> operands = e.arrays(1, 2);
+  static Instruction radixSort(Written w, Desugaring.Call call) {
+    Builder b = w.builder();
+    List<Instruction> operands = w.arrays(1, 2);
     ArrayShape keys = operands.getFirst().arrayShape();
     boolean descending = DESCENDING.matcher(call.custom().backendConfig()).find();
-    Attributes order = new Attributes.Compare(descending ? GT : LT, keys.type().isFloat());
+    Attributes.Compare order = new Attributes.Compare(descending ? GT : LT, keys.type().isFloat());
     List<Shape> compared = new ArrayList<>();
     for (Instruction operand : operands) {
       compared.addAll(Collections.nCopies(2, ArrayShape.of(operand.arrayShape().type())));
     }
     Computation comparator =
-        e.computation(
+        b.computation(
+            "compare",
             compared,
-            (c, p) -> c.apply(COMPARE, order, withOneZero(c, p.get(0)), withOneZero(c, p.get(1))));
-    Attributes sort = new Attributes.Sort(keys.rank() - 1, true, comparator);
-    Instruction sorted = e.apply(SORT, sort, operands.toArray(Instruction[]::new));
-    return e.finish(
-        operands.size() == 1
-            ? List.of(sorted)
-            : List.of(e.element(sorted, 0), e.element(sorted, 1)));
+            (c, p) -> c.compare(order, withOneZero(c, p.get(0)), withOneZero(c, p.get(1))));
+    return w.finish(b.sort(operands, new Attributes.Sort(keys.rank() - 1, true, comparator)));
   }
 
-  private static Instruction withOneZero(Expansion e, Instruction key) {
+  private static Instruction withOneZero(Builder b, Instruction key) {
     if (!key.arrayShape().type().isFloat()) {
       return key;
     }
-    Instruction zero = e.filled(key.arrayShape(), 0);
-    return e.apply(SELECT, e.compare(EQ, key, zero), zero, key);
+    Instruction zero = b.filledWithReal(key.arrayShape(), 0);
+    return b.apply(SELECT, b.compare(EQ, key, zero), zero, key);
   }
 
   /** A matrix in compressed rows (values, row starts, columns) times a dense vector or matrix. */
-  static Instruction sparseProduct(Expansion e, Desugaring.Call call) {
-    List<Instruction> operands = e.arrays(4, 4);
+  static Instruction sparseProduct(Written w, Desugaring.Call call) {
+    Builder b = w.builder();
+    List<Instruction> operands = w.arrays(4, 4);
     Instruction values = operands.get(0);
     ArrayShape starts = operands.get(1).arrayShape();
-    e.require(
+    w.require(
         values.arrayShape().rank() == 1 && starts.rank() == 1,
         "it takes vectors of values and of row starts");
     // An entry's row is the number of later rows that start at or before it. What follows the
     // last row is padding, and lands outside the result.
-    Attributes later =
-        new Attributes.Slice(List.of(new Attributes.Slice.Range(1, starts.dimension(0), 1)));
-    Instruction ends = e.apply(SLICE, later, operands.get(1));
+    Instruction ends = b.slice(operands.get(1), 0, 1, starts.dimension(0));
     long count = values.arrayShape().dimension(0);
     Instruction marks =
-        sumRows(e, ArrayShape.of(starts.type(), count), ends, e.filled(ends.arrayShape(), 1));
+        sumRows(
+            b, ArrayShape.of(starts.type(), count), ends, b.filledWithReal(ends.arrayShape(), 1));
     WindowDimension earlier =
         new WindowDimension(Math.max(count, 1), 1, Math.max(count - 1, 0), 0, 1, 1, false);
+    Instruction zero = b.scalar(starts.type(), 0);
+    Computation add = b.combiner(ADD, zero.arrayShape());
     Instruction rows =
-        e.apply(
-            REDUCE_WINDOW,
-            new Attributes.ReduceWindow(List.of(earlier), e.combiner(ADD, starts.type())),
-            marks,
-            e.filled(ArrayShape.of(starts.type()), 0));
-    Instruction dense = e.rows(operands.get(3), operands.get(2));
-    Instruction terms = e.apply(MULTIPLY, dense, e.broadcast(values, sizes(dense), List.of(0)));
-    return e.finish(List.of(sumRows(e, e.result(0), rows, terms)));
+        b.reduceWindow(List.of(marks), List.of(zero), List.of(earlier), add).getFirst();
+    Instruction dense = rows(w, operands.get(3), operands.get(2));
+    Instruction terms = b.apply(MULTIPLY, dense, b.broadcast(values, sizesOf(dense), List.of(0)));
+    return w.finish(List.of(sumRows(b, w.result(0), rows, terms)));
+  }
+
+  /** The rows of an array that a vector of indices names. */
+  static Instruction rows(Written w, Instruction array, Instruction indices) {
+    w.require(!sizesOf(array).isEmpty(), "it takes an array with rows, not a scalar");
+    List<Long> row = Axes.splice(sizesOf(array), 0, List.of(1L));
+    return w.builder()
+        .make(
+            GATHER, List.of(array, indices), new Attributes.Gather(byRows(row.size()), row, false));
   }
 
   private static Instruction sumRows(
-      Expansion e, ArrayShape shape, Instruction rows, Instruction terms) {
-    Attributes scatter =
-        new Attributes.Scatter(
-            Expansion.byRows(shape.rank()), false, false, e.combiner(ADD, shape.type()));
-    return e.apply(SCATTER, scatter, e.filled(shape, 0), rows, terms);
+      Builder b, ArrayShape shape, Instruction rows, Instruction terms) {
+    Computation add = b.combiner(ADD, ArrayShape.of(shape.type()));
+    Attributes scatter = new Attributes.Scatter(byRows(shape.rank()), false, false, add);
+    return b.make(SCATTER, List.of(b.zeros(shape), rows, terms), scatter);
+  }
+
+  private static IndexingDimensions byRows(int rank) {
+    List<Integer> inRow = Axes.range(1, rank);
+    return new IndexingDimensions(inRow, List.of(0), List.of(0), List.of(), List.of(), 1);
   }
 }

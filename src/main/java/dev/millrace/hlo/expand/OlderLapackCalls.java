@@ -3,6 +3,7 @@ package dev.millrace.hlo.expand;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Shape;
@@ -33,16 +34,18 @@ final class OlderLapackCalls {
           "lapack_?sytrd",
           "lapack_?ungqr");
 
-  private final Expansion e;
+  private final Written w;
+  private final Builder b;
   private final String target;
 
-  private OlderLapackCalls(Expansion e, String target) {
-    this.e = e;
+  private OlderLapackCalls(Written w, String target) {
+    this.w = w;
+    this.b = w.builder();
     this.target = target;
   }
 
-  static Instruction expand(Expansion e, Desugaring.Call call) {
-    return new OlderLapackCalls(e, call.custom().target()).expand();
+  static Instruction expand(Written w, Desugaring.Call call) {
+    return new OlderLapackCalls(w, call.custom().target()).expand();
   }
 
   private Instruction expand() {
@@ -83,27 +86,27 @@ final class OlderLapackCalls {
    */
   private Instruction call(int scalars, int arrays, String options, List<Integer> places) {
     List<Instruction> operands =
-        e.arrays(scalars + arrays, scalars + arrays).subList(scalars, scalars + arrays);
-    List<Shape> shapes = places.stream().<Shape>map(e::result).toList();
+        w.arrays(scalars + arrays, scalars + arrays).subList(scalars, scalars + arrays);
+    List<Shape> shapes = places.stream().<Shape>map(w::result).toList();
     Instruction call =
-        e.add(
+        b.make(
             Opcode.CUSTOM_CALL,
             shapes.size() == 1 ? shapes.getFirst() : new TupleShape(shapes),
-            new Attributes.CustomCall(target + "_ffi", "{" + options + "}", List.of()),
-            operands);
+            operands,
+            new Attributes.CustomCall(target + "_ffi", "{" + options + "}", List.of()));
     List<Instruction> results = new ArrayList<>();
-    for (int place = 0; place < e.shape().leaves().size(); place++) {
+    for (int place = 0; place < w.shape().leaves().size(); place++) {
       int index = places.indexOf(place);
       results.add(
           index < 0
-              ? e.zeros(e.result(place))
-              : shapes.size() == 1 ? call : e.element(call, index));
+              ? b.zeros(w.result(place))
+              : shapes.size() == 1 ? call : b.element(call, index));
     }
-    return e.finish(results);
+    return w.finish(results);
   }
 
   private Instruction triangularSolve() {
-    List<Instruction> operands = e.arrays(10, 10);
+    List<Instruction> operands = w.arrays(10, 10);
     Attributes.TriangularSolve.Transpose transpose =
         switch ((int) option(2)) {
           case 0 -> Attributes.TriangularSolve.Transpose.NO_TRANSPOSE;
@@ -111,9 +114,8 @@ final class OlderLapackCalls {
           default -> Attributes.TriangularSolve.Transpose.ADJOINT;
         };
     Attributes solve = new Attributes.TriangularSolve(flag(0), flag(1), flag(3), transpose);
-    Instruction solution =
-        e.apply(Opcode.TRIANGULAR_SOLVE, solve, operands.get(8), operands.get(9));
-    return e.finish(List.of(e.scaled(solution, operands.get(7))));
+    Instruction solution = b.make(Opcode.TRIANGULAR_SOLVE, operands.subList(8, 10), solve);
+    return w.finish(List.of(b.scaled(solution, operands.get(7))));
   }
 
   private boolean flag(int operand) {
@@ -121,11 +123,11 @@ final class OlderLapackCalls {
   }
 
   private long option(int operand) {
-    if (operand < e.operands().size()
-        && e.operands().get(operand).attributes() instanceof Attributes.Constant(ArrayLiteral value)
+    if (operand < w.operands().size()
+        && w.operands().get(operand).attributes() instanceof Attributes.Constant(ArrayLiteral value)
         && value.shape().rank() == 0) {
       return value.getLong(0);
     }
-    throw e.refusal(Fault.HLO_INVALID, "operand " + operand + " must be a constant scalar");
+    throw w.refusal(Fault.HLO_INVALID, "operand " + operand + " must be a constant scalar");
   }
 }

@@ -5,17 +5,17 @@ import static dev.millrace.hlo.Attributes.Compare.Direction.LT;
 import static dev.millrace.hlo.Opcode.ADD;
 import static dev.millrace.hlo.Opcode.ALL_TO_ALL;
 import static dev.millrace.hlo.Opcode.AND;
-import static dev.millrace.hlo.Opcode.CONCATENATE;
 import static dev.millrace.hlo.Opcode.DIVIDE;
 import static dev.millrace.hlo.Opcode.MAXIMUM;
-import static dev.millrace.hlo.Opcode.REDUCE;
+import static dev.millrace.hlo.Opcode.MULTIPLY;
 import static dev.millrace.hlo.Opcode.SELECT;
 import static dev.millrace.hlo.Opcode.SUBTRACT;
-import static dev.millrace.hlo.expand.Expansion.sizes;
+import static dev.millrace.hlo.build.Builder.sizesOf;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Participants;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
@@ -28,63 +28,57 @@ import java.util.List;
  */
 public record RaggedAllToAll(Participants participants) {
   /** The operands are input, output, input offsets, send sizes, output offsets, receive sizes. */
-  public Instruction expand(Expansion e) {
-    List<Instruction> operands = e.arrays(6, 6);
+  public Instruction expand(Written w) {
+    Builder b = w.builder();
+    List<Instruction> operands = w.arrays(6, 6);
     if (participants.groups().isEmpty()) {
-      throw e.refusal(Fault.UNSUPPORTED, "its replica_groups must be listed");
+      throw w.refusal(Fault.UNSUPPORTED, "its replica_groups must be listed");
     }
     long members = participants.groups().getFirst().size();
     Instruction input = operands.get(0);
     Instruction output = operands.get(1);
-    e.require(
+    w.require(
         members > 0
             && input.arrayShape().rank() > 0
             && output.arrayShape().rank() > 0
             && operands.get(2).arrayShape().rank() == 1,
         "it takes arrays of rows, and vectors of offsets");
-    long inputRows = sizes(input).getFirst();
-    long updates = sizes(operands.get(2)).getFirst();
+    long inputRows = sizesOf(input).getFirst();
+    long updates = sizesOf(operands.get(2)).getFirst();
     long updatesEach = updates / members;
 
     // For each row of the output and each update: the row that it would bring, or -1.
-    List<Long> pairs = List.of(sizes(output).getFirst(), updates);
+    List<Long> pairs = List.of(sizesOf(output).getFirst(), updates);
     ArrayShape table = ArrayShape.of(ElementType.S64, pairs);
-    Instruction place = e.apply(SUBTRACT, e.iota(table.type(), pairs, 0), received(e, 4, pairs));
+    Instruction place = b.apply(SUBTRACT, b.iota(table, 0), received(w, 4, pairs));
     Instruction covers =
-        e.apply(
-            AND,
-            e.compare(GE, place, e.filled(table, 0)),
-            e.compare(LT, place, received(e, 3, pairs)));
-    Instruction sender =
-        e.apply(DIVIDE, e.iota(table.type(), pairs, 1), e.filled(table, (double) updatesEach));
-    Instruction row =
-        e.apply(
-            ADD, e.scaled(sender, (double) inputRows), e.apply(ADD, received(e, 2, pairs), place));
-    Instruction source =
-        e.apply(
-            REDUCE,
-            new Attributes.Reduce(List.of(1), e.combiner(MAXIMUM, table.type())),
-            e.apply(SELECT, covers, row, e.filled(table, -1)),
-            e.filled(ArrayShape.of(table.type()), -1));
+        b.apply(AND, b.compare(GE, place, 0), b.compare(LT, place, received(w, 3, pairs)));
+    Instruction start =
+        b.apply(MULTIPLY, b.apply(DIVIDE, b.iota(table, 1), updatesEach), inputRows);
+    Instruction row = b.apply(ADD, start, b.apply(ADD, received(w, 2, pairs), place));
+    Instruction none = b.scalar(table.type(), -1);
+    Instruction source = b.reduce(MAXIMUM, b.select(covers, row, none), none, List.of(1));
 
-    Instruction[] copies = Collections.nCopies((int) members, input).toArray(Instruction[]::new);
-    Instruction inputs = exchange(e, e.apply(CONCATENATE, new Attributes.Dimension(0), copies));
-    Instruction arrives = e.compare(GE, source, e.filled(source.arrayShape(), 0));
-    Instruction everywhere = e.broadcast(arrives, sizes(output), List.of(0));
-    return e.finish(List.of(e.apply(SELECT, everywhere, e.rows(inputs, source), output)));
+    Instruction inputs = exchange(w, b.concatenate(Collections.nCopies((int) members, input), 0));
+    Instruction arrives = b.compare(GE, source, 0);
+    Instruction everywhere = b.broadcast(arrives, sizesOf(output), List.of(0));
+    return w.finish(
+        List.of(b.apply(SELECT, everywhere, LibraryCalls.rows(w, inputs, source), output)));
   }
 
   /** What the senders hold for this member in one of their vectors, once for each row. */
-  private Instruction received(Expansion e, int operand, List<Long> pairs) {
-    Instruction vector = exchange(e, e.convert(e.operands().get(operand), ElementType.S64));
-    return e.broadcast(vector, pairs, List.of(1));
+  private Instruction received(Written w, int operand, List<Long> pairs) {
+    Builder b = w.builder();
+    Instruction vector = exchange(w, b.convert(w.operands().get(operand), ElementType.S64));
+    return b.broadcast(vector, pairs, List.of(1));
   }
 
-  private Instruction exchange(Expansion e, Instruction array) {
-    return e.add(
-        ALL_TO_ALL,
-        array.shape(),
-        new Attributes.Collective(participants, List.of(0)),
-        List.of(array));
+  private Instruction exchange(Written w, Instruction array) {
+    return w.builder()
+        .make(
+            ALL_TO_ALL,
+            array.shape(),
+            List.of(array),
+            new Attributes.Collective(participants, List.of(0)));
   }
 }

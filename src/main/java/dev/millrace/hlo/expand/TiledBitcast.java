@@ -2,10 +2,12 @@ package dev.millrace.hlo.expand;
 
 import static dev.millrace.hlo.Attributes.None.NONE;
 
-import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Attributes.Pad.Padding;
+import dev.millrace.hlo.Attributes.Slice.Range;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Shape;
@@ -17,13 +19,12 @@ import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A {@code bitcast} that regroups tiles, as TPU dumps have: the operand is laid out flat as it is
  * stored, and read back by the result's layout. The padding of a partial tile is zeros.
  */
-public final class TiledBitcast {
+final class TiledBitcast {
   private static final Pattern TILES = Pattern.compile("T((?:\\([^()]*+\\))++)");
   private static final Pattern PARENTHESES = Pattern.compile("\\(([^()]*+)\\)");
   private static final Pattern TAIL = Pattern.compile("L\\(([1-9]\\d{0,8})\\)");
@@ -62,14 +63,16 @@ public final class TiledBitcast {
     }
   }
 
-  private final Expansion e;
+  private final Written w;
+  private final Builder b;
 
-  private TiledBitcast(Expansion e) {
-    this.e = e;
+  private TiledBitcast(Written w) {
+    this.w = w;
+    this.b = w.builder();
   }
 
   /** If not, tiles move no element, and the order of dimensions tells all. */
-  public static boolean regroupsTiles(List<Instruction> operands, @Nullable Shape result) {
+  static boolean regroupsTiles(List<Instruction> operands, Shape result) {
     return operands.size() == 1
         && operands.getFirst().shape() instanceof ArrayShape from
         && result instanceof ArrayShape to
@@ -77,30 +80,21 @@ public final class TiledBitcast {
             && (tiles(from).isEmpty() || from.storedDimensions().equals(to.storedDimensions())));
   }
 
-  public static Instruction expand(Expansion e) {
-    TiledBitcast bitcast = new TiledBitcast(e);
-    return bitcast.read(bitcast.store(e.arrays(1, 1).getFirst()), e.result(0));
+  static Instruction expand(Written w) {
+    TiledBitcast bitcast = new TiledBitcast(w);
+    return bitcast.read(bitcast.store(w.arrays(1, 1).getFirst()), w.result(0));
   }
 
   private Instruction store(Instruction operand) {
     ArrayShape shape = operand.arrayShape();
-    Instruction value = transpose(operand, shape.layout().majorToMinor());
+    Instruction value = b.transpose(operand, shape.layout().majorToMinor());
     for (Tiling tiling : tilings(shape)) {
-      Attributes pad =
-          new Attributes.Pad(
-              tiling.each(
-                  d ->
-                      new Attributes.Pad.Padding(
-                          0, tiling.padded().get(d) - tiling.sizes().get(d), 0)));
-      value =
-          e.apply(
-              Opcode.PAD,
-              pad,
-              e.reshape(value, tiling.sizes()),
-              e.zeros(ArrayShape.of(shape.type())));
-      value = transpose(e.reshape(value, tiling.split()), tiling.order());
+      List<Padding> paddings =
+          tiling.each(d -> new Padding(0, tiling.padded().get(d) - tiling.sizes().get(d), 0));
+      value = b.pad(b.reshape(value, tiling.sizes()), b.scalar(shape.type(), 0), paddings);
+      value = b.transpose(b.reshape(value, tiling.split()), tiling.order());
     }
-    return e.reshape(value, List.of(value.arrayShape().elementCount()));
+    return b.reshape(value, List.of(value.arrayShape().elementCount()));
   }
 
   private Instruction read(Instruction flat, ArrayShape shape) {
@@ -110,23 +104,21 @@ public final class TiledBitcast {
             shape.type(),
             tilings.isEmpty() ? shape.storedDimensions() : tilings.getLast().stored());
     long given = flat.arrayShape().byteSize();
-    e.require(
+    w.require(
         given == stored.byteSize(),
         "with their tiles, its operand takes %d bytes and its result %d"
             .formatted(given, stored.byteSize()));
-    Instruction value = e.add(Opcode.BITCAST, stored, NONE, List.of(flat));
+    Instruction value = b.make(Opcode.BITCAST, stored, List.of(flat), NONE);
     for (Tiling tiling : tilings.reversed()) {
-      value = transpose(e.reshape(value, tiling.stored()), Axes.inverse(tiling.order()));
-      Attributes unpad =
-          new Attributes.Slice(
-              tiling.each(d -> new Attributes.Slice.Range(0, tiling.sizes().get(d), 1)));
-      value = e.apply(Opcode.SLICE, unpad, e.reshape(value, tiling.padded()));
+      value = b.transpose(b.reshape(value, tiling.stored()), Axes.inverse(tiling.order()));
+      List<Range> unpadded = tiling.each(d -> new Range(0, tiling.sizes().get(d), 1));
+      value = b.slice(b.reshape(value, tiling.padded()), unpadded);
     }
     value =
-        transpose(
-            e.reshape(value, shape.storedDimensions()),
+        b.transpose(
+            b.reshape(value, shape.storedDimensions()),
             Axes.inverse(shape.layout().majorToMinor()));
-    return e.add(Opcode.COPY, shape, NONE, List.of(value));
+    return b.make(Opcode.COPY, shape, List.of(value), NONE);
   }
 
   /** Each tile cuts the last dimensions of what the one before has left. */
@@ -135,7 +127,7 @@ public final class TiledBitcast {
     List<Long> sizes = new ArrayList<>(shape.storedDimensions());
     for (MatchResult tile : PARENTHESES.matcher(tiles(shape)).results().toList()) {
       List<String> entries = List.of(tile.group(1).split(",", -1));
-      e.require(
+      w.require(
           tilings.size() < MAX_TILES
               && entries.size() <= MAX_TILES
               && !entries.getLast().equals("*")
@@ -170,10 +162,6 @@ public final class TiledBitcast {
       }
     }
     return new Tiling(sizes, tile);
-  }
-
-  private Instruction transpose(Instruction array, List<Integer> order) {
-    return e.apply(Opcode.TRANSPOSE, new Attributes.Dimensions(order), array);
   }
 
   private static String tiles(ArrayShape shape) {

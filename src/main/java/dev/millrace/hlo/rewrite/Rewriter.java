@@ -39,7 +39,7 @@ public final class Rewriter {
           if (!computation.uses(rewritten)) {
             return computation;
           }
-          Draft draft = new Draft(rule, false);
+          Draft draft = new Draft(rule::rewrite, false);
           return rebuild(computation, callees, draft, (_, current) -> draft.add(current));
         });
   }
@@ -49,7 +49,7 @@ public final class Rewriter {
     return eachComputation(
         module,
         (computation, callees) -> {
-          Draft draft = new Draft(rule, true);
+          Draft draft = new Draft(rule::rewrite, true);
           Users users = new Users(computation);
           return rebuild(
               computation,

@@ -2,7 +2,6 @@ package dev.millrace.hlo.text;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
-import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.IndexingDimensions;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
@@ -10,11 +9,11 @@ import dev.millrace.hlo.Participants;
 import dev.millrace.hlo.Precision;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.hlo.expand.Desugaring;
-import dev.millrace.hlo.expand.Expansion;
 import dev.millrace.hlo.expand.HostTransfers;
 import dev.millrace.hlo.expand.RaggedAllToAll;
 import dev.millrace.hlo.expand.ScaledDot;
 import dev.millrace.hlo.expand.Scan;
+import dev.millrace.hlo.expand.Written;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Layout;
@@ -77,7 +76,7 @@ final class AttributeParser {
   }
 
   /** What expands an instruction, if it is read as others. */
-  Optional<Function<Expansion, Instruction>> expanded(String spelling) {
+  Optional<Function<Written, Instruction>> expanded(String spelling) {
     return Optional.ofNullable(
         switch (spelling) {
           case "scan" -> scan()::expand;
@@ -355,7 +354,7 @@ final class AttributeParser {
 
   private Attributes customCall() {
     String target = list.required("custom_call_target", lexer::string);
-    if (CustomCallTarget.named(target).isEmpty() && !Desugaring.targets().contains(target)) {
+    if (!Desugaring.knows(target)) {
       list.unsupported("custom-call target " + Lexer.quote(target));
     }
     String configuration =
@@ -381,8 +380,8 @@ final class AttributeParser {
     return new Participants(groups, channel(), list.flag("use_global_device_ids"));
   }
 
-  private @Nullable Function<Expansion, Instruction> hostTransfer(
-      Function<Expansion, Instruction> expander) {
+  private @Nullable Function<Written, Instruction> hostTransfer(
+      Function<Written, Instruction> expander) {
     if (!list.flag("is_host_transfer")) {
       return null;
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.build.Draft;
 import dev.millrace.hlo.text.Syntax.Attribute;
 import dev.millrace.hlo.text.Syntax.Block;
 import dev.millrace.hlo.text.Syntax.Program;
@@ -72,7 +73,7 @@ final class Linker {
       statements.include(i);
     }
     Instruction[] built = new Instruction[block.statements().size()];
-    List<Instruction> instructions = new ArrayList<>();
+    Draft draft = new Draft();
     for (Statement statement : statements.order()) {
       List<Instruction> operands = new ArrayList<>();
       for (Reference reference : statement.operands()) {
@@ -80,11 +81,11 @@ final class Linker {
         checkWritten(reference.shape(), reference.offset(), operand);
         operands.add(operand);
       }
-      built[statements.indexOf(statement.name())] = reader.read(statement, operands, instructions);
+      built[statements.indexOf(statement.name())] = reader.read(statement, operands, draft);
     }
     Instruction root = built[block.root()];
     checkWritten(block.result(), block.offset(), root);
-    return new Computation(block.name(), instructions, root);
+    return draft.finishWhole(block.name(), root);
   }
 
   private void checkWritten(@Nullable Shape written, int offset, Instruction actual) {

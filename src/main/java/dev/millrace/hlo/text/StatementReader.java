@@ -7,9 +7,10 @@ import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Origin;
+import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.build.Draft;
 import dev.millrace.hlo.expand.Desugaring;
-import dev.millrace.hlo.expand.Expansion;
-import dev.millrace.hlo.expand.TiledBitcast;
+import dev.millrace.hlo.expand.Written;
 import dev.millrace.hlo.text.Syntax.Statement;
 import dev.millrace.hlo.verify.ShapeInference;
 import dev.millrace.tensor.ArrayShape;
@@ -73,7 +74,7 @@ final class StatementReader {
   }
 
   /** Adds to a computation's instructions, and gives the one that has the statement's value. */
-  Instruction read(Statement statement, List<Instruction> operands, List<Instruction> into) {
+  Instruction read(Statement statement, List<Instruction> operands, Draft into) {
     AttributeList list = new AttributeList(lexer, statement, computations, unsupported);
     try {
       return read(new Form(statement, statement.opcode(), statement.shape(), operands, list), into);
@@ -85,32 +86,27 @@ final class StatementReader {
     }
   }
 
-  private Instruction read(Form form, List<Instruction> into) {
+  private Instruction read(Form form, Draft into) {
     AttributeParser parser = new AttributeParser(form.operands(), form.list(), lexer, groups);
-    Optional<Function<Expansion, Instruction>> expander = parser.expanded(form.spelling());
+    Optional<Function<Written, Instruction>> expander = parser.expanded(form.spelling());
     if (expander.isPresent()) {
-      return expander.get().apply(expansion(form, into));
+      return new Written(builder(form, into), form.spelling(), declared(form), form.operands())
+          .expand(expander.get());
     }
     Optional<Opcode> opcode = opcode(form.spelling());
     if (opcode.isEmpty()) {
       return asynchronousOrUnknown(form, into);
     }
-    if (opcode.get() == Opcode.BITCAST
-        && TiledBitcast.regroupsTiles(form.operands(), form.shape())) {
-      return TiledBitcast.expand(expansion(form, into));
-    }
     Attributes inline = form.statement().inline();
     Attributes attributes = inline == Attributes.None.NONE ? parser.parse(opcode.get()) : inline;
     if (attributes instanceof Attributes.CustomCall custom) {
-      Desugaring.Call call = new Desugaring.Call(custom, parser.libraryConvolution());
-      return Desugaring.targets().contains(custom.target())
-          ? Desugaring.customCall(expansion(form, into), call)
-          : add(form, Opcode.CUSTOM_CALL, withMeshes(custom), into);
+      Desugaring.Call call = new Desugaring.Call(withMeshes(custom), parser.libraryConvolution());
+      return Desugaring.customCall(builder(form, into), declared(form), form.operands(), call);
     }
     return add(form, opcode.get(), attributes, into);
   }
 
-  private Instruction asynchronousOrUnknown(Form form, List<Instruction> into) {
+  private Instruction asynchronousOrUnknown(Form form, Draft into) {
     Optional<String> started = wrapped(form.spelling(), "-start");
     if (started.isPresent()) {
       return add(
@@ -126,42 +122,30 @@ final class StatementReader {
     unsupported.add(statement.opcodeOffset(), "opcode " + Lexer.quote(form.spelling()));
     // Stands in until the rest of the module has been searched for more.
     Shape shape = form.shape() != null ? form.shape() : TokenShape.INSTANCE;
-    into.add(
-        new Instruction(
-            statement.name(),
-            Opcode.DOMAIN,
-            shape,
-            form.operands(),
-            Attributes.None.NONE,
-            Origin.NONE));
-    return into.getLast();
+    return new Builder(into, statement.name(), Origin.NONE)
+        .make(Opcode.DOMAIN, shape, form.operands(), Attributes.None.NONE);
   }
 
-  private Instruction add(Form form, Opcode opcode, Attributes attributes, List<Instruction> into) {
-    String name = form.statement().name();
-    Origin origin = origin(form);
-    List<Instruction> operands = Desugaring.operands(name, opcode, form.operands(), origin, into);
+  private Instruction add(Form form, Opcode opcode, Attributes attributes, Draft into) {
+    Builder builder = builder(form, into);
+    List<Instruction> operands = Desugaring.withScalarStarts(builder, opcode, form.operands());
     Shape shape =
         form.shape() != null ? form.shape() : inferred(opcode, operands, attributes, form.list());
     Attributes shared = knownAttributes.computeIfAbsent(attributes, first -> first);
-    into.add(new Instruction(name, opcode, shape, operands, shared, origin));
-    return into.getLast();
+    return Desugaring.make(builder, opcode, shape, operands, shared);
   }
 
-  private Expansion expansion(Form form, List<Instruction> into) {
-    Shape shape = form.shape();
-    if (shape == null) {
+  private static Shape declared(Form form) {
+    if (form.shape() == null) {
       throw form.list().invalid("its shape must be written");
     }
-    return new Expansion(
-        new Expansion.Written(
-            form.statement().name(), form.spelling(), shape, form.operands(), origin(form)),
-        into);
+    return form.shape();
   }
 
   /** Called once the opcode has taken its attributes, since the rest become annotations. */
-  private Origin origin(Form form) {
-    return lexer.origin(form.statement().offset(), form.list().annotations());
+  private Builder builder(Form form, Draft into) {
+    Origin origin = lexer.origin(form.statement().offset(), form.list().annotations());
+    return new Builder(into, form.statement().name(), origin);
   }
 
   /** The computation that {@code foo-start} stands for: one {@code foo} of its parameters. */
@@ -174,20 +158,19 @@ final class StatementReader {
           "expected the shape ((operands), result, context)");
     }
     Origin origin = lexer.origin(statement.offset(), List.of());
-    List<Instruction> body = new ArrayList<>();
+    Draft body = new Draft();
+    List<Instruction> parameters = new ArrayList<>();
     for (Instruction operand : start.operands()) {
-      Attributes number = new Attributes.Parameter(body.size());
-      body.add(
-          new Instruction(
-              operand.name(), Opcode.PARAMETER, operand.shape(), List.of(), number, origin));
+      Builder builder = new Builder(body, operand.name(), origin);
+      parameters.add(builder.parameter(parameters.size(), operand.shape()));
     }
     Instruction root =
-        read(new Form(statement, spelling, parts.get(1), List.copyOf(body), start.list()), body);
-    return new Computation(statement.name() + ".body", body, root);
+        read(new Form(statement, spelling, parts.get(1), parameters, start.list()), body);
+    return body.finishWhole(statement.name() + ".body", root);
   }
 
   /** The border of a {@code shard_map} names a mesh that only the module's header describes. */
-  private Attributes withMeshes(Attributes.CustomCall call) {
+  private Attributes.CustomCall withMeshes(Attributes.CustomCall call) {
     return call.backendConfig().isEmpty()
             && CustomCallTarget.named(call.target())
                 .filter(CustomCallTarget::bordersShards)

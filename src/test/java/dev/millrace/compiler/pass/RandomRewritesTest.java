@@ -12,7 +12,6 @@ import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Precision;
-import dev.millrace.hlo.analysis.WhileLoop;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Draft;
 import dev.millrace.hlo.text.HloPrinter;
@@ -167,8 +166,7 @@ class RandomRewritesTest {
     Instruction zero = b.zeros(ArrayShape.of(x.arrayShape().type()));
     int trips = any(List.of(0, 1, 3, 9));
     return any(
-        WhileLoop.build(
-            b,
+        b.loop(
             List.of(zero, zero, x, like(b, x, values), any(values)),
             (inner, state) -> inner.compare(Direction.LT, state.getFirst(), trips),
             (inner, state) -> {

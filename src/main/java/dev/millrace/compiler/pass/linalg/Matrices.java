@@ -10,7 +10,6 @@ import dev.millrace.hlo.IndexingDimensions;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Precision;
-import dev.millrace.hlo.analysis.WhileLoop;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
@@ -75,8 +74,7 @@ record Matrices(Builder builder, Instruction array, Order order) {
     Matrices first = initial.getFirst();
     Order order = first.order;
     List<Instruction> last =
-        WhileLoop.build(
-            first.builder,
+        first.builder.loop(
             Axes.join(
                 initial.stream().map(Matrices::array).toList(), List.of(first.integer(0).scalar())),
             (b, state) -> b.compare(Direction.LT, state.getLast(), limit),

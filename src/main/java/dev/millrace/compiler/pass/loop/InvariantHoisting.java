@@ -97,8 +97,7 @@ public final class InvariantHoisting {
         .forEachOrdered(invariant -> outside.put(invariant, builder.copy(invariant, outside)));
     int size = loop.size();
     List<Instruction> results =
-        WhileLoop.build(
-            builder,
+        builder.loop(
             Axes.join(loop.initial(), hoisted.stream().map(outside::get).toList()),
             (b, state) -> loop.test(b, state.subList(0, size)),
             (b, state) -> {

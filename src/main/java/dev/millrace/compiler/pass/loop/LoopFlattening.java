@@ -28,8 +28,7 @@ public final class LoopFlattening {
     }
     Shape shape = loop.shape();
     List<Instruction> results =
-        WhileLoop.build(
-            builder,
+        builder.loop(
             flatten(loop.operand(0), builder),
             (b, state) -> b.inline(condition, List.of(nest(shape, state.iterator(), b))),
             (b, state) -> flatten(b.inline(body, List.of(nest(shape, state.iterator(), b))), b));

@@ -127,8 +127,7 @@ public final class LoopStateReduction {
       return null;
     }
     List<Instruction> results =
-        WhileLoop.build(
-            builder,
+        builder.loop(
             Axes.pick(loop.initial(), kept),
             (b, state) -> loop.test(b, restore(kept, state, b)),
             (b, state) -> Axes.pick(loop.step(b, restore(kept, state, b)), kept));

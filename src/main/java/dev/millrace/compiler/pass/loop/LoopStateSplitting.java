@@ -57,8 +57,7 @@ public final class LoopStateSplitting {
       return null;
     }
     List<Instruction> results =
-        WhileLoop.build(
-            builder,
+        builder.loop(
             unstack(loop.initial(), builder),
             (b, parts) -> loop.test(b, stack(parts, b)),
             (b, parts) -> unstack(loop.step(b, stack(parts, b)), b));

@@ -3,7 +3,6 @@ package dev.millrace.compiler.pass.loop;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Constants;
-import dev.millrace.hlo.analysis.ElementwiseFacts;
 import dev.millrace.hlo.analysis.TripCount;
 import dev.millrace.hlo.analysis.WhileLoop;
 import dev.millrace.hlo.build.Builder;
@@ -59,7 +58,7 @@ public final class LoopUnrolling {
       case PARAMETER, GET_TUPLE_ELEMENT, TUPLE, CONSTANT, BROADCAST, IOTA, RESHAPE -> true;
       case DYNAMIC_UPDATE_SLICE -> false;
       default ->
-          ElementwiseFacts.matches(instruction)
+          instruction.isElementwise()
               || (instruction.opcode().group() == Opcode.Group.MOVEMENT
                   && instruction.arrayShape().elementCount() <= SMALL_ELEMENTS);
     };

@@ -9,7 +9,6 @@ import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.IndexingDimensions;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.analysis.WhileLoop;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Lifting;
 import dev.millrace.tensor.ArrayLiteral;
@@ -38,8 +37,7 @@ final class SortingNetwork {
     ArrayLiteral masks = masks(length, index);
     Instruction ranks = builder.iota(ArrayShape.of(index, sizes), sizes.size() - 1);
     List<Instruction> state =
-        WhileLoop.build(
-            builder,
+        builder.loop(
             Axes.join(List.of(builder.zeros(ArrayShape.of(index)), ranks), values),
             (b, s) -> b.compare(Direction.LT, s.getFirst(), masks.positions()),
             (b, s) -> {

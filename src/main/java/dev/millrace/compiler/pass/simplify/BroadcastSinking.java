@@ -5,7 +5,6 @@ import static dev.millrace.hlo.build.Builder.dimensionsOf;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.analysis.ElementwiseFacts;
 import dev.millrace.hlo.build.Builder;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +22,7 @@ public final class BroadcastSinking {
 
   public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     List<Instruction> operands = instruction.operands();
-    if (!ElementwiseFacts.matches(instruction)
+    if (!instruction.isElementwise()
         || operands.stream().anyMatch(operand -> operand.opcode() != Opcode.BROADCAST)) {
       return null;
     }

@@ -9,7 +9,6 @@ import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.analysis.ElementwiseFacts;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Lifting;
 import dev.millrace.hlo.rewrite.Rewriter;
@@ -83,7 +82,7 @@ public final class ComponentSplitting {
 
   private void passWishesOn(Instruction user) {
     List<Integer> wishes = List.copyOf(wantedOf(user));
-    if (ElementwiseFacts.matches(user)) {
+    if (user.isElementwise()) {
       user.operands().forEach(operand -> want(operand, wishes));
     } else if (user.opcode() == Opcode.SLICE) {
       List<Long> sizes = sizesOf(user);
@@ -102,7 +101,7 @@ public final class ComponentSplitting {
 
   private static @Nullable Instruction split(
       Instruction instruction, Set<Integer> wishes, Builder builder) {
-    if (ElementwiseFacts.matches(instruction)) {
+    if (instruction.isElementwise()) {
       return elementwise(instruction, wishes, builder);
     }
     if (instruction.operands().isEmpty() || stackedAlong(instruction.operand(0)) < 0) {

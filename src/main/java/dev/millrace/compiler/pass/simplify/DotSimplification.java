@@ -8,7 +8,6 @@ import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.DotSide;
-import dev.millrace.hlo.analysis.ElementwiseFacts;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
@@ -53,7 +52,7 @@ public final class DotSimplification {
   /** A product with a vector reads each element once, so there is no need to store the matrix. */
   private static boolean pullsInAProducer(DotSide matrix, DotSide vector, Builder builder) {
     return vector.free().isEmpty()
-        && ElementwiseFacts.matches(matrix.operand())
+        && matrix.operand().isElementwise()
         && !builder.isShared(matrix.operand())
         && matrix.operand().arrayShape().type().isFloat();
   }

@@ -3,7 +3,6 @@ package dev.millrace.compiler.pass.simplify;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Constants;
-import dev.millrace.hlo.analysis.ElementwiseFacts;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ElementType;
 import java.math.BigInteger;
@@ -34,7 +33,7 @@ public final class ElementwiseSimplification {
       case REAL -> inside(instruction, Opcode.COMPLEX, 0);
       case IMAG -> inside(instruction, Opcode.COMPLEX, 1);
       case SELECT -> select(instruction, builder);
-      default -> ElementwiseFacts.commutes(instruction) ? constantLast(instruction, builder) : null;
+      default -> instruction.commutes() ? constantLast(instruction, builder) : null;
     };
   }
 

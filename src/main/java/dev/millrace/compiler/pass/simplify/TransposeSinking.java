@@ -7,7 +7,6 @@ import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.analysis.ElementwiseFacts;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import java.util.List;
@@ -55,7 +54,7 @@ public final class TransposeSinking {
   private static boolean worksInAnyOrder(Instruction instruction) {
     return switch (instruction.opcode()) {
       case CONCATENATE, PAD, REDUCE_WINDOW, SLICE -> true;
-      default -> ElementwiseFacts.matches(instruction);
+      default -> instruction.isElementwise();
     };
   }
 

@@ -8,7 +8,6 @@ import dev.millrace.hlo.Attributes.Pad.Padding;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.analysis.DotSide;
-import dev.millrace.hlo.analysis.ElementwiseFacts;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayShape;
 import java.util.List;
@@ -42,7 +41,7 @@ public final class UnitDimensionRemoval {
 
   private static @Nullable Instruction squeezed(Instruction instruction, Builder builder) {
     Instruction operand = instruction.operand(0);
-    if (ElementwiseFacts.matches(instruction)) {
+    if (instruction.isElementwise()) {
       return builder.repeat(instruction, squeezeAll(instruction.operands(), builder));
     }
     return switch (instruction.opcode()) {
