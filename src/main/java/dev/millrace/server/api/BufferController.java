@@ -29,9 +29,9 @@ import org.springframework.web.bind.annotation.RestController;
 
 @RestController
 final class BufferController {
-  private record BufferJson(String id, String shape, String device, long bytes, long paddedBytes) {
+  private record BufferJson(String id, Shape shape, String device, long bytes, long paddedBytes) {
     BufferJson(Buffer it) {
-      this(it.id(), it.shape().toString(), it.device(), it.bytes(), it.paddedBytes());
+      this(it.id(), it.shape(), it.device(), it.bytes(), it.paddedBytes());
     }
   }
 

@@ -67,21 +67,31 @@ final class ExecutableController {
     exchange
         .reply()
         .location("/executables/" + executable.id())
-        .json(json -> view().writeCompiled(compilation, json));
+        .json(
+            new ExecutableJson.Compiled(
+                json(executable, catalog.names()),
+                compilation.cached(),
+                compilation.compileMillis()));
   }
 
   @GetMapping("/executables")
   @Routed(To.ALL_EXECUTABLES)
   void list(Exchange exchange) throws IOException {
     exchange.query();
-    exchange.reply().list(executables.list(), view()::writeBrief);
+    Map<String, String> names = catalog.names();
+    exchange.reply().json(executables.list().stream().map(it -> json(it, names)).toList());
   }
 
   @GetMapping("/executables/{id}")
   void get(@PathVariable String id, Exchange exchange) throws IOException {
     exchange.query();
     Executable executable = catalog.executable(id);
-    exchange.reply().json(json -> view().writeWhole(executable, json));
+    exchange
+        .reply()
+        .json(
+            new ExecutableJson.Whole(
+                json(executable, catalog.names()),
+                executable.placement().map(ExecutableJson.Placement::new)));
   }
 
   @DeleteMapping("/executables/{id}")
@@ -123,8 +133,12 @@ final class ExecutableController {
         .text(Problem.quoting(executable.program(), () -> executables.code(executable, platform)));
   }
 
-  private ExecutableJson view() {
-    return new ExecutableJson(catalog.names());
+  private static ExecutableJson json(Executable executable, Map<String, String> idsByName) {
+    return new ExecutableJson(
+        executable,
+        idsByName.keySet().stream()
+            .filter(it -> executable.id().equals(idsByName.get(it)))
+            .toList());
   }
 
   private static HloModule module(Executable executable, Stage stage) {

@@ -1,74 +1,67 @@
 package dev.millrace.server.api;
 
-import dev.millrace.engine.Compilation;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_ABSENT;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.millrace.engine.Executable;
 import dev.millrace.status.PlacementReport;
-import dev.millrace.tensor.Signature;
+import dev.millrace.tensor.Shape;
 import java.util.List;
-import java.util.Map;
-import tools.jackson.core.JsonGenerator;
+import java.util.Optional;
 
-/** Shows executables, with the names that stand for them. */
-record ExecutableJson(Map<String, String> idsByName) {
-  void writeBrief(Executable executable, JsonGenerator json) {
-    writeFields(executable, json.writeStartObject());
-    json.writeEndObject();
-  }
+/** An executable, with the names that stand for it. */
+record ExecutableJson(
+    String id,
+    String module,
+    String platform,
+    boolean runHloPasses,
+    List<String> names,
+    List<Shape> parameters,
+    List<String> parameterNames,
+    Shape result,
+    List<Shape> infeeds,
+    List<Shape> outfeeds,
+    int replicaCount,
+    int partitionCount,
+    long kernelCount,
+    long flops,
+    long peakMemoryBytes) {
 
-  void writeCompiled(Compilation compilation, JsonGenerator json) {
-    writeFields(compilation.executable(), json.writeStartObject());
-    json.writeBooleanProperty("cached", compilation.cached())
-        .writeNumberProperty("compileMillis", compilation.compileMillis())
-        .writeEndObject();
-  }
+  record Compiled(@JsonUnwrapped ExecutableJson brief, boolean cached, double compileMillis) {}
 
-  void writeWhole(Executable executable, JsonGenerator json) {
-    writeFields(executable, json.writeStartObject());
-    executable.placement().ifPresent(placement -> writePlacement(placement, json));
-    json.writeEndObject();
-  }
+  record Whole(
+      @JsonUnwrapped ExecutableJson brief,
+      @JsonInclude(NON_ABSENT) Optional<Placement> placement) {}
 
-  private void writeFields(Executable executable, JsonGenerator json) {
-    Signature signature = executable.signature();
-    json.writeStringProperty("id", executable.id())
-        .writeStringProperty("module", executable.module().name())
-        .writeStringProperty("platform", executable.platform())
-        .writeBooleanProperty("runHloPasses", executable.options().runHloPasses());
-    List<String> names =
-        idsByName.keySet().stream()
-            .filter(it -> executable.id().equals(idsByName.get(it)))
-            .toList();
-    writeTexts("names", names, json);
-    writeTexts("parameters", signature.parameters(), json);
-    writeTexts("parameterNames", signature.parameterNames(), json);
-    json.writeStringProperty("result", signature.result().toString());
-    writeTexts("infeeds", signature.infeeds(), json);
-    writeTexts("outfeeds", signature.outfeeds(), json);
-    json.writeNumberProperty("replicaCount", executable.module().replicaCount())
-        .writeNumberProperty("partitionCount", executable.module().partitionCount())
-        .writeNumberProperty("kernelCount", executable.kernelCount())
-        .writeNumberProperty("flops", (long) executable.flops())
-        .writeNumberProperty("peakMemoryBytes", executable.peakBytes());
-  }
-
-  private static void writePlacement(PlacementReport placement, JsonGenerator json) {
-    json.writeObjectPropertyStart("placement")
-        .writeNumberProperty("copiesBefore", placement.copiesBefore())
-        .writeNumberProperty("copiesAfter", placement.copiesAfter())
-        .writeArrayPropertyStart("clusters");
-    for (PlacementReport.Cluster cluster : placement.clusters()) {
-      json.writeStartObject()
-          .writeStringProperty("computation", cluster.computation())
-          .writeStringProperty("side", cluster.onHost() ? "host" : "device");
-      writeTexts("instructions", cluster.instructions(), json);
-      json.writeEndObject();
+  record Placement(int copiesBefore, int copiesAfter, List<Cluster> clusters) {
+    Placement(PlacementReport it) {
+      this(it.copiesBefore(), it.copiesAfter(), it.clusters().stream().map(Cluster::new).toList());
     }
-    json.writeEndArray().writeEndObject();
   }
 
-  private static void writeTexts(String name, List<?> items, JsonGenerator json) {
-    json.writeArrayPropertyStart(name);
-    items.forEach(item -> json.writeString(item.toString()));
-    json.writeEndArray();
+  record Cluster(String computation, String side, List<String> instructions) {
+    Cluster(PlacementReport.Cluster it) {
+      this(it.computation(), it.onHost() ? "host" : "device", it.instructions());
+    }
+  }
+
+  ExecutableJson(Executable it, List<String> names) {
+    this(
+        it.id(),
+        it.module().name(),
+        it.platform(),
+        it.options().runHloPasses(),
+        names,
+        it.signature().parameters(),
+        it.signature().parameterNames(),
+        it.signature().result(),
+        it.signature().infeeds(),
+        it.signature().outfeeds(),
+        it.module().replicaCount(),
+        it.module().partitionCount(),
+        it.kernelCount(),
+        (long) it.flops(),
+        it.peakBytes());
   }
 }

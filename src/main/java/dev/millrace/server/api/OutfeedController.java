@@ -4,14 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Job;
+import dev.millrace.engine.JobStatus;
 import dev.millrace.engine.Jobs;
+import dev.millrace.engine.Value;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Reply;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
 import dev.millrace.status.OutfeedPage;
-import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.Refusals;
 import java.io.IOException;
@@ -19,13 +20,11 @@ import java.io.OutputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.OptionalLong;
-import java.util.function.Consumer;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RestController;
-import tools.jackson.core.JsonGenerator;
 
 @RestController
 @Routed(To.JOB_PART)
@@ -34,6 +33,22 @@ final class OutfeedController {
 
   /** How often a quiet stream of events says something, which is how it learns of a lost client. */
   private static final Duration HEARTBEAT = Duration.ofSeconds(5);
+
+  private record PageJson(List<EntryJson> values, long next, JobStatus.State state, boolean done) {
+    PageJson(Job job, OutfeedPage page, OutputStyle output) {
+      this(
+          page.values().stream().map(it -> new EntryJson(it, output)).toList(),
+          page.next(),
+          job.status().state(),
+          page.done());
+    }
+  }
+
+  private record EntryJson(long index, int replica, long step, Object value) {
+    EntryJson(OutfeedPage.Entry it, OutputStyle output) {
+      this(it.index(), it.replica(), it.step(), output.json(Value.of(it.value())));
+    }
+  }
 
   private final Jobs jobs;
 
@@ -109,7 +124,7 @@ final class OutfeedController {
       Job job, OutfeedPage page, LiteralFormat format, OutputStyle output, Reply reply)
       throws IOException {
     if (format == LiteralFormat.JSON) {
-      reply.json(json -> writePage(job, page, output, json));
+      reply.json(new PageJson(job, page, output));
     } else {
       sendBinary(job, page, format, reply);
     }
@@ -144,11 +159,11 @@ final class OutfeedController {
         reply.header("X-Accel-Buffering", "no").stream(MediaType.TEXT_EVENT_STREAM_VALUE);
     for (OutfeedPage page = first; ; page = job.follow(page.next(), limit, HEARTBEAT)) {
       for (OutfeedPage.Entry entry : page.values()) {
-        writeEvent("id: " + entry.index(), json -> writeEntry(entry, output, json), out);
+        writeEvent("id: " + entry.index(), new EntryJson(entry, output), out);
       }
       if (page.done()) {
         OutfeedPage end = new OutfeedPage(List.of(), page.next(), true);
-        writeEvent("event: done", json -> writePage(job, end, output, json), out);
+        writeEvent("event: done", new PageJson(job, end, output), out);
         return;
       }
       if (page.values().isEmpty()) {
@@ -166,31 +181,9 @@ final class OutfeedController {
     }
   }
 
-  private static void writeEvent(String head, Consumer<JsonGenerator> data, OutputStream out)
-      throws IOException {
+  private static void writeEvent(String head, Object data, OutputStream out) throws IOException {
     out.write((head + "\ndata: ").getBytes(UTF_8));
-    try (JsonGenerator json = Json.generator(out)) {
-      data.accept(json);
-    }
+    Reply.JSON.writeValue(out, data);
     out.write("\n\n".getBytes(UTF_8));
-  }
-
-  private static void writePage(Job job, OutfeedPage page, OutputStyle output, JsonGenerator json) {
-    json.writeStartObject().writeArrayPropertyStart("values");
-    page.values().forEach(entry -> writeEntry(entry, output, json));
-    json.writeEndArray()
-        .writeNumberProperty("next", page.next())
-        .writeStringProperty("state", job.status().state().name())
-        .writeBooleanProperty("done", page.done())
-        .writeEndObject();
-  }
-
-  private static void writeEntry(OutfeedPage.Entry entry, OutputStyle output, JsonGenerator json) {
-    json.writeStartObject()
-        .writeNumberProperty("index", entry.index())
-        .writeNumberProperty("replica", entry.replica())
-        .writeNumberProperty("step", entry.step());
-    output.write(entry.value(), json.writeName("value"));
-    json.writeEndObject();
   }
 }

@@ -4,11 +4,9 @@ import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Value;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Streamed;
-import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.format.JsonLiteralWriter;
 import dev.millrace.tensor.format.Refusals;
 import java.util.Map;
-import tools.jackson.core.JsonGenerator;
 
 /** The option {@code output}: how values stand in a JSON reply. */
 enum OutputStyle {
@@ -35,13 +33,9 @@ enum OutputStyle {
   /** Buffers are shown as references, whatever the option says. */
   Object json(Value value) {
     return switch (value) {
-      case Value.Host host -> (Streamed) json -> write(host.literal(), json);
+      case Value.Host host -> (Streamed) json -> writer.write(host.literal(), json);
       case Buffer buffer -> Map.of("buffer", buffer.id());
       case Value.Tuple tuple -> Map.of("tuple", tuple.elements().stream().map(this::json).toList());
     };
-  }
-
-  void write(Literal literal, JsonGenerator json) {
-    writer.write(literal, json);
   }
 }

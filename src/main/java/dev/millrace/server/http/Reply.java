@@ -3,6 +3,7 @@ package dev.millrace.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.tensor.Literal;
+import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.LiteralFormat;
 import jakarta.servlet.http.HttpServletRequest;
@@ -15,24 +16,27 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BiConsumer;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.InvalidMediaTypeException;
 import org.springframework.http.MediaType;
 import org.springframework.web.server.ResponseStatusException;
-import tools.jackson.core.JsonGenerator;
 import tools.jackson.databind.MapperFeature;
 import tools.jackson.databind.SerializationFeature;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.module.SimpleModule;
+import tools.jackson.databind.ser.std.ToStringSerializer;
 
 /** The answer to one request, written as a stream. */
 public final class Reply {
-  /** Writes records in the order of their components, and leaves the stream open. */
+  /**
+   * Writes records in the order of their components, shapes as text, and leaves the stream open.
+   */
   public static final JsonMapper JSON =
       JsonMapper.builder(Json.FACTORY)
           .disable(MapperFeature.SORT_PROPERTIES_ALPHABETICALLY)
           .disable(SerializationFeature.WRAP_EXCEPTIONS)
+          .addModule(new SimpleModule().addSerializer(Shape.class, ToStringSerializer.instance))
           .build();
 
   /** Longer shapes are left out of the headers, which servers and proxies keep small. */
@@ -97,19 +101,6 @@ public final class Reply {
   public void json(Object body) throws IOException {
     JSON.writeValue(stream(MediaType.APPLICATION_JSON_VALUE), body);
     finish();
-  }
-
-  public void json(Streamed body) throws IOException {
-    json((Object) body);
-  }
-
-  public <T> void list(List<T> items, BiConsumer<T, JsonGenerator> item) throws IOException {
-    json(
-        json -> {
-          json.writeStartArray();
-          items.forEach(each -> item.accept(each, json));
-          json.writeEndArray();
-        });
   }
 
   public void text(String text) throws IOException {
