@@ -43,7 +43,7 @@ public final class Exchange implements AutoCloseable {
 
   /**
    * The header that holds the end of a page of outfeed, first from the job's pod to the one that
-   * passes the page on, and back once the client has it.
+   * passes the page on, and back once the client has it, or negated if the client has gone.
    */
   public static final String DELIVERY = "Millrace-Delivery";
 

@@ -1,0 +1,1 @@
+"""Compares the service with recorded results, with XLA and with ONNX Runtime."""
