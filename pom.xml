@@ -42,31 +42,14 @@
   </properties>
 
   <dependencies>
+    <!-- The library. -->
     <dependency>
-      <groupId>org.springframework.boot</groupId>
-      <artifactId>spring-boot-starter-webmvc</artifactId>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
     </dependency>
     <dependency>
-      <groupId>org.springframework.boot</groupId>
-      <artifactId>spring-boot-starter-actuator</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.springframework.boot</groupId>
-      <artifactId>spring-boot-starter-security-oauth2-resource-server</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.micrometer</groupId>
-      <artifactId>micrometer-registry-prometheus</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.springdoc</groupId>
-      <artifactId>springdoc-openapi-starter-webmvc-ui</artifactId>
-      <version>${springdoc.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>io.github.resilience4j</groupId>
-      <artifactId>resilience4j-spring-boot4</artifactId>
-      <version>${resilience4j.version}</version>
+      <groupId>tools.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
     </dependency>
     <dependency>
       <groupId>io.github.resilience4j</groupId>
@@ -81,24 +64,6 @@
     <dependency>
       <groupId>com.github.ben-manes.caffeine</groupId>
       <artifactId>caffeine</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>com.hazelcast</groupId>
-      <artifactId>hazelcast</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.httpcomponents.client5</groupId>
-      <artifactId>httpclient5</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-fileupload2-jakarta-servlet6</artifactId>
-      <version>${commons-fileupload.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>info.picocli</groupId>
-      <artifactId>picocli</artifactId>
-      <version>${picocli.version}</version>
     </dependency>
     <dependency>
       <groupId>com.google.protobuf</groupId>
@@ -137,16 +102,74 @@
       <classifier>linux-x86_64</classifier>
     </dependency>
 
+    <!-- The service and the command line. Being optional, none reaches a user of the library. -->
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-webmvc</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-actuator</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-security-oauth2-resource-server</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.micrometer</groupId>
+      <artifactId>micrometer-registry-prometheus</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springdoc</groupId>
+      <artifactId>springdoc-openapi-starter-webmvc-ui</artifactId>
+      <version>${springdoc.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.github.resilience4j</groupId>
+      <artifactId>resilience4j-spring-boot4</artifactId>
+      <version>${resilience4j.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.hazelcast</groupId>
+      <artifactId>hazelcast</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.httpcomponents.client5</groupId>
+      <artifactId>httpclient5</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-fileupload2-jakarta-servlet6</artifactId>
+      <version>${commons-fileupload.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>info.picocli</groupId>
+      <artifactId>picocli</artifactId>
+      <version>${picocli.version}</version>
+      <optional>true</optional>
+    </dependency>
+
     <!-- The console: its editor, graph layout and plot. -->
     <dependency>
       <groupId>org.webjars.npm</groupId>
       <artifactId>codemirror</artifactId>
       <version>5.65.21</version>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>org.webjars.npm</groupId>
       <artifactId>dagre</artifactId>
       <version>0.8.4</version>
+      <optional>true</optional>
       <exclusions>
         <!-- Its bundle holds them. -->
         <exclusion>
@@ -159,6 +182,7 @@
       <groupId>org.webjars.npm</groupId>
       <artifactId>uplot</artifactId>
       <version>1.6.30</version>
+      <optional>true</optional>
     </dependency>
 
     <dependency>
@@ -191,7 +215,6 @@
   </dependencies>
 
   <build>
-    <finalName>millrace</finalName>
     <resources>
       <resource>
         <directory>src/main/resources</directory>
@@ -283,17 +306,98 @@
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
-        <configuration>
-          <archive>
-            <manifestEntries>
-              <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
-            </manifestEntries>
-          </archive>
-        </configuration>
+        <executions>
+          <!-- The library. The service's settings and pages would be taken for the host's own. -->
+          <execution>
+            <id>default-jar</id>
+            <configuration>
+              <excludes>
+                <exclude>dev/millrace/Millrace*</exclude>
+                <exclude>dev/millrace/cli/**</exclude>
+                <exclude>dev/millrace/server/**</exclude>
+                <exclude>static/**</exclude>
+                <exclude>*.yaml</exclude>
+                <exclude>META-INF/spring*/**</exclude>
+              </excludes>
+              <archive>
+                <manifest>
+                  <mainClass combine.self="override"/>
+                </manifest>
+              </archive>
+            </configuration>
+          </execution>
+          <execution>
+            <id>service</id>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+            <configuration>
+              <classifier>service</classifier>
+              <archive>
+                <manifestEntries>
+                  <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
+                </manifestEntries>
+              </archive>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <groupId>org.springframework.boot</groupId>
         <artifactId>spring-boot-maven-plugin</artifactId>
+        <configuration>
+          <classifier>service</classifier>
+          <includeOptional>true</includeOptional>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <copy file="${project.build.directory}/${project.build.finalName}-service.jar"
+                      tofile="${project.build.directory}/millrace.jar" overwrite="true"/>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <configuration>
+          <doclint>reference</doclint>
+          <quiet>true</quiet>
+          <!-- The API, as docs/embedding.md lists it and LibraryTest holds it. -->
+          <sourceFileIncludes>
+            <sourceFileInclude>dev/millrace/engine/*.java</sourceFileInclude>
+            <sourceFileInclude>dev/millrace/engine/model/*.java</sourceFileInclude>
+            <sourceFileInclude>dev/millrace/frontend/Program.java</sourceFileInclude>
+            <sourceFileInclude>dev/millrace/status/*.java</sourceFileInclude>
+            <sourceFileInclude>dev/millrace/tensor/**/*.java</sourceFileInclude>
+          </sourceFileIncludes>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <groupId>com.diffplug.spotless</groupId>
@@ -319,9 +423,11 @@
 
   <profiles>
     <profile>
-      <!-- Only the jar: no tests and no checks. -->
+      <!-- Only the jars that run: no tests, checks, sources or Javadoc. -->
       <id>quick</id>
       <properties>
+        <maven.javadoc.skip>true</maven.javadoc.skip>
+        <maven.source.skip>true</maven.source.skip>
         <maven.test.skip>true</maven.test.skip>
         <spotless.check.skip>true</spotless.check.skip>
       </properties>

@@ -44,7 +44,8 @@ def small_float_values(name: str) -> Array:
         values[128] = np.nan
     elif width == 8:
         values[(exponent == top_exponent) & (mantissa == top_mantissa)] = np.nan
-    return np.where((codes >> (width - 1)) & 1, -values, values)
+    signed: Array = np.where((codes >> (width - 1)) & 1, -values, values)
+    return signed
 
 
 def decode(literal: Literal) -> Array:
@@ -53,7 +54,7 @@ def decode(literal: Literal) -> Array:
     if element in DTYPES:
         return np.frombuffer(raw, DTYPES[element])
     if element == "bf16":
-        return (np.frombuffer(raw, "<u2").astype("<u4") << 16).view("<f4")
+        return np.asarray(np.frombuffer(raw, "<u2").astype("<u4") << 16).view("<f4")
     return small_float_values(element)[np.frombuffer(raw, "u1")]
 
 
