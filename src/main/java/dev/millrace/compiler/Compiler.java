@@ -11,7 +11,6 @@ import dev.millrace.compiler.pass.Passes;
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.compiler.task.Block;
-import dev.millrace.compiler.task.Task;
 import dev.millrace.compiler.task.TaskProgram;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.status.PlacementReport;
@@ -27,7 +26,7 @@ public final class Compiler {
    */
   public static Plan compile(HloModule module, Target target, boolean optimize) {
     HloModule rewritten = Passes.run(module, optimize);
-    TaskProgram program = Lowering.lower(rewritten, target, true);
+    TaskProgram program = Lowering.lower(rewritten, target);
     Block entry = program.entry();
     if (optimize) {
       entry = LoopMerging.apply(entry);
@@ -38,20 +37,14 @@ public final class Compiler {
     if (optimize) {
       entry = DoubleBuffering.apply(entry);
     }
-    return BufferAssignment.assign(
-        rewritten, program.withEntry(entry), report(rewritten, target, entry));
+    PlacementReport placement =
+        new PlacementReport(
+            Placements.clusters(entry), program.hostInputs(), Placements.copiesToHost(entry));
+    return BufferAssignment.assign(rewritten, program.withEntry(entry), placement);
   }
 
   /** The arithmetic operations of one run. A loop of unknown length counts as one step. */
   public static long estimateFlops(HloModule module) {
     return FlopCount.of(module);
-  }
-
-  private static PlacementReport report(HloModule module, Target target, Block entry) {
-    boolean usesHost = entry.tasks().stream().anyMatch(Task::involvesHost);
-    int copiesBefore =
-        usesHost ? Placements.copiesToHost(Lowering.lower(module, target, false).entry()) : 0;
-    return new PlacementReport(
-        Placements.clusters(entry), copiesBefore, Placements.copiesToHost(entry));
   }
 }

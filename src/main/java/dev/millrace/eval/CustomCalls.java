@@ -28,7 +28,7 @@ final class CustomCalls {
       case APPROX_TOP_K ->
           Sorting.sort(
               operation,
-              (int) new CallOptions(call).integer("reduction_dim"),
+              (int) CallOptions.of(call).integer("reduction_dim"),
               call.attributes().computations().getFirst());
       case THREE_FRY -> threeFry(operation);
       case TO_SHARDS, FROM_SHARDS ->

@@ -1,7 +1,6 @@
 package dev.millrace.eval;
 
 import dev.millrace.hlo.Attributes;
-import dev.millrace.hlo.CallOptions;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
@@ -27,7 +26,6 @@ public final class Evaluator {
   private final Effects effects;
   private final Pacer pacer;
   private final Map<Computation, NumberedComputation> schedules = new HashMap<>();
-  private final Map<Instruction, CallOptions> options = new HashMap<>();
 
   public Evaluator(Effects effects) {
     this.effects = effects;
@@ -64,11 +62,6 @@ public final class Evaluator {
 
   Effects effects() {
     return effects;
-  }
-
-  /** A call in a loop is read once. */
-  CallOptions options(Instruction call) {
-    return options.computeIfAbsent(call, CallOptions::new);
   }
 
   Pacer pacer() {

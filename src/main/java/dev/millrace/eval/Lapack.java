@@ -19,10 +19,9 @@ final class Lapack {
   private final List<ArrayLiteral> results;
   private final long batch;
 
-  private Lapack(
-      Application operation, CallOptions options, List<ArrayLiteral> results, long batch) {
+  private Lapack(Application operation, List<ArrayLiteral> results, long batch) {
     this.operation = operation;
-    this.options = options;
+    this.options = CallOptions.of(operation.instruction());
     this.results = results;
     this.batch = batch;
   }
@@ -31,16 +30,15 @@ final class Lapack {
    * Runs a routine on each item of the batch, an item being the last {@code itemRank} dimensions.
    */
   static Literal forEach(Application operation, int itemRank, Consumer<Lapack> routine) {
-    CallOptions options = operation.evaluator().options(operation.instruction());
     List<ArrayLiteral> results = operation.newResults();
     for (Walk batch = LinearAlgebra.batches(operation, itemRank); batch.next(); ) {
-      routine.accept(new Lapack(operation, options, results, batch.position()));
+      routine.accept(new Lapack(operation, results, batch.position()));
     }
     return operation.assemble(results);
   }
 
   static Literal triangularSolve(Application operation) {
-    CallOptions options = operation.evaluator().options(operation.instruction());
+    CallOptions options = CallOptions.of(operation.instruction());
     ArrayLiteral result = LinearAlgebra.triangularSolve(operation, options.triangularSolve());
     if (operation.operands().size() > 2) {
       Complex alpha = ElementAccess.getComplex(operation.operand(2), 0);
@@ -213,7 +211,7 @@ final class Lapack {
   void singularValues(boolean adjointOfRight) {
     CallOptions.SingularVectors wanted = options.singularVectors();
     // A transposed call is handed a wide matrix, and decomposes its transpose.
-    boolean transposed = options.has("transposed") && options.flag("transposed");
+    boolean transposed = options.isSet("transposed");
     ifConverged(
         SingularValues.of(matrix(0), wanted),
         svd -> {

@@ -2,10 +2,15 @@ package dev.millrace.frontend;
 
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.HloModule;
+import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.Origin;
+import dev.millrace.hlo.rewrite.Rewriter;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.hlo.text.HloParser;
 import dev.millrace.hlo.text.ParseOptions;
 import dev.millrace.hlo.verify.HloVerifier;
 import dev.millrace.tensor.Fault;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Reads a program of any form. Nothing leaves it unverified. */
 public final class ProgramReader {
@@ -24,6 +29,22 @@ public final class ProgramReader {
                   0);
         };
     HloVerifier.verify(module);
-    return module;
+    return withCollectivesNumbered(module);
+  }
+
+  private static HloModule withCollectivesNumbered(HloModule module) {
+    AtomicInteger count = new AtomicInteger();
+    Rule numbering =
+        (it, builder) -> {
+          Origin at = it.origin();
+          return it.opcode().group() != Opcode.Group.COLLECTIVE || at.collective() != 0
+              ? null
+              : builder
+                  .named(
+                      it.name(),
+                      new Origin(at.line(), at.column(), at.annotations(), count.incrementAndGet()))
+                  .make(it.opcode(), it.shape(), it.operands(), it.attributes());
+        };
+    return Rewriter.apply(module, numbering, opcode -> opcode.group() == Opcode.Group.COLLECTIVE);
   }
 }

@@ -46,7 +46,8 @@ public sealed interface Attributes {
       case While a -> new While(replace.apply(a.condition()), replace.apply(a.body()));
       case Conditional a -> new Conditional(a.branches().stream().map(replace).toList());
       case CustomCall a ->
-          new CustomCall(a.target(), a.backendConfig(), a.called().stream().map(replace).toList());
+          new CustomCall(
+              a.target(), a.options(), a.called().stream().map(replace).toList(), a.shardings());
       case CollectiveReduce a ->
           new CollectiveReduce(a.participants(), a.dimensions(), replace.apply(a.reducer()));
       default -> this;
@@ -216,9 +217,18 @@ public sealed interface Attributes {
   /** For {@code conditional}. With a {@code pred} selector, the true branch comes first. */
   record Conditional(List<Computation> branches) implements Attributes {}
 
-  /** For {@code custom-call}. The configuration is the attribute's text, unquoted. */
-  record CustomCall(String target, String backendConfig, List<Computation> called)
-      implements Attributes {}
+  /**
+   * For {@code custom-call}.
+   *
+   * @param shardings one for each operand if the call {@link CustomCallTarget#bordersShards}
+   */
+  record CustomCall(
+      String target, CallOptions options, List<Computation> called, List<Sharding> shardings)
+      implements Attributes {
+    public CustomCall(String target, CallOptions options, List<Computation> called) {
+      this(target, options, called, List.of());
+    }
+  }
 
   /**
    * For {@code all-gather}, {@code all-to-all} and {@code collective-broadcast}.

@@ -28,12 +28,16 @@ public final class Axes {
   }
 
   /** Where each of {@code dimensions} stands in {@code order}; absent ones are left out. */
-  public static List<Integer> positionsIn(List<Integer> order, List<Integer> dimensions) {
+  public static <T> List<Integer> positionsIn(List<T> order, List<T> dimensions) {
     return dimensions.stream().map(order::indexOf).filter(position -> position >= 0).toList();
   }
 
   public static List<Integer> inverse(List<Integer> permutation) {
-    return positionsIn(permutation, range(permutation.size()));
+    Integer[] inverse = new Integer[permutation.size()];
+    for (int i = 0; i < inverse.length; i++) {
+      inverse[permutation.get(i)] = i;
+    }
+    return List.of(inverse);
   }
 
   public static List<Integer> sorted(List<Integer> dimensions) {

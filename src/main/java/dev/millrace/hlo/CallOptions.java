@@ -1,16 +1,21 @@
 package dev.millrace.hlo;
 
 import dev.millrace.tensor.Fault;
+import dev.millrace.tensor.MillraceException;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A custom call's configuration, where that is a dictionary such as {@code {uplo = 76 : ui8, lower
- * = true}}. Asking for an option that is missing or wrong throws {@link HloException}.
+ * A custom call's configuration. Asking for an option that is missing or wrong throws {@link
+ * MillraceException}.
+ *
+ * @param values each a {@link Long}, a {@link Boolean} or else a {@link String}
+ * @param text the same as HLO writes it. A library's call keeps nested JSON here.
  */
-public final class CallOptions {
+public record CallOptions(Map<String, Object> values, String text) {
   /** Which singular vectors a decomposition is to give. */
   public enum SingularVectors {
     NONE,
@@ -18,24 +23,36 @@ public final class CallOptions {
     FULL
   }
 
-  private static final Pattern ENTRY = Pattern.compile("[{,]\\s*+(\\w++)\\s*+=\\s*+([-\\w.]++)");
+  private static final Pattern ENTRY =
+      Pattern.compile("[{,]\\s*+\"?(\\w++)\"?\\s*+[=:]\\s*+([-\\w.]++)");
   private static final Pattern INTEGER = Pattern.compile("-?\\d{1,18}");
-  private static final Pattern FLAG = Pattern.compile("true|false");
 
-  private final Instruction call;
-  private final Map<String, String> values = new HashMap<>();
+  public static CallOptions of(Map<String, ?> values) {
+    return new CallOptions(
+        Map.copyOf(values), values.isEmpty() ? "" : new TreeMap<>(values).toString());
+  }
 
-  public CallOptions(Instruction call) {
-    this.call = call;
-    String configuration = call.attributes(Attributes.CustomCall.class).backendConfig();
+  /** Reads a dictionary such as {@code {uplo = 76 : ui8, lower = true}}, or one in JSON. */
+  public static CallOptions parse(String text) {
+    Map<String, Object> values = new HashMap<>();
     // That of XLA's own Eigh is a list that starts with this flag.
-    if (configuration.startsWith("0,") || configuration.startsWith("1,")) {
-      values.put("lower", String.valueOf(configuration.startsWith("1")));
+    if (text.startsWith("0,") || text.startsWith("1,")) {
+      values.put("lower", text.startsWith("1"));
     }
-    Matcher entries = ENTRY.matcher(configuration);
-    while (entries.find()) {
-      values.put(entries.group(1), entries.group(2));
+    for (Matcher entry = ENTRY.matcher(text); entry.find(); ) {
+      String value = entry.group(2);
+      values.put(
+          entry.group(1),
+          switch (value) {
+            case "true", "false" -> Boolean.valueOf(value);
+            default -> INTEGER.matcher(value).matches() ? Long.valueOf(value) : value;
+          });
     }
+    return new CallOptions(Map.copyOf(values), text);
+  }
+
+  public static CallOptions of(Instruction call) {
+    return call.attributes(Attributes.CustomCall.class).options();
   }
 
   public boolean has(String name) {
@@ -43,11 +60,16 @@ public final class CallOptions {
   }
 
   public long integer(String name) {
-    return Long.parseLong(value(name, INTEGER, "an integer"));
+    return value(name, Long.class, "an integer");
   }
 
   public boolean flag(String name) {
-    return value(name, FLAG, "true or false").equals("true");
+    return value(name, Boolean.class, "true or false");
+  }
+
+  /** A flag that is false if it is left out. */
+  public boolean isSet(String name) {
+    return has(name) && flag(name);
   }
 
   /** One of LAPACK's option letters, which the text gives as a character code. */
@@ -92,16 +114,16 @@ public final class CallOptions {
     return full ? SingularVectors.FULL : SingularVectors.THIN;
   }
 
-  private String value(String name, Pattern pattern, String expected) {
-    String value = values.get(name);
-    if (value == null || !pattern.matcher(value).matches()) {
+  private <T> T value(String name, Class<T> kind, String expected) {
+    Object value = values.get(name);
+    if (value == null || !kind.isInstance(value)) {
       throw wrong(name, expected);
     }
-    return value;
+    return kind.cast(value);
   }
 
-  private HloException wrong(String name, String expected) {
-    return new HloException(
-        Fault.HLO_INVALID, call, "its backend_config must give " + name + " as " + expected);
+  private static MillraceException wrong(String name, String expected) {
+    return new MillraceException(
+        Fault.HLO_INVALID, "its backend_config must give " + name + " as " + expected);
   }
 }

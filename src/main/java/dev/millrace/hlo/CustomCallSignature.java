@@ -27,7 +27,7 @@ final class CustomCallSignature {
 
   private CustomCallSignature(Instruction call) {
     this.call = call;
-    this.options = new CallOptions(call);
+    this.options = CallOptions.of(call);
   }
 
   static void check(CustomCallTarget target, Instruction call) {
@@ -96,7 +96,7 @@ final class CustomCallSignature {
   }
 
   private String singularVectors(CustomCallTarget target) {
-    boolean transposed = options.has("transposed") && options.flag("transposed");
+    boolean transposed = options.isSet("transposed");
     return switch (options.singularVectors()) {
       case NONE -> "* *";
       case FULL -> transposed ? "Tnn Tmm" : "Tmm Tnn";

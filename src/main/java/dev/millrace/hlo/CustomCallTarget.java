@@ -101,7 +101,7 @@ public enum CustomCallTarget {
   /**
    * Checks a call's operands, result and configuration.
    *
-   * @throws HloException if they do not fit this target
+   * @throws dev.millrace.tensor.MillraceException if they do not fit this target
    */
   public void check(Instruction call) {
     CustomCallSignature.check(this, call);

@@ -27,6 +27,7 @@ final class Leaf {
   private @Nullable TaskBuffer device;
   private @Nullable TaskBuffer host;
   private @Nullable Supplier<TaskBuffer> hostTwin;
+  private boolean madeOnHost;
 
   /** A leaf that is in no buffer yet. The producer, if given, has this leaf as its only one. */
   Leaf(Scope owner, ArrayShape shape, @Nullable Instruction producer) {
@@ -80,6 +81,7 @@ final class Leaf {
   Leaf in(TaskBuffer buffer) {
     if (buffer.isOnHost()) {
       host = buffer;
+      madeOnHost = device == null;
     } else {
       device = buffer;
     }
@@ -105,14 +107,24 @@ final class Leaf {
     return device;
   }
 
+  /** For work that only the host can do. */
   TaskBuffer host() {
+    TaskBuffer buffer = declustered();
+    if (!madeOnHost && (producer == null || producer.opcode() != Opcode.CONSTANT)) {
+      owner.noteHostInput(buffer);
+    }
+    return buffer;
+  }
+
+  /** For work that the host repeats, to save a copy. */
+  TaskBuffer declustered() {
     if (host == null) {
       if (hostTwin != null) {
         host = hostTwin.get();
       } else if (producer != null
           && (producer.opcode() == Opcode.CONSTANT || isComputableOnHost())) {
         List<TaskBuffer> operands =
-            producer.operands().stream().map(operand -> owner.leaf(operand).host()).toList();
+            producer.operands().stream().map(operand -> owner.leaf(operand).declustered()).toList();
         host = TaskBuffer.onHost(shape);
         owner.emit(new Task.Evaluate(producer, operands, List.of(host)));
       } else {
@@ -129,12 +141,10 @@ final class Leaf {
 
   /** The budget left after the clones that this needs, or -1 if it needs a copy. */
   private int remainingAfterCloning(Scope user, int budget) {
-    if (host != null
-        || hostTwin != null
-        || (user.declusters() && owner.loopDepth() < user.loopDepth())) {
+    if (host != null || hostTwin != null || owner.loopDepth() < user.loopDepth()) {
       return budget;
     }
-    if (producer == null || !user.declusters() || !isCloneable(producer)) {
+    if (producer == null || !isCloneable(producer)) {
       return -1;
     }
     int remaining = budget - 1;

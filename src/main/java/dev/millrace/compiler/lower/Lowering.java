@@ -16,9 +16,11 @@ import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Turns a normalized module into tasks. Holds what all of its computations share. */
 public final class Lowering {
@@ -26,7 +28,7 @@ public final class Lowering {
   private static final long MAX_REPEATED_INSTRUCTIONS = 500_000;
 
   private final Target target;
-  private final boolean declusters;
+  private final Set<TaskBuffer> hostInputs = new HashSet<>();
   private final Map<TaskBuffer, Allocation> given = new LinkedHashMap<>();
   private final Map<ArrayLiteral, TaskBuffer> constants = new HashMap<>();
   private final Map<Operation, Operation> operations = new HashMap<>();
@@ -34,18 +36,12 @@ public final class Lowering {
 
   private long repeatedInstructions;
 
-  private Lowering(Target target, boolean declusters) {
+  private Lowering(Target target) {
     this.target = target;
-    this.declusters = declusters;
   }
 
-  /**
-   * Lowers a module.
-   *
-   * @param decluster whether the host computes cheap values again instead of copying them
-   */
-  public static TaskProgram lower(HloModule module, Target target, boolean decluster) {
-    Lowering lowering = new Lowering(target, decluster);
+  public static TaskProgram lower(HloModule module, Target target) {
+    Lowering lowering = new Lowering(target);
     Computation entry = module.entry();
     Scope scope = new Scope(lowering, entry, 0);
     List<List<Leaf>> arguments = new ArrayList<>();
@@ -60,15 +56,22 @@ public final class Lowering {
       arguments.add(leaves);
     }
     Block block = scope.block(scope.run(arguments).stream().map(Leaf::device).toList());
-    return new TaskProgram(DeadTasks.remove(block), lowering.given);
+    Block live = DeadTasks.remove(block);
+    Set<TaskBuffer> used = new HashSet<>();
+    for (Block nested : lowering.hostInputs.isEmpty() ? List.<Block>of() : live.withNested()) {
+      used.addAll(nested.results());
+      nested.tasks().forEach(task -> used.addAll(task.reads()));
+    }
+    used.retainAll(lowering.hostInputs);
+    return new TaskProgram(live, lowering.given, used.size());
   }
 
   Target target() {
     return target;
   }
 
-  boolean declusters() {
-    return declusters;
+  void noteHostInput(TaskBuffer buffer) {
+    hostInputs.add(buffer);
   }
 
   /** Begins one more lowering of a computation. */

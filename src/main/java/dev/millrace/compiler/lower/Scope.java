@@ -65,8 +65,8 @@ final class Scope {
     return loopDepth;
   }
 
-  boolean declusters() {
-    return lowering.declusters();
+  void noteHostInput(TaskBuffer buffer) {
+    lowering.noteHostInput(buffer);
   }
 
   boolean involvesHost() {

@@ -55,7 +55,9 @@ final class WhileLowering {
       boolean onHost = piece.current().isOnHost();
       state.add(
           new Task.Carried(
-              onHost ? first.host() : first.device(), piece.current(), piece.current().twin()));
+              onHost ? first.declustered() : first.device(),
+              piece.current(),
+              piece.current().twin()));
       Leaf result = onHost ? results.get(piece.leaf()) : new Leaf(outer, first.shape(), null);
       results.set(piece.leaf(), result.in(state.getLast().last()));
     }
@@ -77,7 +79,7 @@ final class WhileLowering {
     while (nextBuffers.size() < pieces.size()) {
       Piece piece = pieces.get(nextBuffers.size());
       Leaf leaf = next.get(piece.leaf());
-      nextBuffers.add(piece.current().isOnHost() ? leaf.host() : leaf.device());
+      nextBuffers.add(piece.current().isOnHost() ? leaf.declustered() : leaf.device());
     }
   }
 
@@ -91,7 +93,7 @@ final class WhileLowering {
         current.in(
             devicePieces.computeIfAbsent(
                 leaf, _ -> carry(leaf, TaskBuffer.onDevice(current.shape()))));
-        if (outer.declusters() && analysis.isSelfContained(leaf)) {
+        if (analysis.isSelfContained(leaf)) {
           current.offerHostTwin(
               () ->
                   hostPieces.computeIfAbsent(

@@ -8,6 +8,7 @@ import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.Sharding;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.Fault;
 import java.util.ArrayList;
@@ -22,7 +23,7 @@ final class ShardExchange {
   private final List<List<Instruction>> operands;
   private final Builder builder;
   private final Map<List<Instruction>, Instruction> combined = new HashMap<>();
-  private final Map<List<Integer>, Instruction> joined = new HashMap<>();
+  private final Map<Integer, Instruction> joined = new HashMap<>();
 
   /**
    * @param operands for each device, those of the original
@@ -34,12 +35,12 @@ final class ShardExchange {
   }
 
   /** A device's tile of each operand. */
-  Instruction split(List<ShardLayout> layouts, int device) {
+  Instruction split(List<Sharding> shardings, int device) {
     List<Instruction> parts = new ArrayList<>();
-    for (ShardLayout layout : layouts) {
+    for (Sharding sharding : shardings) {
       Instruction part = operands.get(device).get(parts.size());
-      for (int d = 0; d < layout.tiles().size(); d++) {
-        part = share(part, d, layout.placeOf(device).get(d), layout.tiles().get(d));
+      for (int d = 0; d < sharding.tiles().size(); d++) {
+        part = share(part, d, sharding.tileOf(device).get(d), sharding.tiles().get(d));
       }
       parts.add(part);
     }
@@ -49,9 +50,9 @@ final class ShardExchange {
   /**
    * The whole arrays of a device's team. Of members that hold the same tile, the first gives it.
    */
-  Instruction join(List<ShardLayout> layouts, int device) {
-    List<Integer> team = layouts.isEmpty() ? List.of() : layouts.getFirst().teamOf(device);
-    return joined.computeIfAbsent(team, _ -> joinTeam(layouts, team));
+  Instruction join(List<Sharding> shardings, int device) {
+    int team = shardings.isEmpty() ? 0 : shardings.getFirst().teamOf(device);
+    return joined.computeIfAbsent(team, _ -> joinTeam(shardings, team));
   }
 
   /** What a collective gives one device. */
@@ -88,19 +89,19 @@ final class ShardExchange {
     return value;
   }
 
-  private Instruction joinTeam(List<ShardLayout> layouts, List<Integer> team) {
+  private Instruction joinTeam(List<Sharding> shardings, int team) {
     List<Instruction> wholes = new ArrayList<>();
-    for (ShardLayout layout : layouts) {
+    for (Sharding sharding : shardings) {
       Map<List<Integer>, Instruction> tiles = new HashMap<>();
       for (int device = 0; device < operands.size(); device++) {
-        if (layout.teamOf(device).equals(team)) {
-          tiles.putIfAbsent(layout.placeOf(device), operands.get(device).get(wholes.size()));
+        if (sharding.teamOf(device) == team) {
+          tiles.putIfAbsent(sharding.tileOf(device), operands.get(device).get(wholes.size()));
         }
       }
-      if (tiles.size() != layout.tiles().stream().reduce(1, Math::multiplyExact)) {
+      if (tiles.size() != sharding.tiles().stream().reduce(1, Math::multiplyExact)) {
         throw ShardUnrolling.unsupported(original, "its results lie on different meshes");
       }
-      wholes.add(join(tiles, layout.tiles(), List.of()));
+      wholes.add(join(tiles, sharding.tiles(), List.of()));
     }
     return builder.pack(original.shape(), wholes);
   }

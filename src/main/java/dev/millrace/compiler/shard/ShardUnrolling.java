@@ -13,12 +13,15 @@ import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Interruption;
+import dev.millrace.hlo.Mesh;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Participants;
+import dev.millrace.hlo.Sharding;
 import dev.millrace.hlo.analysis.TripCount;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Draft;
 import dev.millrace.hlo.verify.HloVerifier;
+import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Shape;
@@ -55,7 +58,7 @@ public final class ShardUnrolling {
   }
 
   private final int devices;
-  private final Map<Instruction, List<ShardLayout>> layouts;
+  private final Map<Instruction, List<Sharding>> borders;
 
   /** The computations that have a border, a collective or a partition's id, or call such a one. */
   private final Set<Computation> affected = new HashSet<>();
@@ -68,14 +71,14 @@ public final class ShardUnrolling {
 
   private long made;
 
-  private ShardUnrolling(HloModule module, Map<Instruction, List<ShardLayout>> layouts) {
-    this.layouts = layouts;
+  private ShardUnrolling(HloModule module, Map<Instruction, List<Sharding>> borders) {
+    this.borders = borders;
     findNested(module);
     int most = module.partitionCount();
     for (Computation computation : module.computations()) {
       boolean bordered =
           computation.instructions().stream()
-              .anyMatch(it -> layouts.containsKey(it) && !nested.contains(it));
+              .anyMatch(it -> borders.containsKey(it) && !nested.contains(it));
       boolean own = false;
       for (Instruction instruction : computation.instructions()) {
         own |=
@@ -93,11 +96,11 @@ public final class ShardUnrolling {
       }
     }
     devices = most;
-    layouts.forEach(
+    borders.forEach(
         (border, all) -> {
-          if (devices > ShardLayout.MAX_DEVICES
+          if (devices > Mesh.MAX_DEVICES
               || all.stream()
-                  .anyMatch(it -> it.places().size() != 1 && it.places().size() != devices)) {
+                  .anyMatch(it -> it.deviceCount() != 1 && it.deviceCount() != devices)) {
             throw unsupported(
                 border, "its mesh is not one of the module's " + devices + " devices");
           }
@@ -106,24 +109,24 @@ public final class ShardUnrolling {
 
   /** Takes a verified module, and gives it back as it is if it has no such part. */
   public static HloModule apply(HloModule module) {
-    Map<Instruction, List<ShardLayout>> layouts = new LinkedHashMap<>();
+    Map<Instruction, List<Sharding>> borders = new LinkedHashMap<>();
     for (Instruction call : module.instructions(Opcode.CUSTOM_CALL::equals).toList()) {
       if (CustomCallTarget.of(call).bordersShards()) {
         Interruption.check();
-        layouts.put(call, ShardLayout.of(call));
+        borders.put(call, shardings(call));
       }
     }
-    if (layouts.isEmpty()) {
+    if (borders.isEmpty()) {
       return module;
     }
     if (module.replicaCount() > 1) {
-      throw unsupported(layouts.keySet().iterator().next(), "the module has replicas as well");
+      throw unsupported(borders.keySet().iterator().next(), "the module has replicas as well");
     }
     Computation entry = module.entry();
     Draft draft = new Draft();
     List<Value> parameters = entry.parameters().stream().map(draft::add).map(Value::whole).toList();
     Value result =
-        new ShardUnrolling(module, layouts)
+        new ShardUnrolling(module, borders)
             .inline(entry, parameters, new Builder(draft, entry.root()));
     HloModule unrolled =
         new HloModule(module.name(), draft.finish(entry.name(), whole(entry.root(), result)), 1, 1);
@@ -132,11 +135,30 @@ public final class ShardUnrolling {
   }
 
   static HloException unsupported(Instruction at, String cause) {
-    return new HloException(
-        Fault.UNSUPPORTED,
-        at,
-        cause
-            + "; have XLA partition the module, with jax.jit(f).lower(*args).compile().as_text()");
+    return new HloException(Fault.UNSUPPORTED, at, cause + Sharding.ADVICE);
+  }
+
+  private static List<Sharding> shardings(Instruction border) {
+    List<Sharding> shardings = border.attributes(Attributes.CustomCall.class).shardings();
+    boolean enters = CustomCallTarget.of(border) == CustomCallTarget.TO_SHARDS;
+    boolean fits = shardings.size() == border.operands().size();
+    for (int i = 0; fits && i < shardings.size(); i++) {
+      ArrayShape operand = border.operand(i).arrayShape();
+      ArrayShape result = border.shape().leaves().get(i);
+      fits = cuts(shardings.get(i).tiles(), enters ? operand : result, enters ? result : operand);
+    }
+    if (!fits) {
+      throw unsupported(border, "its shardings are missing, or do not fit its shapes");
+    }
+    return shardings;
+  }
+
+  private static boolean cuts(List<Integer> tiles, ArrayShape whole, ArrayShape part) {
+    return whole.type() == part.type()
+        && whole.rank() == tiles.size()
+        && part.rank() == tiles.size()
+        && IntStream.range(0, tiles.size())
+            .allMatch(d -> whole.dimension(d) == part.dimension(d) * tiles.get(d));
   }
 
   /** Shardy, too, knows the body of a {@code shard_map} by its name. */
@@ -146,7 +168,7 @@ public final class ShardUnrolling {
       if (inner.contains(computation)
           || computation.name().contains("xla.sdy.manual_computation_body")) {
         inner.addAll(computation.callees());
-        computation.instructions().stream().filter(layouts::containsKey).forEach(nested::add);
+        computation.instructions().stream().filter(borders::containsKey).forEach(nested::add);
       }
     }
   }
@@ -191,7 +213,7 @@ public final class ShardUnrolling {
     List<Computation> callees = original.attributes().computations();
     boolean inside =
         operands.stream().anyMatch(Value::inside) || callees.stream().anyMatch(perDevice::contains);
-    List<ShardLayout> border = layouts.get(original);
+    List<Sharding> border = borders.get(original);
     if (border != null || isCollective(original)) {
       // Counted beforehand, because one of these alone can pass the limit.
       long peers = original.opcode() == Opcode.ALL_TO_ALL ? devices : 1;
@@ -391,10 +413,10 @@ public final class ShardUnrolling {
           case Attributes.CollectivePermute it -> members(it.pairs());
           case Attributes.Channel it -> members(it.pairs());
           default ->
-              layouts.getOrDefault(instruction, List.of()).stream()
-                  .mapToInt(it -> it.places().size() - 1);
+              borders.getOrDefault(instruction, List.of()).stream()
+                  .mapToInt(it -> it.deviceCount() - 1);
         };
-    return Math.min(last.max().orElse(0), ShardLayout.MAX_DEVICES) + 1;
+    return Math.min(last.max().orElse(0), Mesh.MAX_DEVICES) + 1;
   }
 
   private static IntStream members(Participants participants) {

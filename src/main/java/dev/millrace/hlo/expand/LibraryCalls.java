@@ -29,14 +29,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.regex.Pattern;
 
 /** Calls of sorting, solving and sparse libraries, each a few opcodes. */
 final class LibraryCalls {
-  // The configuration is JSON in older dumps, and an MLIR dictionary in newer ones.
-  private static final Pattern DESCENDING = Pattern.compile("descending\"?\\s*+[:=]\\s*+true");
-  private static final Pattern TRANSPOSED = Pattern.compile("transpose\\s*+=\\s*+true");
-
   private LibraryCalls() {}
 
   static Instruction hostExecute(Written w, Desugaring.Call call) {
@@ -76,7 +71,7 @@ final class LibraryCalls {
     Instruction a = operands.getFirst();
     int rank = a.arrayShape().rank();
     List<Integer> batch = Axes.range(rank - 2);
-    boolean transposed = TRANSPOSED.matcher(call.custom().backendConfig()).find();
+    boolean transposed = call.custom().options().isSet("transpose");
     List<Integer> summed = List.of(rank - (transposed ? 2 : 1));
     Instruction square =
         b.make(
@@ -93,7 +88,7 @@ final class LibraryCalls {
     Builder b = w.builder();
     List<Instruction> operands = w.arrays(1, 2);
     ArrayShape keys = operands.getFirst().arrayShape();
-    boolean descending = DESCENDING.matcher(call.custom().backendConfig()).find();
+    boolean descending = call.custom().options().isSet("descending");
     Attributes.Compare order = new Attributes.Compare(descending ? GT : LT, keys.type().isFloat());
     List<Shape> compared = new ArrayList<>();
     for (Instruction operand : operands) {

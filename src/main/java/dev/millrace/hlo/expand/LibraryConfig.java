@@ -12,7 +12,7 @@ import tools.jackson.databind.json.JsonMapper;
 record LibraryConfig(JsonNode json) {
   /** The configuration, or its section of that name. Newer dumps have one for each library. */
   static LibraryConfig of(Desugaring.Call call, String section) {
-    JsonNode all = JsonMapper.shared().readTree(call.custom().backendConfig());
+    JsonNode all = JsonMapper.shared().readTree(call.custom().options().text());
     return new LibraryConfig(all.has(section) ? all.get(section) : all);
   }
 

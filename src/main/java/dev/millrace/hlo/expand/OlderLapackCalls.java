@@ -1,6 +1,7 @@
 package dev.millrace.hlo.expand;
 
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.CallOptions;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
@@ -10,6 +11,7 @@ import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleShape;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /**
  * The LAPACK calls of JAX 0.4, read as today's. They take their sizes and options as scalar
@@ -52,31 +54,31 @@ final class OlderLapackCalls {
     String typed = target.substring(target.indexOf('_') + 1);
     boolean complex = typed.startsWith("c") || typed.startsWith("z");
     return switch (typed.substring(1)) {
-      case "getrf" -> call(3, 1, "", List.of(0, 1, 2));
-      case "potrf" -> call(3, 1, "lower = " + flag(0), List.of(0, 1));
-      case "syevd", "heevd" -> call(3, 1, "lower = " + flag(0), List.of(0, 1, 2));
-      case "geqrf" -> call(4, 1, "", List.of(0, 1));
-      case "orgqr", "ungqr" -> call(5, 2, "", List.of(0));
+      case "getrf" -> call(3, 1, Map.of(), List.of(0, 1, 2));
+      case "potrf" -> call(3, 1, Map.of("lower", flag(0)), List.of(0, 1));
+      case "syevd", "heevd" -> call(3, 1, Map.of("lower", flag(0)), List.of(0, 1, 2));
+      case "geqrf" -> call(4, 1, Map.of(), List.of(0, 1));
+      case "orgqr", "ungqr" -> call(5, 2, Map.of(), List.of(0));
       case "gesdd" ->
           call(
               6,
               1,
-              "full_matrices = " + flag(0) + ", compute_uv = " + flag(1),
+              Map.of("full_matrices", flag(0), "compute_uv", flag(1)),
               List.of(0, 1, 2, 3, 4));
       case "geev" ->
           call(
               4,
               1,
-              "compute_left = " + option(2) + ", compute_right = " + option(3),
+              Map.of("compute_left", option(2), "compute_right", option(3)),
               complex ? List.of(2, 3, 4, 5) : List.of(3, 4, 5, 6, 7));
       case "gees" ->
           call(
               4,
               1,
-              "sort = " + option(3),
+              Map.of("sort", option(3)),
               complex ? List.of(0, 3, 2, 4, 5) : List.of(0, 3, 1, 2, 4, 5));
-      case "gehrd" -> call(6, 1, "low = " + option(1) + ", high = " + option(2), List.of(0, 1, 2));
-      case "sytrd", "hetrd" -> call(5, 1, "lower = " + flag(1), List.of(0, 1, 2, 3, 4));
+      case "gehrd" -> call(6, 1, Map.of("low", option(1), "high", option(2)), List.of(0, 1, 2));
+      case "sytrd", "hetrd" -> call(5, 1, Map.of("lower", flag(1)), List.of(0, 1, 2, 3, 4));
       default -> triangularSolve();
     };
   }
@@ -84,7 +86,7 @@ final class OlderLapackCalls {
   /**
    * @param places for each result of today's call, its place among the declared ones
    */
-  private Instruction call(int scalars, int arrays, String options, List<Integer> places) {
+  private Instruction call(int scalars, int arrays, Map<String, ?> options, List<Integer> places) {
     List<Instruction> operands =
         w.arrays(scalars + arrays, scalars + arrays).subList(scalars, scalars + arrays);
     List<Shape> shapes = places.stream().<Shape>map(w::result).toList();
@@ -93,7 +95,7 @@ final class OlderLapackCalls {
             Opcode.CUSTOM_CALL,
             shapes.size() == 1 ? shapes.getFirst() : new TupleShape(shapes),
             operands,
-            new Attributes.CustomCall(target + "_ffi", "{" + options + "}", List.of()));
+            new Attributes.CustomCall(target + "_ffi", CallOptions.of(options), List.of()));
     List<Instruction> results = new ArrayList<>();
     for (int place = 0; place < w.shape().leaves().size(); place++) {
       int index = places.indexOf(place);

@@ -1,12 +1,15 @@
 package dev.millrace.hlo.text;
 
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.CallOptions;
 import dev.millrace.hlo.Computation;
+import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.IndexingDimensions;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Participants;
 import dev.millrace.hlo.Precision;
+import dev.millrace.hlo.Sharding;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.hlo.expand.Desugaring;
 import dev.millrace.hlo.expand.HostTransfers;
@@ -63,12 +66,15 @@ final class AttributeParser {
   private final AttributeList list;
   private final Lexer lexer;
   private final ReplicaGroupParser replicaGroups;
+  private final ShardingText shardings;
 
   AttributeParser(
       List<Instruction> operands,
       AttributeList list,
       Lexer lexer,
-      ReplicaGroupParser replicaGroups) {
+      ReplicaGroupParser replicaGroups,
+      ShardingText shardings) {
+    this.shardings = shardings;
     this.replicaGroups = replicaGroups;
     this.operands = operands;
     this.list = list;
@@ -361,7 +367,38 @@ final class AttributeParser {
         list.optional(list.has("opaque") ? "opaque" : "backend_config", this::configuration, "");
     String calledKey = list.has("to_apply") ? "to_apply" : "called_computations";
     List<Computation> called = list.has(calledKey) ? list.computations(calledKey) : List.of();
-    return new Attributes.CustomCall(target, configuration, called);
+    return new Attributes.CustomCall(
+        target, CallOptions.parse(configuration), called, shardings(target));
+  }
+
+  private List<Sharding> shardings(String target) {
+    CustomCallTarget known = CustomCallTarget.named(target).orElse(CustomCallTarget.IDENTITY);
+    if (!known.bordersShards()) {
+      return List.of();
+    }
+    String frontend = list.optional("frontend_attributes", this::configuration, "");
+    int start = frontend.indexOf(shardingsKey(known));
+    if (start >= 0) {
+      return shardings.shardy(frontend.substring(start), frontend, operands.size());
+    }
+    if (operands.size() != 1 || !(operands.getFirst().shape() instanceof ArrayShape array)) {
+      return List.of();
+    }
+    // GSPMD puts the sharding on the whole array.
+    List<String> whole =
+        known == CustomCallTarget.TO_SHARDS
+            ? operands.getFirst().origin().annotations()
+            : list.annotations();
+    return whole.stream()
+        .filter(annotation -> annotation.startsWith("sharding="))
+        .map(it -> ShardingText.gspmd(it.substring("sharding=".length()), array.rank()))
+        .toList();
+  }
+
+  static String shardingsKey(CustomCallTarget border) {
+    return border == CustomCallTarget.TO_SHARDS
+        ? "xla.sdy.in_shardings="
+        : "xla.sdy.out_shardings=";
   }
 
   private String configuration() {

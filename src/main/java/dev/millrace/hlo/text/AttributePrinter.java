@@ -2,6 +2,7 @@ package dev.millrace.hlo.text;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
+import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.IndexingDimensions;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
@@ -148,7 +149,16 @@ final class AttributePrinter {
       case Attributes.CustomCall a -> {
         pairs.put("custom_call_target", quoted(a.target()));
         nonEmpty("called_computations", a.called().stream().map(names).toList());
-        unless("backend_config", quoted(a.backendConfig()), "\"\"");
+        unless("backend_config", quoted(a.options().text()), "\"\"");
+        if (!a.shardings().isEmpty()) {
+          String key = AttributeParser.shardingsKey(CustomCallTarget.of(instruction));
+          String manual = ShardingText.printManualAxes(a.shardings().getFirst());
+          list(
+              "frontend_attributes",
+              List.of(
+                  key + quoted(ShardingText.print(a.shardings())),
+                  "xla.sdy.manual_axes=" + quoted(manual)));
+        }
       }
       case Attributes.Collective a -> collective(a.participants(), a.dimensions());
       case Attributes.CollectiveReduce a -> {

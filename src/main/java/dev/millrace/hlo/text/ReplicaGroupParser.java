@@ -1,14 +1,16 @@
 package dev.millrace.hlo.text;
 
+import dev.millrace.hlo.Axes;
+import dev.millrace.hlo.Mesh;
 import dev.millrace.tensor.Fault;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.stream.Gatherers;
-import java.util.stream.IntStream;
 
 /**
  * Reads {@code replica_groups} into lists of ids. These three say the same:
@@ -18,9 +20,7 @@ import java.util.stream.IntStream;
  * </pre>
  */
 final class ReplicaGroupParser {
-  private static final int MAX_IDS = 4096;
   private static final int MAX_IDS_IN_MODULE = 1 << 22;
-  private static final int MAX_AXES = 64;
 
   private final Lexer lexer;
   private int start;
@@ -46,21 +46,15 @@ final class ReplicaGroupParser {
     lexer.expect("<=");
     List<Integer> ids = iota();
     require(
-        shape.size() == 2 && product(shape) == ids.size(), "[groups,size] to hold each id once");
+        shape.size() == 2 && Mesh.count(shape) == ids.size(), "[groups,size] to hold each id once");
     return ids.stream().gather(Gatherers.windowFixed(shape.get(1))).toList();
   }
 
   private List<Integer> iota() {
     List<Integer> sizes = lexer.list('[', ']', lexer::intValue);
-    List<Integer> inOrder = IntStream.range(0, sizes.size()).boxed().toList();
-    List<Integer> order =
-        lexer.adjacent() == 'T' && lexer.accept('T')
-            ? lexer.list('(', ')', lexer::intValue)
-            : inOrder;
-    require(order.stream().sorted().toList().equals(inOrder), "T(...) to be a permutation");
-    product(sizes);
-    return transposed(
-        order.stream().map(d -> new Axis(product(sizes.subList(0, d)), sizes.get(d))).toList());
+    boolean transposed = lexer.adjacent() == 'T' && lexer.accept('T');
+    return expand(
+        sizes, transposed ? lexer.list('(', ')', lexer::intValue) : Axes.range(sizes.size()));
   }
 
   private List<List<Integer>> mesh() {
@@ -72,23 +66,26 @@ final class ReplicaGroupParser {
         () -> {
           String name = axisName();
           lexer.expect('=');
-          Axis axis = new Axis(product(sizes), lexer.intValue());
+          Axis axis = new Axis(Mesh.count(sizes), lexer.intValue());
           require(named.put(name, axis) == null, "each axis of the mesh once");
           return sizes.add(axis.size());
         });
-    int count = product(sizes);
+    int count = Mesh.count(sizes);
     List<Integer> devices = devices(count);
     List<Axis> grouped = lexer.list('{', '}', () -> axis(named));
     List<Axis> order = new ArrayList<>(complement(grouped, count));
     order.addAll(grouped);
-    return transposed(order).stream()
+    order.removeIf(axis -> axis.size() == 1);
+    List<Axis> inMesh = order.stream().sorted(Comparator.comparingInt(Axis::outer)).toList();
+    return expand(inMesh.stream().map(Axis::size).toList(), Axes.positionsIn(inMesh, order))
+        .stream()
         .map(devices::get)
-        .gather(Gatherers.windowFixed(product(grouped.stream().map(Axis::size).toList())))
+        .gather(Gatherers.windowFixed(Mesh.count(grouped.stream().map(Axis::size).toList())))
         .toList();
   }
 
   private List<Integer> devices(int count) {
-    List<Integer> devices = IntStream.range(0, count).boxed().toList();
+    List<Integer> devices = Axes.range(count);
     if (lexer.accept(',')) {
       lexer.expect("device_ids");
       lexer.expect('=');
@@ -123,7 +120,7 @@ final class ReplicaGroupParser {
     int before = lexer.intValue();
     lexer.expect(')');
     int size = lexer.intValue();
-    require(whole.size() % product(List.of(before, size)) == 0, "a factor of the axis");
+    require(whole.size() % Mesh.count(List.of(before, size)) == 0, "a factor of the axis");
     return new Axis(whole.outer() * before, size);
   }
 
@@ -146,36 +143,16 @@ final class ReplicaGroupParser {
     return others;
   }
 
-  /** All ids, with the given axes varying from slowest to fastest. */
-  private List<Integer> transposed(List<Axis> axes) {
-    int count = product(axes.stream().map(Axis::size).toList());
+  private List<Integer> expand(List<Integer> sizes, List<Integer> order) {
     // A few characters stand for thousands of ids, so the text's size does not bound them.
-    expanded += count;
+    expanded += Mesh.count(sizes);
     if (expanded > MAX_IDS_IN_MODULE) {
       throw lexer.error(
           Fault.TOO_LARGE,
           start,
           "the module's replica groups hold more than " + MAX_IDS_IN_MODULE + " ids in all");
     }
-    List<Integer> ids = List.of(0);
-    for (Axis axis : axes) {
-      int stride = count / (axis.outer() * axis.size());
-      ids =
-          ids.stream()
-              .flatMap(id -> IntStream.range(0, axis.size()).mapToObj(i -> id + i * stride))
-              .toList();
-    }
-    return ids;
-  }
-
-  private int product(List<Integer> sizes) {
-    require(sizes.size() <= MAX_AXES, "at most " + MAX_AXES + " axes");
-    long product = 1;
-    for (int size : sizes) {
-      product *= size;
-      require(size > 0 && product <= MAX_IDS, "between 1 and " + MAX_IDS + " ids");
-    }
-    return (int) product;
+    return Mesh.iota(sizes, order);
   }
 
   private void require(boolean holds, String expectation) {

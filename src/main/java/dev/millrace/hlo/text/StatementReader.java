@@ -2,7 +2,6 @@ package dev.millrace.hlo.text;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
-import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
@@ -45,7 +44,7 @@ final class StatementReader {
   private final Lexer lexer;
   private final UnsupportedFeatures unsupported;
   private final Map<String, Computation> computations;
-  private final String meshes;
+  private final ShardingText shardings;
   private final ReplicaGroupParser groups;
   // Like its shapes, a module repeats a few of these very often.
   private final Map<Attributes, Attributes> knownAttributes = new HashMap<>();
@@ -69,7 +68,7 @@ final class StatementReader {
     this.lexer = lexer;
     this.unsupported = unsupported;
     this.computations = computations;
-    this.meshes = meshes;
+    this.shardings = new ShardingText(meshes);
     this.groups = new ReplicaGroupParser(lexer);
   }
 
@@ -87,7 +86,8 @@ final class StatementReader {
   }
 
   private Instruction read(Form form, Draft into) {
-    AttributeParser parser = new AttributeParser(form.operands(), form.list(), lexer, groups);
+    AttributeParser parser =
+        new AttributeParser(form.operands(), form.list(), lexer, groups, shardings);
     Optional<Function<Written, Instruction>> expander = parser.expanded(form.spelling());
     if (expander.isPresent()) {
       return new Written(builder(form, into), form.spelling(), declared(form), form.operands())
@@ -100,7 +100,7 @@ final class StatementReader {
     Attributes inline = form.statement().inline();
     Attributes attributes = inline == Attributes.None.NONE ? parser.parse(opcode.get()) : inline;
     if (attributes instanceof Attributes.CustomCall custom) {
-      Desugaring.Call call = new Desugaring.Call(withMeshes(custom), parser.libraryConvolution());
+      Desugaring.Call call = new Desugaring.Call(custom, parser.libraryConvolution());
       return Desugaring.customCall(builder(form, into), declared(form), form.operands(), call);
     }
     return add(form, opcode.get(), attributes, into);
@@ -167,16 +167,6 @@ final class StatementReader {
     Instruction root =
         read(new Form(statement, spelling, parts.get(1), parameters, start.list()), body);
     return body.finishWhole(statement.name() + ".body", root);
-  }
-
-  /** The border of a {@code shard_map} names a mesh that only the module's header describes. */
-  private Attributes.CustomCall withMeshes(Attributes.CustomCall call) {
-    return call.backendConfig().isEmpty()
-            && CustomCallTarget.named(call.target())
-                .filter(CustomCallTarget::bordersShards)
-                .isPresent()
-        ? new Attributes.CustomCall(call.target(), meshes, call.called())
-        : call;
   }
 
   private static Shape inferred(

@@ -61,11 +61,13 @@ public final class HloVerifier {
               instruction.attributes(),
               instruction.shape());
       operation.expect("its declared shape", instruction.shape(), ShapeInference.infer(operation));
+      if (instruction.opcode() == Opcode.CUSTOM_CALL) {
+        ControlRules.target(instruction).check(instruction);
+      }
+    } catch (HloException placed) {
+      throw placed;
     } catch (MillraceException e) {
       throw new HloException(e.fault(), instruction, String.valueOf(e.getMessage()));
-    }
-    if (instruction.opcode() == Opcode.CUSTOM_CALL) {
-      ControlRules.target(instruction).check(instruction);
     }
   }
 

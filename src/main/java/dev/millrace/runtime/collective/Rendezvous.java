@@ -2,7 +2,6 @@ package dev.millrace.runtime.collective;
 
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.Origin;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -14,17 +13,8 @@ public final class Rendezvous {
   private final Waits waits;
   private final Map<Key, Meeting> gathering = new HashMap<>();
 
-  /**
-   * Inlining makes copies of an instruction, and replicas in different copies still meet. So an
-   * instruction is known by its place in the text, if it has one.
-   */
-  private record Key(Opcode opcode, Object place, List<Integer> group, int repeat) {
-    static Key of(Instruction collective, List<Integer> group, int repeat) {
-      Origin origin = collective.origin();
-      Object place = origin.line() > 0 ? List.of(origin.line(), origin.column()) : collective;
-      return new Key(collective.opcode(), place, group, repeat);
-    }
-  }
+  /** Inlining makes copies of a collective, and replicas in different copies still meet. */
+  private record Key(Opcode opcode, int collective, List<Integer> group, int repeat) {}
 
   private static final class Meeting {
     final Map<Integer, Object> contributions = new HashMap<>();
@@ -53,7 +43,7 @@ public final class Rendezvous {
       Class<T> kind,
       T contribution,
       Consumer<List<T>> work) {
-    Key key = Key.of(collective, group, repeat);
+    Key key = new Key(collective.opcode(), collective.origin().collective(), group, repeat);
     Meeting meeting;
     boolean last;
     synchronized (waits) {

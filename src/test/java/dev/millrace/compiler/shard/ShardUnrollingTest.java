@@ -73,6 +73,7 @@ class ShardUnrollingTest {
         all = s32[8] custom-call(p), custom_call_target="SPMDShardToFullShape", sharding={devices=[4]3,2,0,1}
         """;
     assertThat(run(text)).isEqualTo("2 3 0 1 0 1 2 3");
+    assertThat(run(HloPrinter.print(HloParser.parse(text)))).isEqualTo("2 3 0 1 0 1 2 3");
   }
 
   @Test
@@ -99,8 +100,8 @@ class ShardUnrollingTest {
       quoteCharacter = '`',
       textBlock =
           """
-          "y"=2      | "y"=4                    | its shardings cannot be read, or do not fit
-          {mesh =    | {other =                 | its shardings cannot be read, or do not fit
+          "y"=2      | "y"=4                    | its shardings are missing, or do not fit
+          {mesh =    | {other =                 | a mesh that the module does not have
           copy(p)    | collective-permute(p), channel_id=1, source_target_pairs={{0,7}} | not one of the module's 8 devices
           ROOT all = | ROOT q = s32[2] copy(r) all = | it differs between devices
           """)

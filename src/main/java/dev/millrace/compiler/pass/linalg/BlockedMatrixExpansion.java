@@ -96,7 +96,7 @@ public final class BlockedMatrixExpansion implements Rule {
     if (instruction.opcode() != Opcode.CUSTOM_CALL) {
       return null;
     }
-    CallOptions options = new CallOptions(instruction);
+    CallOptions options = CallOptions.of(instruction);
     return switch (CustomCallTarget.of(instruction)) {
       case CHOLESKY ->
           in -> {

@@ -69,7 +69,7 @@ public final class SmallMatrixExpansion implements Rule {
     if (instruction.opcode() != Opcode.CUSTOM_CALL) {
       return null;
     }
-    CallOptions options = new CallOptions(instruction);
+    CallOptions options = CallOptions.of(instruction);
     return switch (CustomCallTarget.of(instruction)) {
       case CHOLESKY ->
           matrices -> matrices.choleskyWithStatus(instruction.operand(0), options.lower());

@@ -37,7 +37,7 @@ public final class TopKExpansion {
 
   private static Instruction exactly(Instruction approximate, Builder builder) {
     List<ArrayShape> results = approximate.shape().leaves();
-    int dimension = (int) new CallOptions(approximate).integer("reduction_dim");
+    int dimension = (int) CallOptions.of(approximate).integer("reduction_dim");
     long kept = results.getFirst().dimension(dimension);
     List<Instruction> sorted =
         builder.sort(
