@@ -6,7 +6,8 @@
 Only `Client.jit`, `Client.loop`, `all_sum` and `all_mean` need JAX.
 """
 
-from millrace._client import Client, Executable, all_mean, all_sum
+from millrace._client import Client, all_mean, all_sum
+from millrace._executable import Executable
 from millrace._http import MillraceError
 from millrace._job import Job, Outfeed
 from millrace._values import Buffer

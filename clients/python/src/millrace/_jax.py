@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from millrace import _values
-from millrace._client import Client, Executable
+from millrace._executable import Executable
 from millrace._job import Job, Nesting
 from millrace._values import Buffer
+
+Compiler: TypeAlias = Callable[[str, Mapping[str, object]], Executable]
 
 
 class RemoteFunction:
@@ -23,13 +25,13 @@ class RemoteFunction:
 
     def __init__(
         self,
-        client: Client,
+        compiler: Compiler,
         function: Callable[..., Any],
         static_argnums: int | Sequence[int],
         static_argnames: str | Sequence[str],
     ) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._client = client
+        self._compiler = compiler
         self._positions, self._names = _static_parameters(function, static_argnums, static_argnames)
         self._jitted = jax.jit(
             function,
@@ -69,7 +71,7 @@ class RemoteFunction:
             by_position, by_name = jax.tree.unflatten(structure, types)
             positional = (by_position.get(i, given) for i, given in enumerate(args))
             hlo, outputs = _lower(self._jitted.trace(*positional, **{**kwargs, **by_name}))
-            self._compiled[key] = self._client.compile(hlo), outputs
+            self._compiled[key] = self._compiler(hlo, {}), outputs
         return *self._compiled[key], [] if abstract else list(map(_concrete, leaves))
 
     def _dynamic(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -80,7 +82,7 @@ class RemoteFunction:
 
 
 def start_loop(
-    client: Client,
+    compiler: Compiler,
     step: Callable[[Any, Any], tuple[Any, Any]],
     state: Any,
     batch: Any,
@@ -97,7 +99,7 @@ def start_loop(
             f" not {_structure(outputs[0])}"
         )
     leaves = _flatten(state)
-    executable = client._compile(hlo, {"feedLoop.state": len(leaves), "feedLoop.steps": steps})
+    executable = compiler(hlo, {"feedLoop.state": len(leaves), "feedLoop.steps": steps})
     return executable._submit(leaves, replicas, None, _Pytrees(examples[1], *outputs))
 
 
