@@ -1,12 +1,13 @@
 # docker build --target cpu -t millrace .
 # docker build --target cuda -t millrace:cuda .
 
-FROM eclipse-temurin:25-jdk AS build
+# Before 25.0.5, an ahead-of-time cache can hold code that only the build machine's processor runs.
+FROM eclipse-temurin:25.0.5_8-jdk-noble AS build
 WORKDIR /src
 COPY . .
 RUN ./mvnw -B -q -Pquick package
 
-FROM eclipse-temurin:25-jre AS app
+FROM eclipse-temurin:25.0.5_8-jre-noble AS app
 WORKDIR /app
 COPY --from=build /src/target/millrace.jar packed.jar
 # The training run fills the JVM's ahead-of-time cache, which shortens every start.
@@ -25,7 +26,7 @@ ENV PATH=/opt/java/openjdk/bin:$PATH \
 EXPOSE 8080
 ENTRYPOINT ["java", "-XX:AOTCache=millrace/start.aot", "-XX:MaxRAMPercentage=15", "-XX:TrimNativeHeapInterval=5000", "-jar", "millrace/millrace.jar"]
 
-FROM eclipse-temurin:25-jre AS cpu
+FROM eclipse-temurin:25.0.5_8-jre-noble AS cpu
 COPY --from=app /app /app
 RUN install -d -o 10001 -g 10001 /data
 WORKDIR /app

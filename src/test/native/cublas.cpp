@@ -108,7 +108,14 @@ int gemm(const char* function, Handle* handle, Matrix a, Matrix b, Matrix c, con
 
 #define GUARDED(...) return status(guarded(__func__, CONTEXT, [&] { __VA_ARGS__; }))
 
-EXPORT cublasCreate_v2(Handle** handle) { GUARDED(requireNoCapture(), *handle = new Handle("cuBLAS handle")); }
+EXPORT cublasCreate_v2(Handle** handle) {
+  GUARDED({
+    requireNoCapture();
+    *handle = new Handle("cuBLAS handle");
+    require(CUDA_MAJOR < 13 || (*handle)->gpu->architecture != 70, "cuBLAS 13 does not run on sm_70");
+  });
+}
+
 EXPORT cublasDestroy_v2(Handle* handle) { GUARDED(release(handle)); }
 EXPORT cublasSetMathMode(Handle* handle, int) { GUARDED(check(handle)); }
 EXPORT cublasSetStream_v2(Handle* handle, Stream* stream) { GUARDED(check(handle), handle->stream = stream); }

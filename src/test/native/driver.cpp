@@ -81,16 +81,20 @@ thread_local Gpu* current;
 thread_local int captures;
 thread_local const char* calling = "a stream";
 
-// Odd GPUs are older, and only those of a pair are peers.
-int architecture(int ordinal) { return ordinal % 2 ? 80 : 90; }
+// Unless a test says otherwise, odd GPUs are older. Only those of a pair are peers.
+int architecture(int ordinal) {
+  const int chosen = state.gpus[ordinal].architecture;
+  return chosen ? chosen : ordinal % 2 ? 80 : 90;
+}
 
 void runOne(Stream* stream) {
   Work work = std::move(stream->queue.front());
   stream->queue.pop_front();
   try {
     if (work.run && !stream->gpu->sticky) work.run();
-  } catch (Refusal& refusal) {
-    stream->gpu->sticky = refusal.status >= ILLEGAL_ADDRESS ? refusal.status : ILLEGAL_ADDRESS;
+  } catch (Refusal&) {
+    // A rule that is broken on a stream is a bad access.
+    stream->gpu->sticky = ILLEGAL_ADDRESS;
   }
   if (work.reaches) *work.reaches = true;
   state.progressed.notify_all();
@@ -208,6 +212,7 @@ int guarded(const char* function, Needs needs, const std::function<void()>& body
     auto injection = state.injections.find(function);
     if (injection != state.injections.end() && injection->second.skip-- <= 0 &&
         injection->second.times-- > 0) {
+      if (needs == CONTEXT && isSticky(injection->second.status)) current->sticky = injection->second.status;
       return injection->second.status;
     }
     body();
@@ -426,13 +431,14 @@ EXPORT cuLaunchKernel(Function* function, unsigned blocks, unsigned gridY, unsig
     require(gridY * gridZ * blockY * blockZ == 1 && !sharedBytes && !extra, "only plain launches are known");
     require(blocks > 0 && blocks < 1u << 31, "a grid's size is out of range");
     require(threads > 0 && threads <= (unsigned)std::min(function->entry->mostThreads, 1024), "a block is too large");
+    require(function->entry->parameters * sizeof(char*) <= 4096, "more parameters than CUDA 12.0 takes");
     std::vector<char*> values;
     for (int n = 0; n < function->entry->parameters; n++) values.push_back(*parameters[n]);
     enqueue(stream, [=, gpu = current]() mutable {
       require(function->module->live, "a kernel runs after its module was unloaded");
       state.calls["kernel"]++;
-      if (state.nextKernelStatus) throw Refusal{std::exchange(state.nextKernelStatus, SUCCESS)};
-      runGrid(gpu, *function->entry, values.data(), blocks, threads);
+      gpu->sticky = std::exchange(state.nextKernelStatus, SUCCESS);
+      if (!gpu->sticky) runGrid(gpu, *function->entry, values.data(), blocks, threads);
     });
   });
 }
@@ -480,6 +486,8 @@ EXPORT standInReset(int gpus, int version, long capacity, long seed) {
     state.violations.clear();
   });
 }
+
+EXPORT standInArchitecture(int ordinal, int value) { GUARDED(NOTHING, state.gpus[ordinal].architecture = value); }
 
 // After `skip` more calls of a function, the next `times` give the status.
 EXPORT standInFail(const char* function, int status, int skip, int times) {

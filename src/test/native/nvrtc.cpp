@@ -40,9 +40,9 @@ std::string entries(const std::string& source) {
 }
 }  // namespace
 
-EXPORT nvrtcVersion(int* major, int* minor) { return *major = 0, *minor = BUILD_NUMBER, 0; }
-EXPORT nvrtcGetNumSupportedArchs(int* count) { return *count = 2, 0; }
-EXPORT nvrtcGetSupportedArchs(int* all) { return all[0] = 80, all[1] = 90, 0; }
+EXPORT nvrtcVersion(int* major, int* minor) { return *major = CUDA_MAJOR, *minor = BUILD_NUMBER, 0; }
+EXPORT nvrtcGetNumSupportedArchs(int* count) { return *count = 3, 0; }
+EXPORT nvrtcGetSupportedArchs(int* all) { return all[0] = CUDA_MAJOR < 13 ? 70 : 75, all[1] = 80, all[2] = 90, 0; }
 EXPORT nvrtcCreateProgram(Program** program, const char* source) { return *program = new Program{source}, 0; }
 EXPORT nvrtcDestroyProgram(Program** program) { return delete *program, 0; }
 EXPORT nvrtcGetProgramLogSize(Program* program, size_t* bytes) { return *bytes = program->log.size() + 1, 0; }

@@ -23,8 +23,17 @@ enum Status {
   CAPTURE_UNSUPPORTED = 900,
 };
 
+// After these, as cuda.h 13.0 has it, all further work returns the same error.
+inline bool isSticky(int status) {
+  for (int sticky : {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911}) {
+    if (status == sticky) return true;
+  }
+  return false;
+}
+
 struct Gpu {
   int ordinal;
+  int architecture;
   int retained;
   int sticky;
   uint64_t usedBytes;

@@ -89,6 +89,13 @@ class ImageTest(unittest.TestCase):
         for keyword in ("ENTRYPOINT", "USER", "WORKDIR"):
             self.assertEqual(instructions("cuda", keyword), instructions("cpu", keyword))
 
+    def test_the_cache_is_made_and_used_by_one_jvm_that_keeps_it_portable(self):
+        tags = re.findall(
+            r"^FROM eclipse-temurin:([\d.]+)", (ROOT / "Dockerfile").read_text(), re.M
+        )
+        self.assertEqual(tags, tags[:1] * 3)
+        self.assertGreaterEqual([int(part) for part in tags[0].split(".")], [25, 0, 5])
+
     def test_the_image_serves_with_the_environment_of_the_chart(self):
         app = Path(self.enterContext(tempfile.TemporaryDirectory()))
         shutil.copy(ROOT / "target/millrace.jar", app / "packed.jar")

@@ -9,7 +9,6 @@ import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import jcuda.driver.CUcontext;
@@ -26,22 +25,6 @@ import org.slf4j.LoggerFactory;
  */
 final class Context {
   private static final Logger log = LoggerFactory.getLogger(Context.class);
-
-  private static final Set<Integer> STICKY =
-      Set.of(
-          CUresult.CUDA_ERROR_ECC_UNCORRECTABLE,
-          CUresult.CUDA_ERROR_NVLINK_UNCORRECTABLE,
-          CUresult.CUDA_ERROR_ILLEGAL_ADDRESS,
-          CUresult.CUDA_ERROR_LAUNCH_TIMEOUT,
-          CUresult.CUDA_ERROR_CONTEXT_IS_DESTROYED,
-          CUresult.CUDA_ERROR_ASSERT,
-          CUresult.CUDA_ERROR_HARDWARE_STACK_ERROR,
-          CUresult.CUDA_ERROR_ILLEGAL_INSTRUCTION,
-          CUresult.CUDA_ERROR_MISALIGNED_ADDRESS,
-          CUresult.CUDA_ERROR_INVALID_ADDRESS_SPACE,
-          CUresult.CUDA_ERROR_INVALID_PC,
-          CUresult.CUDA_ERROR_LAUNCH_FAILED,
-          CUresult.CUDA_ERROR_UNKNOWN);
 
   private final String id;
   private final CUdevice device;
@@ -119,10 +102,8 @@ final class Context {
     if (status == CUresult.CUDA_ERROR_OUT_OF_MEMORY) {
       throw new MillraceException(Fault.BUSY, id + " is out of memory in " + function);
     }
-    String cause = CUresult.stringFor(status) + " in " + function;
-    if (STICKY.contains(status)) {
-      lose(cause);
-    }
+    StickyError.of(status).ifPresent(error -> lose(error.symbol() + " in " + function));
+    String cause = "%s (%d) in %s".formatted(CUresult.stringFor(status), status, function);
     throw failure().orElse(new MillraceException(Fault.DEVICE_FAILED, id + " failed: " + cause));
   }
 

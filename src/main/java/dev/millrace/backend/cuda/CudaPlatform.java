@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import jcuda.driver.CUdevice;
 import jcuda.driver.CUresult;
 import org.slf4j.Logger;
@@ -25,6 +26,7 @@ import org.slf4j.LoggerFactory;
 final class CudaPlatform implements Platform {
   private static final Logger log = LoggerFactory.getLogger(CudaPlatform.class);
   private static final int OLDEST_DRIVER = 12;
+  private static final int OLDEST_ARCHITECTURE = 60;
   private static final long MAX_CACHED_BYTES = 512 << 20;
 
   private final List<CudaDevice> devices;
@@ -52,20 +54,21 @@ final class CudaPlatform implements Platform {
     if (major < OLDEST_DRIVER) {
       throw unavailable("the NVIDIA driver is for CUDA " + major + "; 12 or later is needed");
     }
-    Nvrtc nvrtc = new Nvrtc(NativeLibrary.ofToolkit("nvrtc", major));
-    Cublas cublas = new Cublas(NativeLibrary.ofToolkit("cublas", major), settings.tensorFloat32());
+    List<CUdevice> gpus = IntStream.range(0, count).mapToObj(CudaPlatform::gpu).toList();
+    List<Integer> architectures =
+        gpus.stream().map(Context::architecture).filter(it -> it >= OLDEST_ARCHITECTURE).toList();
+    Toolkit toolkit = new Toolkit(major);
+    Nvrtc nvrtc = toolkit.nvrtc(architectures);
+    Cublas cublas =
+        new Cublas(
+            toolkit.cublas(architectures.stream().filter(nvrtc::supports).toList()),
+            settings.tensorFloat32());
     List<CudaDevice> devices = new ArrayList<>();
     List<String> refusals = new ArrayList<>();
     for (int ordinal = 0; ordinal < count; ordinal++) {
       try {
-        CUdevice device = new CUdevice();
-        require(cuDeviceGet(device, ordinal));
-        int architecture = Context.architecture(device);
-        if (!nvrtc.supports(architecture)) {
-          throw unavailable(
-              "NVRTC %s cannot compile for sm_%d".formatted(nvrtc.version(), architecture));
-        }
-        devices.add(CudaDevice.open("cuda:" + devices.size(), device, cublas, settings));
+        checkUsable(Context.architecture(gpus.get(ordinal)), nvrtc);
+        devices.add(CudaDevice.open("cuda:" + devices.size(), gpus.get(ordinal), cublas, settings));
       } catch (MillraceException e) {
         refusals.add("GPU " + ordinal + ": " + e.getMessage());
       }
@@ -81,6 +84,28 @@ final class CudaPlatform implements Platform {
         settings
             .cacheDirectory()
             .map(root -> new CubinCache(root.resolve("cuda"), MAX_CACHED_BYTES)));
+  }
+
+  private static CUdevice gpu(int ordinal) {
+    CUdevice device = new CUdevice();
+    require(cuDeviceGet(device, ordinal));
+    return device;
+  }
+
+  private static void checkUsable(int architecture, Nvrtc nvrtc) {
+    if (architecture < OLDEST_ARCHITECTURE) {
+      throw unavailable(
+          "sm_%d is too old: sm_%d or later is needed"
+              .formatted(architecture, OLDEST_ARCHITECTURE));
+    }
+    if (!nvrtc.supports(architecture)) {
+      String advice =
+          architecture < Toolkit.OLDEST_ARCHITECTURE_OF_13
+              ? "install NVRTC and cuBLAS of CUDA 12"
+              : "install a later one";
+      throw unavailable(
+          "NVRTC %s cannot compile for sm_%d: %s".formatted(nvrtc.version(), architecture, advice));
+    }
   }
 
   private static int countDevices() {

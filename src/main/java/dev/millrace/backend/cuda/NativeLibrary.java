@@ -1,7 +1,5 @@
 package dev.millrace.backend.cuda;
 
-import dev.millrace.tensor.Fault;
-import dev.millrace.tensor.MillraceException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -10,9 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -21,8 +17,6 @@ import java.util.concurrent.ConcurrentHashMap;
  * One of NVIDIA's shared libraries, whose functions take integers and pointers and give a status.
  */
 final class NativeLibrary {
-  private static final List<Integer> CUDA_VERSIONS = List.of(13, 12);
-
   private final SymbolLookup symbols;
   private final Map<String, MethodHandle> functions = new ConcurrentHashMap<>();
 
@@ -37,31 +31,6 @@ final class NativeLibrary {
     } catch (IllegalArgumentException notLoadable) {
       return Optional.empty();
     }
-  }
-
-  /** The newest library of the toolkit that the driver can serve. */
-  static NativeLibrary ofToolkit(String name, int driverVersion) {
-    List<String> folders = new ArrayList<>(List.of(""));
-    Optional.ofNullable(System.getenv("CUDA_HOME"))
-        .ifPresent(home -> folders.addAll(List.of(home + "/lib64/", home + "/lib/")));
-    folders.add("/usr/local/cuda/lib64/");
-    List<String> files =
-        CUDA_VERSIONS.stream()
-            .filter(version -> version <= driverVersion)
-            .map(version -> "lib" + name + ".so." + version)
-            .toList();
-    for (String file : files) {
-      for (String folder : folders) {
-        Optional<NativeLibrary> library = open(folder + file);
-        if (library.isPresent()) {
-          return library.get();
-        }
-      }
-    }
-    throw new MillraceException(
-        Fault.UNAVAILABLE,
-        "cannot load %s: install it, and set CUDA_HOME or LD_LIBRARY_PATH"
-            .formatted(String.join(" or ", files)));
   }
 
   /** Calls a function. Each argument is an Integer, a Long or a MemorySegment, as in C. */

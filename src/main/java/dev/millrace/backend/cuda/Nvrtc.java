@@ -9,7 +9,9 @@ import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 
 /** NVIDIA's run-time compiler of CUDA C. It needs no GPU. */
 final class Nvrtc {
@@ -29,8 +31,20 @@ final class Nvrtc {
     }
   }
 
-  Nvrtc(NativeLibrary library) {
+  private Nvrtc(NativeLibrary library) {
     this.library = library;
+  }
+
+  /**
+   * Opens a path or a name. NVRTC asks the loader for its builtins by name when it first compiles.
+   * The one in NVIDIA's wheel does not look beside itself, so they are loaded from there now.
+   */
+  static Optional<Nvrtc> open(String file) {
+    Optional<Nvrtc> nvrtc = NativeLibrary.open(file).map(Nvrtc::new);
+    nvrtc
+        .map(it -> Path.of(file).resolveSibling("libnvrtc-builtins.so." + it.version()))
+        .ifPresent(builtins -> NativeLibrary.open(builtins.toString()));
+    return nvrtc;
   }
 
   /**

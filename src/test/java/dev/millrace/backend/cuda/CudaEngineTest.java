@@ -2,6 +2,7 @@ package dev.millrace.backend.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
@@ -36,6 +37,10 @@ class CudaEngineTest {
         ROOT y = f32[170,170] tanh(p)
       }""";
   private static final String PLAIN_LAYER = LAYER.formatted("");
+  private static final String WAITS_FOR_INFEED =
+      """
+      HloModule waits
+      ENTRY main { t = token[] after-all()  ROOT i = (f32[], token[]) infeed(t) }""";
 
   @Test
   void isTheDefaultWhenItCanBeUsed() {
@@ -60,11 +65,10 @@ class CudaEngineTest {
   @Test
   void aMissingLibraryIsNamed() {
     assertFails(
-        () -> NativeLibrary.ofToolkit("absent", 13),
+        () -> Toolkit.library("absent", 13),
         Fault.UNAVAILABLE,
         "libabsent.so.13 or libabsent.so.12");
-    assertFails(
-        () -> NativeLibrary.ofToolkit("absent", 12), Fault.UNAVAILABLE, "load libabsent.so.12:");
+    assertFails(() -> Toolkit.library("absent", 12), Fault.UNAVAILABLE, "load libabsent.so.12:");
   }
 
   @ParameterizedTest
@@ -100,16 +104,12 @@ class CudaEngineTest {
 
   @Test
   void aStickyErrorTakesOnlyItsDeviceOutOfService() {
-    String waitsForInfeed =
-        """
-        HloModule waits
-        ENTRY main { t = token[] after-all()  ROOT i = (f32[], token[]) infeed(t) }""";
     // What a lost context held cannot be given back, so only the rules are checked.
     StandIn machine = new StandIn(2);
     try (Engine engine = OnGpus.newEngine()) {
       Executable layer = engine.compile(PLAIN_LAYER);
       Job bystander =
-          engine.invoke(engine.compile(waitsForInfeed)).devices(List.of("cuda:0")).submit();
+          engine.invoke(engine.compile(WAITS_FOR_INFEED)).devices(List.of("cuda:0")).submit();
       machine.crashNextKernel();
       ThrowingCallable onFirst =
           () -> engine.invoke(layer).randomArguments().devices(List.of("cuda:0")).run();
@@ -123,10 +123,65 @@ class CudaEngineTest {
     assertThat(machine.takeViolations()).isEmpty();
   }
 
-  @Test
-  void aStickyErrorShowsInReadiness() {
+  @ParameterizedTest
+  @CsvSource({
+    "214, ECC_UNCORRECTABLE",
+    "226, CONTAINED",
+    "721, TENSOR_MEMORY_LEAK",
+    "810, MPS_CLIENT_TERMINATED",
+    "911, EXTERNAL_DEVICE"
+  })
+  void eachStickyErrorLosesTheDeviceAndIsNamed(int status, String name) {
     StandIn machine = new StandIn(1);
-    try (TestService service = new TestService()) {
+    try (Engine engine = OnGpus.newEngine()) {
+      Executable layer = engine.compile(PLAIN_LAYER);
+      machine.crashNextKernel(status);
+      assertFails(() -> run(engine, layer, 1), Fault.DEVICE_FAILED, "CUDA_ERROR_" + name);
+      assertThat(engine.devices()).anyMatch(device -> device.failure().isPresent());
+    }
+    assertThat(machine.takeViolations()).isEmpty();
+  }
+
+  @Test
+  void anOldGpuGetsTheLibrariesOfCuda12() {
+    try (StandIn machine = new StandIn(3)) {
+      machine.architecture(0, 70);
+      machine.architecture(2, 52);
+      try (Engine engine = OnGpus.newEngine()) {
+        assertThat(engine.devices()).filteredOn(it -> it.id().startsWith("cuda")).hasSize(2);
+        assertRight(engine, 1);
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"52, sm_60 or later is needed", "130, install a later one"})
+  void aGpuThatCannotBeCompiledForSaysWhatItNeeds(int architecture, String advice) {
+    try (StandIn machine = new StandIn(1)) {
+      machine.architecture(0, architecture);
+      try (Engine engine = Engine.create()) {
+        assertThat(engine.unavailablePlatforms().get("cuda")).contains(advice);
+      }
+    }
+  }
+
+  @Test
+  void livenessFailsInSpiteOfAnEndlessJobAfterTheDrainTime() {
+    StandIn machine = new StandIn(1);
+    try (TestService service = new TestService("--millrace.drain-time=1ms")) {
+      service.postHlo("/executions", WAITS_FOR_INFEED, "'platform':'cpu'").expect(202);
+      machine.crashNextKernel();
+      service.postHlo("/executions", PLAIN_LAYER, "'random':true").expect(503);
+      awaitDeath(service);
+    }
+  }
+
+  @Test
+  void aStickyErrorShowsInReadinessAndThenInLiveness() throws InterruptedException {
+    StandIn machine = new StandIn(1);
+    try (TestService service = new TestService("--millrace.drain-time=1h")) {
+      String job =
+          service.postHlo("/executions", WAITS_FOR_INFEED, "'platform':'cpu'").header("Location");
       service.postHlo("/executions", PLAIN_LAYER, "'random':true,'output':'summary'").expect(200);
       service.get("/actuator/health/readiness").expect(200);
       machine.crashNextKernel();
@@ -138,6 +193,11 @@ class CudaEngineTest {
       service
           .postHlo("/executions", PLAIN_LAYER, "'random':true,'platform':'cuda'")
           .expectProblem(503);
+      // Long enough to be looked at twice.
+      Thread.sleep(600);
+      service.get("/actuator/health/liveness").expect(200);
+      service.delete(job);
+      awaitDeath(service);
     }
     assertThat(machine.takeViolations()).isEmpty();
   }
@@ -216,6 +276,12 @@ class CudaEngineTest {
       }
       assertThat(folder.resolve("cuda").toFile().list()).hasSize(2);
     }
+  }
+
+  private static void awaitDeath(TestService service) {
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .until(() -> service.get("/actuator/health/liveness").status() == 503);
   }
 
   private static void assertRight(Engine engine, int times) {

@@ -37,6 +37,7 @@ final class Samples {
   static List<Sample> all() {
     Samples all = new Samples();
     all.maps();
+    all.manyOperands();
     all.reductions();
     all.rowGroups();
     all.scatters();
@@ -45,6 +46,28 @@ final class Samples {
     all.controlFlow();
     all.linearAlgebra();
     return all.samples;
+  }
+
+  /** More addresses than the parameters of a kernel hold. */
+  private void manyOperands() {
+    StringBuilder sum = new StringBuilder("s0 = f32[5000] parameter(0)\n");
+    StringBuilder parameters = new StringBuilder();
+    List<String> names = new ArrayList<>();
+    for (int n = 0; n < 600; n++) {
+      parameters.append("x%d = f32[9] parameter(%d)\n".formatted(n, n));
+      names.add("x" + n);
+      if (n > 0) {
+        sum.append(
+            "x%1$d = f32[5000] parameter(%1$d)  s%1$d = f32[5000] add(s%2$d, x%1$d)\n"
+                .formatted(n, n - 1));
+      }
+    }
+    add("sum of 600 arrays", 0, sum.toString());
+    add(
+        "concatenation of 600 arrays",
+        0,
+        parameters + "ROOT c = f32[5400] concatenate($1), dimensions={0}",
+        String.join(", ", names));
   }
 
   private void maps() {

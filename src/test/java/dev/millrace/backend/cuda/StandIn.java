@@ -45,7 +45,8 @@ final class StandIn implements AutoCloseable {
       throw new UncheckedIOException(e);
     }
     NativeLibrary driver = NativeLibrary.open(folder + "/libcuda.so.1").orElseThrow();
-    for (String name : List.of("libnvrtc.so.13", "libcublas.so.13")) {
+    for (String name :
+        List.of("libnvrtc.so.12", "libnvrtc.so.13", "libcublas.so.12", "libcublas.so.13")) {
       assertThat(NativeLibrary.open(folder + "/" + name)).isPresent();
     }
     return driver;
@@ -60,7 +61,16 @@ final class StandIn implements AutoCloseable {
 
   /** The next kernel to run loses its context. */
   void crashNextKernel() {
-    DRIVER.call("standInCrash", ILLEGAL_ADDRESS);
+    crashNextKernel(ILLEGAL_ADDRESS);
+  }
+
+  void crashNextKernel(int status) {
+    DRIVER.call("standInCrash", status);
+  }
+
+  /** Makes one GPU of another generation, such as 70. */
+  void architecture(int ordinal, int architecture) {
+    DRIVER.call("standInArchitecture", ordinal, architecture);
   }
 
   /** How often a function was called. The name {@code kernel} counts the kernels that ran. */

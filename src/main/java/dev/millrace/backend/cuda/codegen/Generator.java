@@ -84,7 +84,8 @@ public final class Generator {
   private void add(Sequences sequences, Step step) {
     module.releaseScratch();
     switch (step) {
-      case Step.Launch launch -> sequences.add(calls(launch));
+      case Step.Launch launch ->
+          calls(launch).forEach(call -> sequences.add(AddressTable.within(module, call)));
       case Step.Copy(var _, Slot from, Slot to) -> {
         if (from.bytes() > 0) {
           sequences.add(LoopKernels.of(module, LoopKernels.copy(from, to), List.of(from, to)));

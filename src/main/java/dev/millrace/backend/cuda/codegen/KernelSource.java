@@ -41,11 +41,17 @@ final class KernelSource {
     exchangeBytes = Math.max(exchangeBytes, bytes);
   }
 
-  /** All of the function after its name. */
+  /** All of the function after its name. Too many parameters come in an {@link AddressTable}. */
   String definition() {
+    boolean direct = parameters.size() <= AddressTable.MAX_PARAMETERS;
+    StringBuilder fromTable = new StringBuilder();
+    for (int n = 0; !direct && n < parameters.size(); n++) {
+      fromTable.append(Code.fill("  $ = (char*)at<u64>(table, $);\n", parameters.get(n), n));
+    }
     return Code.fill(
-        "($) {\n$$}\n",
-        parameters,
+        "($) {\n$$$}\n",
+        direct ? parameters : List.of("const char* __restrict__ table"),
+        fromTable,
         exchangeBytes == 0 ? "" : "  SHARED char exchange[" + exchangeBytes + "];\n",
         code);
   }
