@@ -4,6 +4,7 @@ import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Origin;
+import dev.millrace.hlo.build.Rewrite;
 import dev.millrace.hlo.rewrite.Rewriter;
 import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.hlo.text.HloParser;
@@ -34,10 +35,10 @@ public final class ProgramReader {
 
   private static HloModule withCollectivesNumbered(HloModule module) {
     AtomicInteger count = new AtomicInteger();
-    Rule numbering =
+    Rewrite numbering =
         (it, builder) -> {
           Origin at = it.origin();
-          return it.opcode().group() != Opcode.Group.COLLECTIVE || at.collective() != 0
+          return at.collective() != 0
               ? null
               : builder
                   .named(
@@ -45,6 +46,8 @@ public final class ProgramReader {
                       new Origin(at.line(), at.column(), at.annotations(), count.incrementAndGet()))
                   .make(it.opcode(), it.shape(), it.operands(), it.attributes());
         };
-    return Rewriter.apply(module, numbering, opcode -> opcode.group() == Opcode.Group.COLLECTIVE);
+    return Rewriter.apply(
+        module,
+        new Rule("collective-numbering", numbering, op -> op.group() == Opcode.Group.COLLECTIVE));
   }
 }

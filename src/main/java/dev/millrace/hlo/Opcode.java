@@ -195,4 +195,9 @@ public enum Opcode {
   public String toString() {
     return name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
+
+  /** Whether it is a part of an operation that is started and finished apart. */
+  public boolean isAsynchronous() {
+    return name().endsWith("_START") || name().endsWith("_DONE") || this == ASYNC_UPDATE;
+  }
 }

@@ -4,6 +4,7 @@ import dev.millrace.compiler.pass.normalize.BatchNormExpansion;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.rewrite.Rewriter;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
@@ -47,7 +48,7 @@ public final class StaticModule {
     if (!rewriter.usesDynamicSizes(written.entry())) {
       return Optional.empty();
     }
-    HloModule module = BatchNormExpansion.withActualSizes(written);
+    HloModule module = Rewriter.apply(written, BatchNormExpansion.WITH_ACTUAL_SIZES);
     if (!module.equals(written)) {
       return of(module);
     }

@@ -1,28 +1,5 @@
 package dev.millrace.compiler.pass;
 
-import static dev.millrace.hlo.Opcode.BATCH_NORM_GRAD;
-import static dev.millrace.hlo.Opcode.BATCH_NORM_INFERENCE;
-import static dev.millrace.hlo.Opcode.BATCH_NORM_TRAINING;
-import static dev.millrace.hlo.Opcode.BITCAST;
-import static dev.millrace.hlo.Opcode.BROADCAST;
-import static dev.millrace.hlo.Opcode.CHOLESKY;
-import static dev.millrace.hlo.Opcode.CLAMP;
-import static dev.millrace.hlo.Opcode.CONSTANT;
-import static dev.millrace.hlo.Opcode.CONVOLUTION;
-import static dev.millrace.hlo.Opcode.CUSTOM_CALL;
-import static dev.millrace.hlo.Opcode.DOT;
-import static dev.millrace.hlo.Opcode.FFT;
-import static dev.millrace.hlo.Opcode.MAP;
-import static dev.millrace.hlo.Opcode.RAGGED_DOT;
-import static dev.millrace.hlo.Opcode.REDUCE_WINDOW;
-import static dev.millrace.hlo.Opcode.RNG_BIT_GENERATOR;
-import static dev.millrace.hlo.Opcode.SELECT;
-import static dev.millrace.hlo.Opcode.SELECT_AND_SCATTER;
-import static dev.millrace.hlo.Opcode.SORT;
-import static dev.millrace.hlo.Opcode.TOPK;
-import static dev.millrace.hlo.Opcode.TRIANGULAR_SOLVE;
-import static dev.millrace.hlo.Opcode.WHILE;
-
 import dev.millrace.compiler.pass.fft.FftExpansion;
 import dev.millrace.compiler.pass.linalg.BlockedMatrixExpansion;
 import dev.millrace.compiler.pass.linalg.SmallMatrixExpansion;
@@ -69,15 +46,13 @@ import dev.millrace.compiler.pass.simplify.SliceSimplification;
 import dev.millrace.compiler.pass.simplify.TransposeSinking;
 import dev.millrace.compiler.pass.simplify.UnitDimensionRemoval;
 import dev.millrace.hlo.HloModule;
-import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.rewrite.Rewriter;
 import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.hlo.text.HloPrinter;
 import java.util.List;
-import java.util.Set;
 import java.util.function.BiConsumer;
-import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -86,68 +61,46 @@ public final class Passes {
   private static final Logger log = LoggerFactory.getLogger(Passes.class);
 
   private record Pass(String name, UnaryOperator<HloModule> transform) {
-    static Pass of(String name, Rule rule) {
-      return of(name, rule, _ -> true);
+    static Pass of(Rule rule) {
+      return new Pass(rule.name(), module -> Rewriter.apply(module, rule));
     }
 
-    /** A pass that need not walk a computation in which none of these opcodes occurs. */
-    static Pass of(String name, Rule rule, Opcode... rewritten) {
-      return of(name, rule, Set.of(rewritten)::contains);
-    }
-
-    static Pass of(String name, Rule rule, Predicate<Opcode> rewritten) {
-      return new Pass(name, module -> Rewriter.apply(module, rule, rewritten));
+    static List<Pass> each(Rule... rules) {
+      return Stream.of(rules).map(Pass::of).toList();
     }
   }
 
   /** Takes away layouts and calls, and leaves the arithmetic as it was written. */
   private static final List<Pass> FLATTENING =
       List.of(
-          Pass.of("bitcast-expansion", BitcastExpansion::rewrite, BITCAST),
-          Pass.of("layout-removal", LayoutRemoval::rewrite),
-          Pass.of("async-removal", AsyncRemoval::rewrite, AsyncRemoval::concerns),
+          Pass.of(BitcastExpansion.RULE),
+          Pass.of(LayoutRemoval.RULE),
+          Pass.of(AsyncRemoval.RULE),
           new Pass("inlining", Inlining::run),
-          Pass.of("tuple-splitting", TupleSplitting::rewrite, CONSTANT, SELECT),
-          Pass.of("identity-removal", IdentityRemoval::rewrite, IdentityRemoval::concerns));
+          Pass.of(TupleSplitting.RULE),
+          Pass.of(IdentityRemoval.RULE));
 
   /** Reduces HLO to the part that the lowering knows. A pass may build what later ones remove. */
   private static final List<Pass> NORMALIZATION =
-      List.of(
-          Pass.of("map-expansion", MapExpansion::rewrite, MAP),
-          Pass.of(
-              "batch-norm-expansion",
-              BatchNormExpansion::rewrite,
-              BATCH_NORM_GRAD,
-              BATCH_NORM_INFERENCE,
-              BATCH_NORM_TRAINING),
-          Pass.of(
-              "select-and-scatter-expansion",
-              SelectAndScatterExpansion::rewrite,
-              SELECT_AND_SCATTER),
-          Pass.of(
-              "random-bits-expansion",
-              RandomBitsExpansion::rewrite,
-              RNG_BIT_GENERATOR,
-              CUSTOM_CALL),
-          Pass.of("ragged-dot-expansion", RaggedDotExpansion::rewrite, RAGGED_DOT),
-          Pass.of("product-normalization", ProductNormalization::rewrite, DOT, CONVOLUTION),
-          Pass.of("top-k-expansion", TopKExpansion::rewrite, TOPK, CUSTOM_CALL),
-          Pass.of("sort-normalization", SortNormalization::rewrite, SORT),
-          Pass.of("convolution-normalization", ConvolutionNormalization::rewrite, CONVOLUTION),
-          Pass.of(
-              "collective-normalization",
-              CollectiveNormalization::rewrite,
-              opcode -> opcode.group() == Opcode.Group.COLLECTIVE),
-          Pass.of(
-              "broadcast-normalization", BroadcastNormalization::rewrite, BROADCAST, CLAMP, SELECT),
-          Pass.of("empty-array-removal", EmptyArrayRemoval::rewrite));
+      Pass.each(
+          MapExpansion.RULE,
+          BatchNormExpansion.RULE,
+          SelectAndScatterExpansion.RULE,
+          RandomBitsExpansion.RULE,
+          RaggedDotExpansion.RULE,
+          ProductNormalization.RULE,
+          TopKExpansion.RULE,
+          SortNormalization.RULE,
+          ConvolutionNormalization.RULE,
+          CollectiveNormalization.RULE,
+          BroadcastNormalization.RULE,
+          EmptyArrayRemoval.RULE);
 
   /** Long scans are blocked even in an unoptimized module: they are quadratic as written. */
   private static final List<Pass> CLEANUP =
-      List.of(
-          Pass.of(
-              "barrier-removal", IdentityRemoval::rewriteWithBarriers, IdentityRemoval::concerns),
-          Pass.of("scan-blocking", ScanBlocking::rewrite, REDUCE_WINDOW));
+      Pass.each(
+          Rule.firstOf("barrier-removal", IdentityRemoval.BARRIERS, IdentityRemoval.RULE),
+          ScanBlocking.RULE);
 
   private static final int MAX_ROUNDS = 8;
 
@@ -155,14 +108,7 @@ public final class Passes {
 
   /** These are no optimizations: an algorithm decides where a NaN arises, so they always run. */
   private static List<Pass> algorithms() {
-    return List.of(
-        Pass.of("fft-expansion", new FftExpansion(), FFT),
-        Pass.of(
-            "blocked-matrix-expansion",
-            new BlockedMatrixExpansion(),
-            CHOLESKY,
-            TRIANGULAR_SOLVE,
-            CUSTOM_CALL));
+    return Pass.each(FftExpansion.rule(), BlockedMatrixExpansion.rule());
   }
 
   /** Repeated until nothing changes, since each of these uncovers work for the others. */
@@ -171,48 +117,42 @@ public final class Passes {
         new Pass("computation-merging", ComputationMerging::run),
         new Pass(
             "simplification", module -> Rewriter.applyAndMerge(module, simplification(growth))),
-        Pass.of(
-            "small-matrix-expansion",
-            new SmallMatrixExpansion(),
-            CHOLESKY,
-            TRIANGULAR_SOLVE,
-            CUSTOM_CALL),
+        Pass.of(SmallMatrixExpansion.rule()),
         new Pass("component-splitting", ComponentSplitting::run),
-        Pass.of("loop-simplification", loopSimplification(growth), WHILE),
+        Pass.of(loopSimplification(growth)),
         new Pass("loop-state-reduction", module -> LoopStateReduction.run(module, growth)));
   }
 
-  /** The rules for one loop, which share one walk. */
   private static Rule loopSimplification(Growth growth) {
     return Rule.firstOf(
-        List.of(
-            growth.limit(1, LoopFlattening::rewrite),
-            growth.limit(LoopUnrolling.MAX_TRIPS, LoopUnrolling::rewrite),
-            growth.limit(1, LoopStateSplitting::rewrite),
-            growth.limit(1, InvariantHoisting::rewrite)));
+        "loop-simplification",
+        growth.limit(1, LoopFlattening.RULE),
+        growth.limit(LoopUnrolling.MAX_TRIPS, LoopUnrolling.RULE),
+        growth.limit(1, LoopStateSplitting.RULE),
+        growth.limit(1, InvariantHoisting.RULE));
   }
 
-  /** The local rules, which share one walk. Of those that match, the first is taken. */
   private static Rule simplification(Growth growth) {
     return Rule.firstOf(
-        List.of(
-            IdentityRemoval::rewrite,
-            ReshapeSimplification::rewrite,
-            UnitDimensionRemoval::rewrite,
-            BroadcastSinking::rewrite,
-            SliceSimplification::rewrite,
-            new ConstantFolding(),
-            IndexingSimplification::rewrite,
-            TransposeSinking::rewrite,
-            ElementwiseSimplification::rewrite,
-            FloatSimplification::rewrite,
-            PowerSimplification::rewrite,
-            IntegerSimplification::rewrite,
-            ConvertSimplification::rewrite,
-            DotSimplification::rewrite,
-            ReduceSimplification::rewrite,
-            ScanBlocking::rewrite,
-            growth.limit(1, ConditionalSimplification::rewrite)));
+        "simplification",
+        IdentityRemoval.RULE,
+        IdentityRemoval.SAME_SHAPE,
+        ReshapeSimplification.RULE,
+        UnitDimensionRemoval.RULE,
+        BroadcastSinking.RULE,
+        SliceSimplification.RULE,
+        ConstantFolding.rule(),
+        IndexingSimplification.RULE,
+        TransposeSinking.RULE,
+        ElementwiseSimplification.RULE,
+        FloatSimplification.RULE,
+        PowerSimplification.RULE,
+        IntegerSimplification.RULE,
+        ConvertSimplification.RULE,
+        DotSimplification.RULE,
+        ReduceSimplification.RULE,
+        ScanBlocking.RULE,
+        growth.limit(1, ConditionalSimplification.RULE));
   }
 
   /**

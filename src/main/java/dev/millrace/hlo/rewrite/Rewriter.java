@@ -3,17 +3,16 @@ package dev.millrace.hlo.rewrite;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
-import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Users;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Draft;
+import dev.millrace.hlo.build.Rewrite;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
 /**
@@ -23,33 +22,28 @@ import java.util.function.UnaryOperator;
 public final class Rewriter {
   private Rewriter() {}
 
-  /** Applies a rule to every instruction. */
+  /** Applies a rule to what it matches. A computation with nothing of that is not walked. */
   public static HloModule apply(HloModule module, Rule rule) {
-    return apply(module, rule, _ -> true);
-  }
-
-  /** The same for a rule that rewrites only some opcodes, which saves walking where none occurs. */
-  public static HloModule apply(HloModule module, Rule rule, Predicate<Opcode> rewritten) {
-    if (!module.entry().uses(rewritten)) {
+    if (!module.entry().uses(rule.matches())) {
       return module;
     }
     return eachComputation(
         module,
         (computation, callees) -> {
-          if (!computation.uses(rewritten)) {
+          if (!computation.uses(rule.matches())) {
             return computation;
           }
-          Draft draft = new Draft(rule::rewrite, false);
+          Draft draft = new Draft(rule, false);
           return rebuild(computation, callees, draft, (_, current) -> draft.add(current));
         });
   }
 
   /** Applies a rule to every instruction, and computes equal expressions once. */
-  public static HloModule applyAndMerge(HloModule module, Rule rule) {
+  public static HloModule applyAndMerge(HloModule module, Rewrite rule) {
     return eachComputation(
         module,
         (computation, callees) -> {
-          Draft draft = new Draft(rule::rewrite, true);
+          Draft draft = new Draft(rule, true);
           Users users = new Users(computation);
           return rebuild(
               computation,
@@ -69,19 +63,19 @@ public final class Rewriter {
    * again.
    */
   public static HloModule applyKnowing(
-      HloModule module, Function<Computation, Function<Instruction, Rule>> analysis) {
+      HloModule module, Function<Computation, Function<Instruction, Rewrite>> analysis) {
     return eachComputation(
         module,
         (computation, callees) -> {
           Draft draft = new Draft();
-          Function<Instruction, Rule> rules = analysis.apply(computation);
+          Function<Instruction, Rewrite> rules = analysis.apply(computation);
           return rebuild(
               computation,
               callees,
               draft,
               (original, current) -> {
                 Instruction value =
-                    rules.apply(original).rewrite(current, new Builder(draft, current));
+                    rules.apply(original).apply(current, new Builder(draft, current));
                 return value == null ? draft.add(current) : value;
               });
         });

@@ -25,14 +25,19 @@ import org.jspecify.annotations.Nullable;
  *                            y = complex(p[0], p[1])
  * </pre>
  */
-public final class FftExpansion implements Rule {
+public final class FftExpansion {
+
   /** Elements of the matrices and twiddle factors that one module may gain. */
   private static final long MAX_CONSTANT_ELEMENTS = 1 << 23;
 
   private long elementsLeft = MAX_CONSTANT_ELEMENTS;
 
-  @Override
-  public @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  /** A rule with a budget of its own. */
+  public static Rule rule() {
+    return Rule.of("fft-expansion", new FftExpansion()::rewrite, Opcode.FFT);
+  }
+
+  private @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     if (!(instruction.attributes() instanceof Attributes.Fft(Kind kind, List<Long> lengths))
         || !lengths.stream().allMatch(CooleyTukey::suits)) {
       return null;

@@ -25,7 +25,8 @@ import org.jspecify.annotations.Nullable;
  * l = f32[512,512] cholesky(a)   =>   4 times: rest = a[band] - dot(l, l), l[band] = while(rest)
  * </pre>
  */
-public final class BlockedMatrixExpansion implements Rule {
+public final class BlockedMatrixExpansion {
+
   /** Each stage costs some tens of kernels. */
   private static final int MAX_STAGES = 512;
 
@@ -34,8 +35,17 @@ public final class BlockedMatrixExpansion implements Rule {
 
   private long stagesLeft = MAX_STAGES;
 
-  @Override
-  public @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  /** A rule with a budget of its own. */
+  public static Rule rule() {
+    return Rule.of(
+        "blocked-matrix-expansion",
+        new BlockedMatrixExpansion()::rewrite,
+        Opcode.CHOLESKY,
+        Opcode.TRIANGULAR_SOLVE,
+        Opcode.CUSTOM_CALL);
+  }
+
+  private @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     Function<List<Matrices>, List<Matrices>> expansion = expansion(instruction);
     if (expansion == null) {
       return null;

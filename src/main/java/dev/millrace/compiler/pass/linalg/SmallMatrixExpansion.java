@@ -21,14 +21,24 @@ import org.jspecify.annotations.Nullable;
  * l = f32[100,2,2] cholesky(a)   =>   l00 = sqrt(a00), l10 = a10 / l00, l11 = sqrt(a11 - l10 * l10)
  * </pre>
  */
-public final class SmallMatrixExpansion implements Rule {
+public final class SmallMatrixExpansion {
+
   private static final int LARGEST = 8;
 
   /** A matrix of size n takes up to about 3 n^3 instructions. */
   private long cubesLeft = 40_000;
 
-  @Override
-  public @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  /** A rule with a budget of its own. */
+  public static Rule rule() {
+    return Rule.of(
+        "small-matrix-expansion",
+        new SmallMatrixExpansion()::rewrite,
+        Opcode.CHOLESKY,
+        Opcode.TRIANGULAR_SOLVE,
+        Opcode.CUSTOM_CALL);
+  }
+
+  private @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     Function<SmallMatrices, Instruction> expansion = expansion(instruction);
     if (expansion == null || !suits(instruction)) {
       return null;

@@ -3,6 +3,7 @@ package dev.millrace.compiler.pass.loop;
 import dev.millrace.compiler.pass.normalize.Inlining;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.build.Rewrite;
 import dev.millrace.hlo.rewrite.Rule;
 
 /**
@@ -22,13 +23,17 @@ public final class Growth {
 
   /** A rule that makes up to so many copies of what an instruction calls, while there is room. */
   public Rule limit(int copies, Rule rule) {
+    return new Rule(rule.name(), limit(copies, rule.rewrite()), rule.matches());
+  }
+
+  Rewrite limit(int copies, Rewrite rewrite) {
     return (instruction, builder) -> {
       long cost = copies * sizeOfBodies(instruction);
       if (cost == 0 || cost > left) {
         return null;
       }
       left -= cost;
-      Instruction replacement = rule.rewrite(instruction, builder);
+      Instruction replacement = rewrite.apply(instruction, builder);
       left += replacement == null ? cost : 0;
       return replacement;
     };

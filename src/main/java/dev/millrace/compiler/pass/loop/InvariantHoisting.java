@@ -5,6 +5,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.WhileLoop;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -22,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class InvariantHoisting {
+  public static final Rule RULE =
+      Rule.of("invariant-hoisting", InvariantHoisting::rewrite, Opcode.WHILE);
+
   private final WhileLoop loop;
 
   /** For each invariant instruction, the bytes that a user inside the loop would have to read. */
@@ -34,7 +38,7 @@ public final class InvariantHoisting {
     loop.body().instructions().forEach(this::classify);
   }
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     WhileLoop loop = WhileLoop.of(instruction);
     return loop == null ? null : new InvariantHoisting(loop).hoist(builder);
   }

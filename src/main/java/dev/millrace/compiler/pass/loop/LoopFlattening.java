@@ -2,8 +2,10 @@ package dev.millrace.compiler.pass.loop;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.WhileLoop;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleShape;
 import java.util.ArrayList;
@@ -19,9 +21,11 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class LoopFlattening {
+  public static final Rule RULE = Rule.of("loop-flattening", LoopFlattening::rewrite, Opcode.WHILE);
+
   private LoopFlattening() {}
 
-  public static @Nullable Instruction rewrite(Instruction loop, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction loop, Builder builder) {
     if (!(loop.attributes() instanceof Attributes.While(var condition, var body))
         || WhileLoop.of(loop) != null) {
       return null;

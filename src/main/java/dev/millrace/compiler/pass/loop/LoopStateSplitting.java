@@ -8,6 +8,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.WhileLoop;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -24,6 +25,9 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class LoopStateSplitting {
+  public static final Rule RULE =
+      Rule.of("loop-state-splitting", LoopStateSplitting::rewrite, Opcode.WHILE);
+
   private static final int WHOLE = -1;
 
   private final WhileLoop loop;
@@ -47,7 +51,7 @@ public final class LoopStateSplitting {
     }
   }
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     WhileLoop loop = WhileLoop.of(instruction);
     return loop == null ? null : new LoopStateSplitting(loop).split(builder);
   }

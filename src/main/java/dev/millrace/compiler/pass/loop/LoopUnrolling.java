@@ -6,6 +6,7 @@ import dev.millrace.hlo.analysis.Constants;
 import dev.millrace.hlo.analysis.TripCount;
 import dev.millrace.hlo.analysis.WhileLoop;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import java.math.BigInteger;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class LoopUnrolling {
+  public static final Rule RULE = Rule.of("loop-unrolling", LoopUnrolling::rewrite, Opcode.WHILE);
+
   public static final int MAX_TRIPS = 8;
   private static final int MAX_INSTRUCTIONS = 640;
 
@@ -27,7 +30,7 @@ public final class LoopUnrolling {
 
   private LoopUnrolling() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     WhileLoop loop = WhileLoop.of(instruction);
     if (loop == null || loop.condition().hasEffect()) {
       return null;

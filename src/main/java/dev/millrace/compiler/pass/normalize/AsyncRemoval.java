@@ -3,6 +3,7 @@ package dev.millrace.compiler.pass.normalize;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleShape;
 import java.util.ArrayList;
@@ -20,20 +21,15 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class AsyncRemoval {
+  public static final Rule RULE =
+      new Rule("async-removal", AsyncRemoval::rewrite, Opcode::isAsynchronous);
+
   private static final int OPERANDS = 0;
   private static final int RESULT = 1;
 
   private AsyncRemoval() {}
 
-  public static boolean concerns(Opcode opcode) {
-    return switch (opcode) {
-      case ASYNC_START, COPY_START, ALL_GATHER_START, ALL_REDUCE_START, COLLECTIVE_PERMUTE_START ->
-          true;
-      default -> false;
-    };
-  }
-
-  public static @Nullable Instruction rewrite(Instruction async, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction async, Builder builder) {
     return switch (async.opcode()) {
       case ASYNC_START -> start(async, Opcode.CALL, builder);
       case COPY_START -> start(async, Opcode.COPY, builder);

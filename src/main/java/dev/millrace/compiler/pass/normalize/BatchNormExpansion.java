@@ -8,16 +8,13 @@ import static dev.millrace.hlo.Opcode.SUBTRACT;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
-import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
-import dev.millrace.hlo.rewrite.Rewriter;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
-import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Writes the three batch norm opcodes as sums and elementwise arithmetic, in f32 at least.
@@ -28,6 +25,22 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class BatchNormExpansion {
+  public static final Rule RULE =
+      Rule.of(
+          "batch-norm-expansion",
+          (norm, builder) -> expand(norm, false, builder),
+          Opcode.BATCH_NORM_GRAD,
+          Opcode.BATCH_NORM_INFERENCE,
+          Opcode.BATCH_NORM_TRAINING);
+
+  /** For a module with dynamic dimensions, whose means divide by what a run counts. */
+  public static final Rule WITH_ACTUAL_SIZES =
+      Rule.of(
+          "dynamic-batch-norm-expansion",
+          (norm, builder) -> expand(norm, true, builder),
+          Opcode.BATCH_NORM_GRAD,
+          Opcode.BATCH_NORM_TRAINING);
+
   private final Builder builder;
   private final Attributes.BatchNorm attributes;
   private final List<Instruction> operands;
@@ -45,23 +58,8 @@ public final class BatchNormExpansion {
     this.input = operands.getFirst();
   }
 
-  /** For a module with dynamic dimensions, whose means divide by what a run counts. */
-  public static HloModule withActualSizes(HloModule module) {
-    return Rewriter.apply(
-        module,
-        (norm, builder) ->
-            norm.opcode() == Opcode.BATCH_NORM_INFERENCE ? null : rewrite(norm, true, builder),
-        Set.of(Opcode.BATCH_NORM_TRAINING, Opcode.BATCH_NORM_GRAD)::contains);
-  }
-
-  public static @Nullable Instruction rewrite(Instruction norm, Builder builder) {
-    return rewrite(norm, false, builder);
-  }
-
-  private static @Nullable Instruction rewrite(Instruction norm, boolean dynamic, Builder builder) {
-    if (!(norm.attributes() instanceof Attributes.BatchNorm attributes)) {
-      return null;
-    }
+  private static Instruction expand(Instruction norm, boolean dynamic, Builder builder) {
+    Attributes.BatchNorm attributes = norm.attributes(Attributes.BatchNorm.class);
     BatchNormExpansion expansion = new BatchNormExpansion(norm, attributes, dynamic, builder);
     List<Instruction> results =
         switch (norm.opcode()) {

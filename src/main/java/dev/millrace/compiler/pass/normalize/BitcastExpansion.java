@@ -5,10 +5,10 @@ import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Spells out the one opcode whose value depends on layouts: into storage order, across, and back.
@@ -19,12 +19,13 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class BitcastExpansion {
+  public static final Rule RULE =
+      Rule.of("bitcast-expansion", BitcastExpansion::rewrite, Opcode.BITCAST);
+
   private BitcastExpansion() {}
 
-  public static @Nullable Instruction rewrite(Instruction bitcast, Builder builder) {
-    if (bitcast.opcode() != Opcode.BITCAST) {
-      return null;
-    }
+  public static Instruction rewrite(Instruction bitcast, Builder builder) {
+
     ArrayShape from = bitcast.operand(0).arrayShape();
     ArrayShape to = bitcast.arrayShape();
     Instruction stored = builder.transpose(bitcast.operand(0), from.layout().majorToMinor());

@@ -5,7 +5,9 @@ import static dev.millrace.hlo.build.Builder.sizesOf;
 
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -19,15 +21,17 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class BroadcastNormalization {
-  private BroadcastNormalization() {}
+  public static final Rule RULE =
+      Rule.firstOf(
+          "broadcast-normalization",
+          Rule.of("ascending-broadcast", BroadcastNormalization::broadcast, Opcode.BROADCAST),
+          Rule.of(
+              "spread-scalar-operands",
+              BroadcastNormalization::scalarOperands,
+              Opcode.CLAMP,
+              Opcode.SELECT));
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    return switch (instruction.opcode()) {
-      case BROADCAST -> broadcast(instruction, builder);
-      case CLAMP, SELECT -> scalarOperands(instruction, builder);
-      default -> null;
-    };
-  }
+  private BroadcastNormalization() {}
 
   private static @Nullable Instruction broadcast(Instruction broadcast, Builder builder) {
     List<Integer> dimensions = dimensionsOf(broadcast);

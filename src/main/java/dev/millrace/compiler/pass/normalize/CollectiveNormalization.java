@@ -3,7 +3,9 @@ package dev.millrace.compiler.pass.normalize;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleShape;
@@ -18,11 +20,17 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class CollectiveNormalization {
+  public static final Rule RULE =
+      new Rule(
+          "collective-normalization",
+          CollectiveNormalization::rewrite,
+          opcode -> opcode.group() == Opcode.Group.COLLECTIVE);
+
   private static final List<Integer> FIRST = List.of(0);
 
   private CollectiveNormalization() {}
 
-  public static @Nullable Instruction rewrite(Instruction collective, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction collective, Builder builder) {
     return switch (collective.attributes()) {
       case Attributes.Collective a when isInner(a.dimensions()) ->
           moveFirst(

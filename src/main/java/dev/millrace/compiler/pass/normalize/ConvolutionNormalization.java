@@ -9,6 +9,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -22,12 +23,13 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class ConvolutionNormalization {
+  public static final Rule RULE =
+      Rule.of("convolution-normalization", ConvolutionNormalization::rewrite, Opcode.CONVOLUTION);
+
   private ConvolutionNormalization() {}
 
-  public static @Nullable Instruction rewrite(Instruction convolution, Builder builder) {
-    if (!(convolution.attributes() instanceof Attributes.Convolution given)) {
-      return null;
-    }
+  private static @Nullable Instruction rewrite(Instruction convolution, Builder builder) {
+    Attributes.Convolution given = convolution.attributes(Attributes.Convolution.class);
     List<WindowDimension> window = given.window();
     Attributes.Convolution canonical =
         new Attributes.Convolution(

@@ -5,6 +5,7 @@ import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -18,11 +19,17 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class EmptyArrayRemoval {
+  public static final Rule RULE =
+      new Rule(
+          "empty-array-removal",
+          EmptyArrayRemoval::rewrite,
+          opcode -> opcode.group() != Opcode.Group.STRUCTURE);
+
   private EmptyArrayRemoval() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     Opcode opcode = instruction.opcode();
-    if (opcode.group() == Opcode.Group.STRUCTURE || instruction.hasEffect()) {
+    if (instruction.hasEffect()) {
       return null;
     }
     List<ArrayShape> results = instruction.shape().leaves();

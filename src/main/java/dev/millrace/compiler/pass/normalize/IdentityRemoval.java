@@ -4,7 +4,7 @@ import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
-import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,37 +17,41 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class IdentityRemoval {
+  public static final Rule RULE =
+      Rule.firstOf(
+          "identity-removal",
+          Rule.of(
+              "copy-removal",
+              (it, _) -> it.operand(0),
+              Opcode.COPY,
+              Opcode.DOMAIN,
+              Opcode.ADD_DEPENDENCY),
+          Rule.of("annotation-removal", (it, _) -> annotated(it), Opcode.CUSTOM_CALL),
+          Rule.of("element-of-tuple", (it, _) -> element(it), Opcode.GET_TUPLE_ELEMENT));
+
+  public static final Rule SAME_SHAPE =
+      Rule.of(
+          "same-shape",
+          (it, _) -> it.shape().equals(it.operand(0).shape()) ? it.operand(0) : null,
+          Opcode.BITCAST_CONVERT,
+          Opcode.BROADCAST,
+          Opcode.CONVERT,
+          Opcode.RESHAPE,
+          Opcode.SLICE);
+
+  /** Optimization barriers have done their work once nothing optimizes. */
+  public static final Rule BARRIERS =
+      Rule.of("barrier-removal", (it, _) -> it.operand(0), Opcode.OPT_BARRIER);
+
   private IdentityRemoval() {}
 
-  public static boolean concerns(Opcode opcode) {
-    return switch (opcode) {
-      case COPY, DOMAIN, ADD_DEPENDENCY, CUSTOM_CALL, GET_TUPLE_ELEMENT, OPT_BARRIER -> true;
-      default -> false;
-    };
+  private static @Nullable Instruction annotated(Instruction call) {
+    return CustomCallTarget.of(call) == CustomCallTarget.IDENTITY ? call.operand(0) : null;
   }
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    return switch (instruction.opcode()) {
-      case COPY, DOMAIN, ADD_DEPENDENCY -> instruction.operand(0);
-      case CUSTOM_CALL ->
-          CustomCallTarget.of(instruction) == CustomCallTarget.IDENTITY
-              ? instruction.operand(0)
-              : null;
-      case GET_TUPLE_ELEMENT ->
-          instruction.operand(0).opcode() == Opcode.TUPLE
-              ? builder.element(
-                  instruction.operand(0),
-                  instruction.attributes(Attributes.TupleIndex.class).index())
-              : null;
-      default -> null;
-    };
-  }
-
-  /** Also drops optimization barriers, which have done their work once nothing optimizes. */
-  public static @Nullable Instruction rewriteWithBarriers(
-      Instruction instruction, Builder builder) {
-    return instruction.opcode() == Opcode.OPT_BARRIER
-        ? instruction.operand(0)
-        : rewrite(instruction, builder);
+  private static @Nullable Instruction element(Instruction element) {
+    return element.operand(0).opcode() == Opcode.TUPLE
+        ? element.operand(0).operand(element.attributes(Attributes.TupleIndex.class).index())
+        : null;
   }
 }

@@ -2,6 +2,7 @@ package dev.millrace.compiler.pass.normalize;
 
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.Shape;
 import org.jspecify.annotations.Nullable;
 
@@ -13,9 +14,11 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class LayoutRemoval {
+  public static final Rule RULE = new Rule("layout-removal", LayoutRemoval::rewrite, _ -> true);
+
   private LayoutRemoval() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     Shape plain = instruction.shape().withoutLayout();
     return plain.equals(instruction.shape()) ? null : builder.add(instruction.withShape(plain));
   }

@@ -6,6 +6,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Lifting;
+import dev.millrace.hlo.rewrite.Rule;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,10 +18,12 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class MapExpansion {
+  public static final Rule RULE = Rule.of("map-expansion", MapExpansion::rewrite, Opcode.MAP);
+
   private MapExpansion() {}
 
-  public static @Nullable Instruction rewrite(Instruction map, Builder builder) {
-    if (map.opcode() != Opcode.MAP || map.operands().isEmpty()) {
+  private static @Nullable Instruction rewrite(Instruction map, Builder builder) {
+    if (map.operands().isEmpty()) {
       return null;
     }
     Computation callee = map.attributes(Attributes.Call.class).callee();

@@ -4,6 +4,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.WorkingType;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -18,12 +19,14 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class ProductNormalization {
+  public static final Rule RULE =
+      Rule.of(
+          "product-normalization", ProductNormalization::rewrite, Opcode.DOT, Opcode.CONVOLUTION);
+
   private ProductNormalization() {}
 
-  public static @Nullable Instruction rewrite(Instruction product, Builder builder) {
-    if (product.opcode() != Opcode.DOT && product.opcode() != Opcode.CONVOLUTION) {
-      return null;
-    }
+  private static @Nullable Instruction rewrite(Instruction product, Builder builder) {
+
     ElementType working = WorkingType.of(product);
     ElementType result = product.arrayShape().type();
     List<Instruction> factors =

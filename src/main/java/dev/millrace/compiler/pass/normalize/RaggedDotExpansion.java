@@ -10,11 +10,11 @@ import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.hlo.analysis.DotSide;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import java.util.Collections;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Writes a ragged dot as a dense one for all groups, under a mask. The mask selects and never
@@ -26,12 +26,13 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class RaggedDotExpansion {
+  public static final Rule RULE =
+      Rule.of("ragged-dot-expansion", RaggedDotExpansion::rewrite, Opcode.RAGGED_DOT);
+
   private RaggedDotExpansion() {}
 
-  public static @Nullable Instruction rewrite(Instruction dot, Builder builder) {
-    if (!(dot.attributes() instanceof Attributes.RaggedDot ragged)) {
-      return null;
-    }
+  public static Instruction rewrite(Instruction dot, Builder builder) {
+    Attributes.RaggedDot ragged = dot.attributes(Attributes.RaggedDot.class);
     DotSide left = DotSide.left(dot.operand(0), ragged.dot());
     DotSide right = DotSide.right(dot.operand(1), ragged.dot());
     int dimension = ragged.lhsRagged().getFirst();

@@ -16,6 +16,7 @@ import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import java.util.Collections;
 import java.util.List;
@@ -32,6 +33,12 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class RandomBitsExpansion {
+  public static final Rule RULE =
+      Rule.firstOf(
+          "random-bits-expansion",
+          Rule.of("threefry-call", RandomBitsExpansion::threeFryCall, Opcode.CUSTOM_CALL),
+          Rule.of("bit-generator", RandomBitsExpansion::generate, Opcode.RNG_BIT_GENERATOR));
+
   private static final List<Integer> THREEFRY_ROTATIONS = List.of(13, 15, 26, 6, 17, 29, 16, 24);
   private static final long THREEFRY_PARITY = 0x1BD11BDAL;
   private static final int THREEFRY_GROUPS = 5;
@@ -53,14 +60,14 @@ public final class RandomBitsExpansion {
             .toList();
   }
 
-  public static @Nullable Instruction rewrite(Instruction generator, Builder builder) {
-    if (generator.opcode() == Opcode.CUSTOM_CALL
-        && CustomCallTarget.of(generator) == CustomCallTarget.THREE_FRY) {
-      return builder.tuple(threeFryRounds(generator.operands(), builder));
-    }
-    if (!(generator.attributes() instanceof Attributes.RngBits(var algorithm))) {
-      return null;
-    }
+  private static @Nullable Instruction threeFryCall(Instruction call, Builder builder) {
+    return CustomCallTarget.of(call) == CustomCallTarget.THREE_FRY
+        ? builder.tuple(threeFryRounds(call.operands(), builder))
+        : null;
+  }
+
+  private static Instruction generate(Instruction generator, Builder builder) {
+    var algorithm = generator.attributes(Attributes.RngBits.class).algorithm();
     RandomBitsExpansion expansion = new RandomBitsExpansion(generator, builder);
     if (expansion.bits.elementCount() == 0) {
       return builder.tuple(List.of(generator.operand(0), builder.zeros(expansion.bits)));

@@ -13,11 +13,11 @@ import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Lifting;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Splits select-and-scatter in two: find the position that each window selects, then put the source
@@ -31,6 +31,12 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class SelectAndScatterExpansion {
+  public static final Rule RULE =
+      Rule.of(
+          "select-and-scatter-expansion",
+          SelectAndScatterExpansion::rewrite,
+          Opcode.SELECT_AND_SCATTER);
+
   /** The position of padding, and so the choice of a window that holds nothing else. */
   private static final long NOWHERE = -1;
 
@@ -55,10 +61,8 @@ public final class SelectAndScatterExpansion {
     this.nowhere = builder.filled(ArrayShape.of(index), NOWHERE);
   }
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    if (instruction.opcode() != Opcode.SELECT_AND_SCATTER) {
-      return null;
-    }
+  public static Instruction rewrite(Instruction instruction, Builder builder) {
+
     SelectAndScatterExpansion expansion = new SelectAndScatterExpansion(instruction, builder);
     Instruction chosen = expansion.choose();
     return expansion.hasDisjointWindows() ? expansion.spread(chosen) : expansion.scatter(chosen);

@@ -4,9 +4,11 @@ import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.SortKey;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Lifting;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Shape;
 import java.util.List;
@@ -23,12 +25,13 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class SortNormalization {
+  public static final Rule RULE =
+      Rule.of("sort-normalization", SortNormalization::rewrite, Opcode.SORT);
+
   private SortNormalization() {}
 
-  public static @Nullable Instruction rewrite(Instruction sort, Builder builder) {
-    if (!(sort.attributes() instanceof Attributes.Sort attributes)) {
-      return null;
-    }
+  private static @Nullable Instruction rewrite(Instruction sort, Builder builder) {
+    Attributes.Sort attributes = sort.attributes(Attributes.Sort.class);
     Computation comparator = attributes.comparator();
     int last = sort.operand(0).arrayShape().rank() - 1;
     if (attributes.dimension() != last) {

@@ -7,6 +7,7 @@ import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -20,19 +21,23 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class TopKExpansion {
+  public static final Rule RULE =
+      Rule.firstOf(
+          "top-k-expansion",
+          Rule.of("top-k-call", TopKExpansion::call, Opcode.CUSTOM_CALL),
+          Rule.of(
+              "top-k",
+              (it, builder) -> topK(it, it.attributes(Attributes.TopK.class).largest(), builder),
+              Opcode.TOPK));
+
   private TopKExpansion() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    if (instruction.opcode() == Opcode.CUSTOM_CALL) {
-      return switch (CustomCallTarget.of(instruction)) {
-        case TOP_K -> topK(instruction, true, builder);
-        case APPROX_TOP_K -> exactly(instruction, builder);
-        default -> null;
-      };
-    }
-    return instruction.attributes() instanceof Attributes.TopK topK
-        ? topK(instruction, topK.largest(), builder)
-        : null;
+  private static @Nullable Instruction call(Instruction call, Builder builder) {
+    return switch (CustomCallTarget.of(call)) {
+      case TOP_K -> topK(call, true, builder);
+      case APPROX_TOP_K -> exactly(call, builder);
+      default -> null;
+    };
   }
 
   private static Instruction exactly(Instruction approximate, Builder builder) {

@@ -4,6 +4,7 @@ import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Literal;
@@ -22,18 +23,19 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class TupleSplitting {
+  public static final Rule RULE =
+      Rule.of("tuple-splitting", TupleSplitting::rewrite, Opcode.CONSTANT, Opcode.SELECT);
+
   private TupleSplitting() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     if (instruction.shape() instanceof ArrayShape) {
       return null;
     }
     if (instruction.attributes() instanceof Attributes.Constant(Literal value)) {
       return constant(value, builder);
     }
-    return instruction.opcode() == Opcode.SELECT
-        ? select(instruction.operand(0), instruction.operand(1), instruction.operand(2), builder)
-        : null;
+    return select(instruction.operand(0), instruction.operand(1), instruction.operand(2), builder);
   }
 
   private static Instruction constant(Literal value, Builder builder) {

@@ -6,6 +6,7 @@ import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -18,9 +19,15 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class BroadcastSinking {
+  public static final Rule RULE =
+      new Rule(
+          "broadcast-sinking",
+          BroadcastSinking::rewrite,
+          opcode -> opcode.isElementwise() || opcode == Opcode.BITCAST_CONVERT);
+
   private BroadcastSinking() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     List<Instruction> operands = instruction.operands();
     if (!instruction.isElementwise()
         || operands.stream().anyMatch(operand -> operand.opcode() != Opcode.BROADCAST)) {

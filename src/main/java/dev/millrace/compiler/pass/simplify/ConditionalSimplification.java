@@ -1,10 +1,11 @@
 package dev.millrace.compiler.pass.simplify;
 
-import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Constants;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ElementType;
 import java.math.BigInteger;
 import java.util.List;
@@ -18,12 +19,13 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class ConditionalSimplification {
+  public static final Rule RULE =
+      Rule.of("conditional-simplification", ConditionalSimplification::rewrite, Opcode.CONDITIONAL);
+
   private ConditionalSimplification() {}
 
-  public static @Nullable Instruction rewrite(Instruction conditional, Builder builder) {
-    if (!(conditional.attributes() instanceof Attributes.Conditional(List<Computation> branches))) {
-      return null;
-    }
+  private static @Nullable Instruction rewrite(Instruction conditional, Builder builder) {
+    List<Computation> branches = conditional.attributes().computations();
     Instruction selector = conditional.operand(0);
     BigInteger value = branches.size() == 1 ? BigInteger.ZERO : Constants.integer(selector);
     if (value == null) {

@@ -24,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  * y = add(constant({1, 2}), constant({3, 2}))      =>   y = broadcast(constant(4))
  * </pre>
  */
-public final class ConstantFolding implements Rule {
+public final class ConstantFolding {
+
   /** An array this small may be made out of nothing. */
   private static final long SMALL_ELEMENTS = 256;
 
@@ -34,8 +35,12 @@ public final class ConstantFolding implements Rule {
   private final Evaluator evaluator = new Evaluator(Effects.none());
   private long workLeft = WORK_LIMIT;
 
-  @Override
-  public @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  /** A rule with a budget of its own. */
+  public static Rule rule() {
+    return new Rule("constant-folding", new ConstantFolding()::rewrite, _ -> true);
+  }
+
+  private @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     if (instruction.attributes() instanceof Attributes.Constant(ArrayLiteral value)) {
       return asBroadcast(value, builder);
     }

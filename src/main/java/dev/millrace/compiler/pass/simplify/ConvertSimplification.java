@@ -4,6 +4,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Interval;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -18,30 +19,37 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class ConvertSimplification {
+  public static final Rule RULE =
+      Rule.firstOf(
+          "convert-simplification",
+          Rule.of("bitcast-round-trip", (it, _) -> undone(it), Opcode.BITCAST_CONVERT),
+          Rule.of("lossless-convert", ConvertSimplification::skipLossless, Opcode.CONVERT),
+          Rule.of("narrow-index", ConvertSimplification::narrowIndex, Opcode.CONVERT));
+
   private static final int MAX_INDEX_DEPTH = 8;
 
   private ConvertSimplification() {}
 
-  public static @Nullable Instruction rewrite(Instruction convert, Builder builder) {
-    if (convert.opcode() != Opcode.CONVERT && convert.opcode() != Opcode.BITCAST_CONVERT) {
-      return null;
-    }
+  private static @Nullable Instruction undone(Instruction bitcast) {
+    Instruction operand = bitcast.operand(0);
+    return operand.opcode() == Opcode.BITCAST_CONVERT
+            && operand.operand(0).shape().equals(bitcast.shape())
+        ? operand.operand(0)
+        : null;
+  }
+
+  private static @Nullable Instruction skipLossless(Instruction convert, Builder builder) {
+    Instruction inner = convert.operand(0);
+    return inner.opcode() == Opcode.CONVERT
+            && isLossless(inner.operand(0).arrayShape().type(), inner.arrayShape().type())
+        ? builder.convert(inner.operand(0), convert.arrayShape().type())
+        : null;
+  }
+
+  private static @Nullable Instruction narrowIndex(Instruction convert, Builder builder) {
     Instruction operand = convert.operand(0);
-    if (operand.shape().equals(convert.shape())) {
-      return operand;
-    }
-    if (convert.opcode() == Opcode.BITCAST_CONVERT) {
-      return operand.opcode() == Opcode.BITCAST_CONVERT
-              && operand.operand(0).shape().equals(convert.shape())
-          ? operand.operand(0)
-          : null;
-    }
     ElementType from = operand.arrayShape().type();
     ElementType to = convert.arrayShape().type();
-    if (operand.opcode() == Opcode.CONVERT
-        && isLossless(operand.operand(0).arrayShape().type(), from)) {
-      return builder.convert(operand.operand(0), to);
-    }
     boolean narrows = from.isInteger() && to.isInteger() && to.bits() < from.bits();
     return narrows && isIndexArithmetic(operand, MAX_INDEX_DEPTH)
         ? narrow(operand, to, builder)

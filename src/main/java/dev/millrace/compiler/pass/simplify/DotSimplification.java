@@ -9,6 +9,8 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.DotSide;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.build.Rewrite;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -25,28 +27,38 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class DotSimplification {
+  public static final Rule RULE =
+      Rule.firstOf(
+          "dot-simplification",
+          Rule.of("transposed-dot", DotSimplification::swapOperands, Opcode.TRANSPOSE),
+          Rule.of("outer-product", (OfSides) DotSimplification::outerProduct, Opcode.DOT),
+          Rule.of("sum-of-products", (OfSides) DotSimplification::sumOfProducts, Opcode.DOT),
+          Rule.of("dot-of-transpose", (OfSides) DotSimplification::foldTransposes, Opcode.DOT));
+
   private DotSimplification() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    if (instruction.opcode() == Opcode.TRANSPOSE) {
-      return swapOperands(instruction, builder);
+  /** A rewrite that looks at a dot's two sides. */
+  private interface OfSides extends Rewrite {
+    @Nullable Instruction apply(Instruction dot, DotSide left, DotSide right, Builder builder);
+
+    @Override
+    default @Nullable Instruction apply(Instruction dot, Builder builder) {
+      Attributes.Dot numbers = dot.attributes(Attributes.Dot.class);
+      return apply(
+          dot,
+          DotSide.left(dot.operand(0), numbers),
+          DotSide.right(dot.operand(1), numbers),
+          builder);
     }
-    if (!(instruction.attributes() instanceof Attributes.Dot numbers)) {
-      return null;
-    }
-    DotSide left = DotSide.left(instruction.operand(0), numbers);
-    DotSide right = DotSide.right(instruction.operand(1), numbers);
-    if (left.contracting().isEmpty()) {
-      return outerProduct(instruction, left, right, builder);
-    }
-    if (pullsInAProducer(left, right, builder) || pullsInAProducer(right, left, builder)) {
-      return sumOfProducts(instruction, left, right, builder);
-    }
+  }
+
+  private static @Nullable Instruction foldTransposes(
+      Instruction dot, DotSide left, DotSide right, Builder builder) {
     DotSide plainLeft = untransposed(left);
     DotSide plainRight = untransposed(right);
     return plainLeft.equals(left) && plainRight.equals(right)
         ? null
-        : DotSide.multiply(builder, plainLeft, plainRight, instruction);
+        : DotSide.multiply(builder, plainLeft, plainRight, dot);
   }
 
   /** A product with a vector reads each element once, so there is no need to store the matrix. */
@@ -62,7 +74,9 @@ public final class DotSimplification {
     ElementType result = dot.arrayShape().type();
     DotSide matrix = left.free().isEmpty() ? right : left;
     DotSide vector = left.free().isEmpty() ? left : right;
-    if (!result.isFloat()
+    if (left.contracting().isEmpty()
+        || !(pullsInAProducer(left, right, builder) || pullsInAProducer(right, left, builder))
+        || !result.isFloat()
         || dot.operands().stream()
             .anyMatch(
                 o ->
@@ -119,7 +133,8 @@ public final class DotSimplification {
   private static @Nullable Instruction outerProduct(
       Instruction dot, DotSide left, DotSide right, Builder builder) {
     ElementType type = dot.arrayShape().type();
-    if (type == ElementType.PRED
+    if (!left.contracting().isEmpty()
+        || type == ElementType.PRED
         || dot.operands().stream().anyMatch(operand -> operand.arrayShape().type() != type)) {
       return null;
     }

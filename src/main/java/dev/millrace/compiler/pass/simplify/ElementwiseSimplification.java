@@ -4,6 +4,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Constants;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ElementType;
 import java.math.BigInteger;
 import java.util.List;
@@ -20,21 +21,26 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class ElementwiseSimplification {
+  public static final Rule RULE =
+      Rule.firstOf(
+          "elementwise-simplification",
+          Rule.of("not-of-not", (it, _) -> inside(it, Opcode.NOT, 0), Opcode.NOT),
+          Rule.of("negated-twice", (it, _) -> negatedTwice(it), Opcode.NEGATE),
+          Rule.of("real-of-complex", (it, _) -> inside(it, Opcode.COMPLEX, 0), Opcode.REAL),
+          Rule.of("imag-of-complex", (it, _) -> inside(it, Opcode.COMPLEX, 1), Opcode.IMAG),
+          Rule.of("decided-select", ElementwiseSimplification::select, Opcode.SELECT),
+          new Rule(
+              "constant-last",
+              ElementwiseSimplification::constantLast,
+              opcode -> opcode.group() == Opcode.Group.BINARY));
+
   private ElementwiseSimplification() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    return switch (instruction.opcode()) {
-      case NOT -> inside(instruction, Opcode.NOT, 0);
-      // This format has no sign, so negating gives NaN.
-      case NEGATE ->
-          instruction.arrayShape().type() == ElementType.F8E8M0FNU
-              ? null
-              : inside(instruction, Opcode.NEGATE, 0);
-      case REAL -> inside(instruction, Opcode.COMPLEX, 0);
-      case IMAG -> inside(instruction, Opcode.COMPLEX, 1);
-      case SELECT -> select(instruction, builder);
-      default -> instruction.commutes() ? constantLast(instruction, builder) : null;
-    };
+  private static @Nullable Instruction negatedTwice(Instruction negate) {
+    // This format has no sign, so negating gives NaN.
+    return negate.arrayShape().type() == ElementType.F8E8M0FNU
+        ? null
+        : inside(negate, Opcode.NEGATE, 0);
   }
 
   private static @Nullable Instruction inside(Instruction outer, Opcode inner, int operand) {
@@ -45,7 +51,9 @@ public final class ElementwiseSimplification {
     Instruction left = instruction.operand(0);
     Instruction right = instruction.operand(1);
 
-    return Constants.uniform(left) != null && Constants.uniform(right) == null
+    return instruction.commutes()
+            && Constants.uniform(left) != null
+            && Constants.uniform(right) == null
         ? builder.add(instruction.withOperands(List.of(right, left)))
         : null;
   }

@@ -4,6 +4,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Constants;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.FloatFormat;
@@ -21,14 +22,24 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class FloatSimplification {
+  public static final Rule RULE =
+      Rule.of(
+          "float-identity",
+          FloatSimplification::rewrite,
+          Opcode.ADD,
+          Opcode.SUBTRACT,
+          Opcode.MULTIPLY,
+          Opcode.DIVIDE,
+          Opcode.MAXIMUM,
+          Opcode.MINIMUM);
+
   private static final Set<ElementType> TYPES =
       EnumSet.of(ElementType.F16, ElementType.BF16, ElementType.F32, ElementType.F64);
 
   private FloatSimplification() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    if (instruction.opcode().group() != Opcode.Group.BINARY
-        || !TYPES.contains(instruction.arrayShape().type())) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+    if (!TYPES.contains(instruction.arrayShape().type())) {
       return null;
     }
     Instruction x = instruction.operand(0);

@@ -10,6 +10,7 @@ import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Constants;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Lifting;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import java.math.BigInteger;
 import java.util.ArrayList;
@@ -27,24 +28,22 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class IndexingSimplification {
+  public static final Rule RULE =
+      Rule.firstOf(
+          "indexing-simplification",
+          Rule.of("gather-of-one-window", IndexingSimplification::slice, Opcode.GATHER),
+          Rule.of("scatter-of-one-window", IndexingSimplification::update, Opcode.SCATTER));
+
   private IndexingSimplification() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    return switch (instruction.attributes()) {
-      case Attributes.Gather gather when isOneWindow(instruction, gather.dimensions()) -> {
-        List<Instruction> starts = starts(instruction, gather.dimensions(), builder);
-        yield builder.reshape(
-            builder.dynamicSlice(instruction.operand(0), starts, gather.sliceSizes()),
-            sizesOf(instruction));
-      }
-      case Attributes.Scatter scatter
-          when instruction.shape() instanceof ArrayShape
-              && isOneWindow(instruction, scatter.dimensions())
-              && Constants.isKnown(instruction.operand(1))
-              && Lifting.isPossible(scatter.combiner()) ->
-          update(instruction, scatter, builder);
-      default -> null;
-    };
+  private static @Nullable Instruction slice(Instruction gather, Builder builder) {
+    Attributes.Gather attributes = gather.attributes(Attributes.Gather.class);
+    if (!isOneWindow(gather, attributes.dimensions())) {
+      return null;
+    }
+    List<Instruction> starts = starts(gather, attributes.dimensions(), builder);
+    return builder.reshape(
+        builder.dynamicSlice(gather.operand(0), starts, attributes.sliceSizes()), sizesOf(gather));
   }
 
   private static boolean isOneWindow(Instruction indexing, IndexingDimensions dimensions) {
@@ -68,9 +67,15 @@ public final class IndexingSimplification {
         .toList();
   }
 
-  private static @Nullable Instruction update(
-      Instruction scatter, Attributes.Scatter attributes, Builder builder) {
+  private static @Nullable Instruction update(Instruction scatter, Builder builder) {
+    Attributes.Scatter attributes = scatter.attributes(Attributes.Scatter.class);
     IndexingDimensions dimensions = attributes.dimensions();
+    if (!(scatter.shape() instanceof ArrayShape)
+        || !isOneWindow(scatter, dimensions)
+        || !Constants.isKnown(scatter.operand(1))
+        || !Lifting.isPossible(attributes.combiner())) {
+      return null;
+    }
     Instruction operand = scatter.operand(0);
     Iterator<Long> windowSizes =
         Axes.pick(sizesOf(scatter.operand(2)), dimensions.window()).iterator();
@@ -92,10 +97,6 @@ public final class IndexingSimplification {
             List.of(
                 builder.dynamicSlice(operand, starts, sizes),
                 builder.reshape(scatter.operand(2), sizes)));
-    return builder.make(
-        Opcode.DYNAMIC_UPDATE_SLICE,
-        operand.shape(),
-        Axes.join(List.of(operand, combined), starts),
-        Attributes.None.NONE);
+    return builder.dynamicUpdate(operand, combined, starts);
   }
 }

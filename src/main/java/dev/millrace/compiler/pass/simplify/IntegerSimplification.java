@@ -6,6 +6,7 @@ import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Constants;
 import dev.millrace.hlo.analysis.Interval;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ElementType;
 import java.math.BigInteger;
 import org.jspecify.annotations.Nullable;
@@ -22,28 +23,29 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class IntegerSimplification {
+  public static final Rule RULE =
+      Rule.firstOf(
+          "integer-simplification",
+          Rule.of("decided-compare", IntegerSimplification::compare, Opcode.COMPARE),
+          new Rule(
+              "integer-identity",
+              IntegerSimplification::withConstant,
+              opcode -> opcode.group() == Opcode.Group.BINARY),
+          Rule.of(
+              "reassociation", IntegerSimplification::reassociate, Opcode.ADD, Opcode.MULTIPLY));
+
   private IntegerSimplification() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    if (instruction.opcode().group() != Opcode.Group.BINARY) {
-      return null;
-    }
-    ElementType type = instruction.operand(0).arrayShape().type();
-    if (type.isFloat() || type.isComplex()) {
-      return null;
-    }
-    if (instruction.attributes() instanceof Attributes.Compare compare) {
-      return compare(instruction, compare, builder);
-    }
-    BigInteger constant = Constants.integer(instruction.operand(1));
-    Instruction simpler = constant == null ? null : withConstant(instruction, constant, builder);
-    return simpler != null || type == ElementType.PRED
-        ? simpler
-        : reassociate(instruction, builder);
+  private static boolean isExact(Instruction binary) {
+    ElementType type = binary.operand(0).arrayShape().type();
+    return !type.isFloat() && !type.isComplex();
   }
 
-  private static @Nullable Instruction withConstant(
-      Instruction instruction, BigInteger constant, Builder builder) {
+  private static @Nullable Instruction withConstant(Instruction instruction, Builder builder) {
+    BigInteger constant = isExact(instruction) ? Constants.integer(instruction.operand(1)) : null;
+    if (constant == null) {
+      return null;
+    }
     Instruction x = instruction.operand(0);
     Instruction same = instruction.operand(1);
     ElementType type = x.arrayShape().type();
@@ -90,7 +92,8 @@ public final class IntegerSimplification {
   private static @Nullable Instruction reassociate(Instruction outer, Builder builder) {
     Opcode opcode = outer.opcode();
     Instruction inner = outer.operand(0);
-    if ((opcode != Opcode.ADD && opcode != Opcode.MULTIPLY)
+    if (!isExact(outer)
+        || outer.arrayShape().type() == ElementType.PRED
         || inner.opcode() != opcode
         || !isCheapToCombine(inner.operand(1))
         || !isCheapToCombine(outer.operand(1))) {
@@ -105,8 +108,11 @@ public final class IntegerSimplification {
         || (value.opcode() == Opcode.BROADCAST && Builder.dimensionsOf(value).isEmpty());
   }
 
-  private static @Nullable Instruction compare(
-      Instruction instruction, Attributes.Compare compare, Builder builder) {
+  private static @Nullable Instruction compare(Instruction instruction, Builder builder) {
+    if (!isExact(instruction)) {
+      return null;
+    }
+    Attributes.Compare compare = instruction.attributes(Attributes.Compare.class);
     Interval difference =
         Interval.of(instruction.operand(0)).minus(Interval.of(instruction.operand(1)));
     int lowest = difference.low().signum();

@@ -11,6 +11,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Constants;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import java.util.Set;
@@ -26,14 +27,16 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class PowerSimplification {
+  public static final Rule RULE =
+      Rule.of("power-simplification", PowerSimplification::rewrite, Opcode.POWER);
+
   private static final Set<Double> ONE_ROUNDING = Set.of(-1.0, 0.0, 1.0, 2.0);
   private static final Set<Double> SEVERAL_ROUNDINGS = Set.of(-1.5, -0.5, 0.5, 1.5, 3.0, 4.0);
 
   private PowerSimplification() {}
 
-  public static @Nullable Instruction rewrite(Instruction power, Builder builder) {
-    ArrayLiteral constant =
-        power.opcode() == Opcode.POWER ? Constants.uniform(power.operand(1)) : null;
+  private static @Nullable Instruction rewrite(Instruction power, Builder builder) {
+    ArrayLiteral constant = Constants.uniform(power.operand(1));
     if (constant == null) {
       return null;
     }

@@ -8,6 +8,7 @@ import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,24 +23,21 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class ReshapeSimplification {
+  public static final Rule RULE =
+      Rule.firstOf(
+          "reshape-simplification",
+          Rule.of("reshape-chain", ReshapeSimplification::reshape, Opcode.RESHAPE),
+          Rule.of("broadcast-chain", ReshapeSimplification::broadcast, Opcode.BROADCAST),
+          Rule.of("transpose-chain", ReshapeSimplification::transpose, Opcode.TRANSPOSE),
+          Rule.of("reverse-chain", ReshapeSimplification::reverse, Opcode.REVERSE),
+          Rule.of("iota-of-one-line", ReshapeSimplification::iota, Opcode.IOTA));
+
   private ReshapeSimplification() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    return switch (instruction.opcode()) {
-      case RESHAPE -> reshape(instruction.operand(0), sizesOf(instruction), builder);
-      case BROADCAST -> broadcast(instruction, builder);
-      case TRANSPOSE -> transpose(instruction, builder);
-      case REVERSE -> reverse(instruction, builder);
-      case IOTA -> iota(instruction, builder);
-      default -> null;
-    };
-  }
+  private static @Nullable Instruction reshape(Instruction reshape, Builder builder) {
+    Instruction operand = reshape.operand(0);
+    List<Long> sizes = sizesOf(reshape);
 
-  private static @Nullable Instruction reshape(
-      Instruction operand, List<Long> sizes, Builder builder) {
-    if (sizesOf(operand).equals(sizes)) {
-      return operand;
-    }
     if (operand.opcode() == Opcode.RESHAPE) {
       return builder.reshape(operand.operand(0), sizes);
     }
@@ -84,9 +82,7 @@ public final class ReshapeSimplification {
 
   private static @Nullable Instruction broadcast(Instruction broadcast, Builder builder) {
     Instruction operand = broadcast.operand(0);
-    if (operand.shape().equals(broadcast.shape())) {
-      return operand;
-    }
+
     return operand.opcode() == Opcode.BROADCAST
         ? builder.broadcast(
             operand.operand(0),

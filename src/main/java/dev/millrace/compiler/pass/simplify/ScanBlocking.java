@@ -8,10 +8,12 @@ import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.hlo.analysis.Constants;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Lifting;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import java.util.Collections;
@@ -31,6 +33,9 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class ScanBlocking {
+  public static final Rule RULE =
+      Rule.of("scan-blocking", ScanBlocking::rewrite, Opcode.REDUCE_WINDOW);
+
   private static final long BLOCK = 8;
 
   private final Builder builder;
@@ -46,7 +51,7 @@ public final class ScanBlocking {
     this.forwards = forwards;
   }
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     if (!(instruction.attributes() instanceof Attributes.ReduceWindow(var window, var reducer))
         || !(instruction.shape() instanceof ArrayShape shape)) {
       return null;

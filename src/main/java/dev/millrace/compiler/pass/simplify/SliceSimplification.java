@@ -11,6 +11,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.Constants;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,31 +27,27 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class SliceSimplification {
+  public static final Rule RULE =
+      Rule.firstOf(
+          "slice-simplification",
+          Rule.of("slice-at-its-source", SliceSimplification::slice, Opcode.SLICE),
+          Rule.of("known-dynamic-slice", SliceSimplification::dynamicSlice, Opcode.DYNAMIC_SLICE),
+          Rule.of(
+              "whole-update",
+              (it, _) -> it.operand(1).shape().equals(it.shape()) ? it.operand(1) : null,
+              Opcode.DYNAMIC_UPDATE_SLICE),
+          Rule.of("adjacent-slices", SliceSimplification::concatenate, Opcode.CONCATENATE),
+          Rule.of("cropping-pad", SliceSimplification::pad, Opcode.PAD));
+
   /** Each slice of a concatenate searches its pieces, which must not take quadratic time. */
   private static final int MAX_PIECES = 256;
 
   private SliceSimplification() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    return switch (instruction.opcode()) {
-      case SLICE -> slice(instruction, builder);
-      case DYNAMIC_SLICE -> dynamicSlice(instruction, builder);
-      case DYNAMIC_UPDATE_SLICE ->
-          instruction.operand(1).shape().equals(instruction.shape())
-              ? instruction.operand(1)
-              : null;
-      case CONCATENATE -> concatenate(instruction, builder);
-      case PAD -> pad(instruction, builder);
-      default -> null;
-    };
-  }
-
   private static @Nullable Instruction slice(Instruction slice, Builder builder) {
     Instruction operand = slice.operand(0);
     List<Range> ranges = rangesOf(slice);
-    if (operand.shape().equals(slice.shape())) {
-      return operand;
-    }
+
     return switch (operand.opcode()) {
       case SLICE -> {
         List<Range> inner = rangesOf(operand);

@@ -8,6 +8,7 @@ import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,10 +23,14 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class TransposeSinking {
+  public static final Rule RULE =
+      new Rule("transpose-sinking", TransposeSinking::rewrite, TransposeSinking::worksInAnyOrder);
+
   private TransposeSinking() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
-    if (!(instruction.shape() instanceof ArrayShape) || !worksInAnyOrder(instruction)) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+    if (!(instruction.shape() instanceof ArrayShape)
+        || (instruction.opcode() == Opcode.BITCAST_CONVERT && !instruction.isElementwise())) {
       return null;
     }
     List<Instruction> arrays =
@@ -51,10 +56,10 @@ public final class TransposeSinking {
     return builder.transpose(moved, permutation);
   }
 
-  private static boolean worksInAnyOrder(Instruction instruction) {
-    return switch (instruction.opcode()) {
-      case CONCATENATE, PAD, REDUCE_WINDOW, SLICE -> true;
-      default -> instruction.isElementwise();
+  private static boolean worksInAnyOrder(Opcode opcode) {
+    return switch (opcode) {
+      case BITCAST_CONVERT, CONCATENATE, PAD, REDUCE_WINDOW, SLICE -> true;
+      default -> opcode.isElementwise();
     };
   }
 

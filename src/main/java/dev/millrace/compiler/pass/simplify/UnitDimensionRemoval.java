@@ -7,8 +7,10 @@ import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Attributes.Pad.Padding;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.analysis.DotSide;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.hlo.rewrite.Rule;
 import dev.millrace.tensor.ArrayShape;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,9 +24,15 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class UnitDimensionRemoval {
+  public static final Rule RULE =
+      new Rule(
+          "unit-dimension-removal",
+          UnitDimensionRemoval::rewrite,
+          opcode -> opcode.group() != Opcode.Group.STRUCTURE);
+
   private UnitDimensionRemoval() {}
 
-  public static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
+  private static @Nullable Instruction rewrite(Instruction instruction, Builder builder) {
     List<Instruction> operands = instruction.operands();
     if (operands.isEmpty()
         || (!hasUnit(instruction)

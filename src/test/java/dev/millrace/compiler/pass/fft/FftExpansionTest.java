@@ -149,7 +149,7 @@ class FftExpansionTest {
             b = fft(a), fft_type=FFT, fft_length={1048576}
             c = fft(b), fft_type=FFT, fft_length={1048576}
             """);
-    assertThat(all(Rewriter.apply(module, new FftExpansion()), Opcode.FFT)).hasSize(1);
+    assertThat(all(Rewriter.apply(module, FftExpansion.rule()), Opcode.FFT)).hasSize(1);
   }
 
   /** The error's norm is within four roundings of the result's. */
