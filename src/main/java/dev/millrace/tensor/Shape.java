@@ -14,8 +14,15 @@ public sealed interface Shape permits ArrayShape, TupleShape, TokenShape {
     return withoutLayout().equals(other.withoutLayout());
   }
 
+  /** Whether one of its sizes is a {@link SymbolicSize}. */
+  default boolean isSymbolic() {
+    return this instanceof TupleShape(List<Shape> elements)
+        && elements.stream().anyMatch(Shape::isSymbolic);
+  }
+
   /**
-   * Whether a value of the given shape fits. A dynamic dimension takes any size up to its bound.
+   * Whether a value of the given shape fits. A dynamic dimension takes any size up to its bound,
+   * and a symbolic one any at all.
    */
   default boolean admits(Shape given) {
     if (this instanceof TupleShape(List<Shape> ours)
@@ -33,7 +40,7 @@ public sealed interface Shape permits ArrayShape, TupleShape, TokenShape {
                     d ->
                         bounds.dynamicDimensions().contains(d)
                             ? array.dimension(d) <= bounds.dimension(d)
-                            : array.dimension(d) == bounds.dimension(d)));
+                            : bounds.isOpen(d) || array.dimension(d) == bounds.dimension(d)));
   }
 
   /** The arrays in this shape, depth first. Tokens hold no data and are left out. */

@@ -84,7 +84,7 @@ public final class Payload {
       return stated.get();
     }
     LiteralFormat apparent = LiteralFormat.ofSignature(start).orElseGet(this::jsonOrRaw);
-    boolean fitsRaw = shape != null && length == RawFormat.byteSize(shape);
+    boolean fitsRaw = shape != null && RawFormat.takes(shape, length);
     boolean brokenJson = apparent == LiteralFormat.JSON && length < START_BYTES && !startIsJson();
     return fitsRaw && (saysRaw() || brokenJson) ? LiteralFormat.RAW : apparent;
   }

@@ -80,8 +80,7 @@ public enum LiteralFormat {
       throws IOException {
     Spool spool = new Spool(budget);
     in.transferTo(spool);
-    return (spool.size() == RawFormat.byteSize(shape) ? RAW : this)
-        .read(spool.open(), shape, budget);
+    return (RawFormat.takes(shape, spool.size()) ? RAW : this).read(spool.open(), shape, budget);
   }
 
   /** Refuses a shape that this format cannot hold, so that nothing is computed or sent in vain. */
@@ -89,7 +88,7 @@ public enum LiteralFormat {
     if (this == NPY && shape.leaves().size() != 1) {
       throw cannotHold(shape, "it holds one array; use npz");
     }
-    if (this == PROTO && RawFormat.byteSize(shape) >= Integer.MAX_VALUE) {
+    if (this == PROTO && !shape.isSymbolic() && RawFormat.byteSize(shape) >= Integer.MAX_VALUE) {
       throw cannotHold(shape, "protobuf ends at 2 GiB; use npz");
     }
     for (ArrayShape leaf : shape.leaves()) {

@@ -60,6 +60,11 @@ public final class RawFormat {
     return shape.leaves().stream().mapToLong(ArrayShape::byteSize).sum();
   }
 
+  /** Whether a value of the shape takes so many bytes. A symbolic shape never says. */
+  public static boolean takes(Shape shape, long bytes) {
+    return !shape.isSymbolic() && byteSize(shape) == bytes;
+  }
+
   static ArrayLiteral readUnchecked(InputStream in, ArrayShape shape, ReadBudget budget)
       throws IOException {
     ArrayLiteral array = budget.allocate(shape);
@@ -81,7 +86,7 @@ public final class RawFormat {
             ? SizesWithinBounds.ofCount(bounds, spool.size() / bounds.type().bytes())
             : shape;
     if (spool.size() != byteSize(sized)) {
-      throw wrongSize(shape, spool.size());
+      throw wrongSize(shape.isSymbolic() ? sized : shape, spool.size());
     }
     try {
       return readWhole(spool.open(), sized, budget);

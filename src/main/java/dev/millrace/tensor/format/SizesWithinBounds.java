@@ -7,16 +7,20 @@ import java.util.List;
 import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
 
-/** Finds the sizes of data that is given for a shape with bounds, such as {@code f32[<=8]}. */
+/** Finds the sizes of data that is given for a shape such as {@code f32[<=8]} or {@code f32[b]}. */
 final class SizesWithinBounds {
   private SizesWithinBounds() {}
 
   static boolean occurIn(Shape shape) {
-    return shape.leaves().stream().anyMatch(leaf -> !leaf.dynamicDimensions().isEmpty());
+    return shape.isSymbolic()
+        || shape.leaves().stream().anyMatch(leaf -> !leaf.dynamicDimensions().isEmpty());
   }
 
   /** A count settles one dynamic dimension; where there are more, all take their bounds. */
   static ArrayShape ofCount(ArrayShape bounds, long elements) {
+    if (bounds.isSymbolic()) {
+      return symbolicOfCount(bounds, elements);
+    }
     List<Long> sizes = new ArrayList<>(bounds.dimensions());
     if (bounds.dynamicDimensions().size() == 1 && bounds.elementCount() > 0) {
       int open = bounds.dynamicDimensions().iterator().next();
@@ -38,7 +42,24 @@ final class SizesWithinBounds {
     for (int open : bounds.dynamicDimensions()) {
       sizes.set(open, Math.min(sizes.get(open), open < lengths.size() ? lengths.get(open) : 0));
     }
+    for (int open : bounds.symbolicSizes().keySet()) {
+      sizes.set(open, open < lengths.size() ? lengths.get(open) : 0);
+    }
     return ArrayShape.of(bounds.type(), sizes);
+  }
+
+  private static ArrayShape symbolicOfCount(ArrayShape shape, long elements) {
+    if (shape.symbolicSizes().size() > 1) {
+      throw Refusals.invalid(
+          "flat data does not show the sizes of " + shape + ": nest it, or state its shape");
+    }
+    long others = shape.dimensions().stream().reduce(1L, (a, b) -> a * Math.abs(b));
+    if (others == 0 || elements % others != 0) {
+      throw Refusals.invalid("%s cannot hold %d elements".formatted(shape, elements));
+    }
+    List<Long> sizes = new ArrayList<>(shape.dimensions());
+    sizes.set(sizes.indexOf(ArrayShape.SYMBOLIC), elements / others);
+    return ArrayShape.of(shape.type(), sizes);
   }
 
   private static void measure(JsonParser json, List<Long> lengths) {
