@@ -6,8 +6,12 @@ import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.sli
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import dev.millrace.tensor.Shape;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ArchitectureTest {
   private static final JavaClasses MAIN =
@@ -34,6 +38,30 @@ class ArchitectureTest {
   void layersUseOnlyThoseAboveThem() {
     for (int i = 0; i < LAYERS.size() - 1; i++) {
       mayNotUse(LAYERS.get(i), LAYERS.subList(i + 1, LAYERS.size()));
+    }
+  }
+
+  /** The packages inside one, in the same kind of order. A dot stands for the package itself. */
+  @ParameterizedTest
+  @CsvSource({
+    "hlo, . verify build analysis rewrite expand text",
+    "eval, array elementwise linalg fft random .",
+    "compiler, kernel scalar plan task pass shard dynamic diagnose lower fuse memory .",
+    "compiler.pass, normalize simplify loop linalg fft ."
+  })
+  void partsOfALayerUseOnlyThoseBeforeThem(String layer, String parts) {
+    String[] order =
+        Stream.of(parts.split(" "))
+            .map(part -> "dev.millrace." + layer + (part.equals(".") ? "" : "." + part + ".."))
+            .toArray(String[]::new);
+    for (int i = 0; i < order.length - 1; i++) {
+      noClasses()
+          .that()
+          .resideInAPackage(order[i])
+          .should()
+          .dependOnClassesThat()
+          .resideInAnyPackage(Arrays.copyOfRange(order, i + 1, order.length))
+          .check(MAIN);
     }
   }
 

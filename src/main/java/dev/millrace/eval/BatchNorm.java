@@ -1,5 +1,7 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.array.Application;
+import dev.millrace.eval.array.ElementAccess;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;

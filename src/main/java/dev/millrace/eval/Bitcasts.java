@@ -1,5 +1,7 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.array.Application;
+import dev.millrace.eval.array.View;
 import dev.millrace.hlo.Axes;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;

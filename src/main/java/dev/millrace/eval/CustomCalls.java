@@ -1,5 +1,9 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.array.Application;
+import dev.millrace.eval.array.ElementAccess;
+import dev.millrace.eval.linalg.Lapack;
+import dev.millrace.eval.random.RandomBits;
 import dev.millrace.hlo.CallOptions;
 import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.HloException;
@@ -28,6 +32,7 @@ final class CustomCalls {
       case APPROX_TOP_K ->
           Sorting.sort(
               operation,
+              evaluator,
               (int) CallOptions.of(call).integer("reduction_dim"),
               call.attributes().computations().getFirst());
       case THREE_FRY -> threeFry(operation);

@@ -1,5 +1,8 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.array.Application;
+import dev.millrace.eval.array.ElementAccess;
+import dev.millrace.eval.array.View;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Instruction;
@@ -57,7 +60,7 @@ final class DynamicSizes {
                     .<Shape>mapToObj(i -> actual.result(i, tuple.elements().get(i).asArray()))
                     .toList())
             : actual.result(0, shape.asArray());
-    return new Application(instruction.withShape(resolved), operands, operation.evaluator());
+    return new Application(instruction.withShape(resolved), operands, operation.pacer());
   }
 
   static void requireStatic(Application operation) {

@@ -1,5 +1,15 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.array.Application;
+import dev.millrace.eval.array.ElementAccess;
+import dev.millrace.eval.array.Pacer;
+import dev.millrace.eval.elementwise.Elementwise;
+import dev.millrace.eval.fft.Fourier;
+import dev.millrace.eval.linalg.Convolutions;
+import dev.millrace.eval.linalg.Dots;
+import dev.millrace.eval.linalg.LinearAlgebra;
+import dev.millrace.eval.random.RandomBits;
+import dev.millrace.eval.random.RandomNumbers;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
@@ -29,7 +39,7 @@ public final class Evaluator {
 
   public Evaluator(Effects effects) {
     this.effects = effects;
-    this.pacer = new Pacer(effects);
+    this.pacer = new Pacer(effects::checkpoint);
   }
 
   /** The value of a computation's root. */
@@ -73,10 +83,10 @@ public final class Evaluator {
     for (Literal operand : operands) {
       arrays.add(operand.asArray());
     }
-    return new Application(instruction, arrays, this);
+    return new Application(instruction, arrays, pacer);
   }
 
-  private static Literal compute(Application operation) {
+  private Literal compute(Application operation) {
     return switch (operation.opcode()) {
       case BITCAST -> Bitcasts.bitcast(operation);
       case BITCAST_CONVERT -> Bitcasts.convert(operation.operand(0), operation.shape());
@@ -91,18 +101,18 @@ public final class Evaluator {
       case SLICE -> Movement.slice(operation);
       case TRANSPOSE -> Movement.transpose(operation);
       case GATHER -> Indexing.gather(operation);
-      case SCATTER -> Indexing.scatter(operation);
-      case MAP -> Elementwise.map(operation);
-      case REDUCE -> Reductions.reduce(operation);
-      case REDUCE_WINDOW -> Reductions.reduceWindow(operation);
-      case SELECT_AND_SCATTER -> Reductions.selectAndScatter(operation);
+      case SCATTER -> Indexing.scatter(operation, this);
+      case MAP -> Reductions.map(operation, this);
+      case REDUCE -> Reductions.reduce(operation, this);
+      case REDUCE_WINDOW -> Reductions.reduceWindow(operation, this);
+      case SELECT_AND_SCATTER -> Reductions.selectAndScatter(operation, this);
       case DOT -> Dots.dot(operation);
       case RAGGED_DOT -> Dots.raggedDot(operation);
       case CONVOLUTION -> Convolutions.convolve(operation);
       case BATCH_NORM_GRAD -> BatchNorm.gradient(operation);
       case BATCH_NORM_INFERENCE -> BatchNorm.inference(operation);
       case BATCH_NORM_TRAINING -> BatchNorm.training(operation);
-      case SORT -> Sorting.sort(operation);
+      case SORT -> Sorting.sort(operation, this);
       case TOPK -> Sorting.topK(operation, operation.attributes(Attributes.TopK.class).largest());
       case FFT -> Fourier.transform(operation);
       case CHOLESKY -> LinearAlgebra.cholesky(operation);
@@ -146,7 +156,7 @@ public final class Evaluator {
       case SEND_DONE -> TokenLiteral.INSTANCE;
       case RECV -> Transfers.receive(instruction, effects);
       case RECV_DONE -> Transfers.receiveDone(instruction, operands.getFirst(), effects);
-      case RNG -> RandomNumbers.draw(operation(instruction, operands));
+      case RNG -> RandomNumbers.draw(operation(instruction, operands), effects.random());
       default -> {
         long delta = instruction.attributes(Attributes.RngState.class).delta();
         yield ArrayLiteral.ofLongs(instruction.arrayShape(), effects.random().getAndAdd(delta));

@@ -1,5 +1,10 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.array.Application;
+import dev.millrace.eval.array.ElementAccess;
+import dev.millrace.eval.array.Pacer;
+import dev.millrace.eval.array.View;
+import dev.millrace.eval.array.Walk;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.IndexingDimensions;
 import dev.millrace.tensor.ArrayLiteral;
@@ -86,7 +91,7 @@ final class Indexing {
   }
 
   /** A window that would reach outside the operand is skipped whole. Indices apply in order. */
-  static Literal scatter(Application operation) {
+  static Literal scatter(Application operation, Evaluator evaluator) {
     Attributes.Scatter scatter = operation.attributes(Attributes.Scatter.class);
     int count = operation.operands().size() / 2;
     List<ArrayLiteral> results =
@@ -100,7 +105,7 @@ final class Indexing {
             operation.operand(count),
             updates.getFirst().shape(),
             operation.pacer());
-    Fold fold = Fold.stepwise(scatter.combiner(), operation.evaluator());
+    Fold fold = Fold.stepwise(scatter.combiner(), evaluator);
     Walk window = new Walk(indexing.windowSizes, operation.pacer());
     long[] lastStart = indexing.lastStart(shape);
     while (indexing.batch.next()) {

@@ -1,5 +1,6 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.random.RandomState;
 import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Instruction;

@@ -1,5 +1,11 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.array.Application;
+import dev.millrace.eval.array.ElementAccess;
+import dev.millrace.eval.array.Pacer;
+import dev.millrace.eval.array.View;
+import dev.millrace.eval.elementwise.Conversion;
+import dev.millrace.eval.elementwise.ScalarOperation;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;

@@ -1,5 +1,10 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.array.Application;
+import dev.millrace.eval.array.ElementAccess;
+import dev.millrace.eval.array.SlidingWindow;
+import dev.millrace.eval.array.View;
+import dev.millrace.eval.array.Walk;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.tensor.ArrayLiteral;
@@ -11,7 +16,19 @@ import java.util.List;
 final class Reductions {
   private Reductions() {}
 
-  static Literal reduce(Application operation) {
+  static ArrayLiteral map(Application operation, Evaluator evaluator) {
+    ScalarFunction function =
+        new ScalarFunction(operation.attributes(Attributes.Call.class).callee(), evaluator);
+    ArrayLiteral result = operation.newResult();
+    for (long i = 0, count = result.shape().elementCount(); i < count; i++) {
+      function.setArguments(0, operation.operands(), i);
+      function.run();
+      function.storeResult(result, i);
+    }
+    return result;
+  }
+
+  static Literal reduce(Application operation, Evaluator evaluator) {
     Attributes.Reduce reduce = operation.attributes(Attributes.Reduce.class);
     List<ArrayLiteral> results = operation.newResults();
     List<ArrayLiteral> inputs = operation.operands().subList(0, results.size());
@@ -24,7 +41,7 @@ final class Reductions {
     Walk outer = new Walk(ElementAccess.pick(ElementAccess.sizes(shape), kept), operation.pacer());
     Walk inner =
         new Walk(ElementAccess.pick(ElementAccess.sizes(shape), reduced), operation.pacer());
-    Fold fold = Fold.widening(reduce.reducer(), operation.evaluator());
+    Fold fold = Fold.widening(reduce.reducer(), evaluator);
     while (outer.next()) {
       long first = outer.offset(keptStrides);
       fold.start(initial, 0);
@@ -36,13 +53,13 @@ final class Reductions {
     return operation.assemble(results);
   }
 
-  static Literal reduceWindow(Application operation) {
+  static Literal reduceWindow(Application operation, Evaluator evaluator) {
     Attributes.ReduceWindow reduce = operation.attributes(Attributes.ReduceWindow.class);
     List<ArrayLiteral> results = operation.newResults();
     List<ArrayLiteral> inputs = operation.operands().subList(0, results.size());
     List<ArrayLiteral> initial = operation.operands().subList(results.size(), 2 * results.size());
     SlidingWindow window = overFirstOperand(reduce.window(), operation);
-    Fold fold = Fold.widening(reduce.reducer(), operation.evaluator());
+    Fold fold = Fold.widening(reduce.reducer(), evaluator);
     Walk place = new Walk(ElementAccess.sizes(results.getFirst().shape()), operation.pacer());
     while (place.next()) {
       fold.start(initial, 0);
@@ -52,7 +69,7 @@ final class Reductions {
     return operation.assemble(results);
   }
 
-  static ArrayLiteral selectAndScatter(Application operation) {
+  static ArrayLiteral selectAndScatter(Application operation, Evaluator evaluator) {
     Attributes.SelectAndScatter attributes =
         operation.attributes(Attributes.SelectAndScatter.class);
     ArrayLiteral operand = operation.operand(0);
@@ -60,8 +77,8 @@ final class Reductions {
     View initial = new View(operation.operand(2), 0, new long[operand.shape().rank()]);
     List<ArrayLiteral> result = List.of(initial.toArray(operation.shape(), operation.pacer()));
     SlidingWindow window = overFirstOperand(attributes.window(), operation);
-    ScalarFunction keepsFirst = new ScalarFunction(attributes.select(), operation.evaluator());
-    Fold scatter = Fold.stepwise(attributes.scatter(), operation.evaluator());
+    ScalarFunction keepsFirst = new ScalarFunction(attributes.select(), evaluator);
+    Fold scatter = Fold.stepwise(attributes.scatter(), evaluator);
     Walk place = new Walk(ElementAccess.sizes(source.getFirst().shape()), operation.pacer());
     while (place.next()) {
       long[] selected = {-1};

@@ -1,5 +1,6 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.elementwise.ScalarOperation;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;

@@ -1,5 +1,10 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.array.Application;
+import dev.millrace.eval.array.ElementAccess;
+import dev.millrace.eval.array.Pacer;
+import dev.millrace.eval.array.Walk;
+import dev.millrace.eval.elementwise.Comparison;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.tensor.ArrayLiteral;
@@ -22,15 +27,16 @@ final class Sorting {
 
   private Sorting() {}
 
-  static Literal sort(Application operation) {
+  static Literal sort(Application operation, Evaluator evaluator) {
     Attributes.Sort sort = operation.attributes(Attributes.Sort.class);
-    return sort(operation, sort.dimension(), sort.comparator());
+    return sort(operation, evaluator, sort.dimension(), sort.comparator());
   }
 
   /** Where the results are shorter than the operands, they hold the front of each sorted line. */
-  static Literal sort(Application operation, int dimension, Computation comparator) {
+  static Literal sort(
+      Application operation, Evaluator evaluator, int dimension, Computation comparator) {
     List<ArrayLiteral> results = operation.newResults();
-    ScalarFunction less = new ScalarFunction(comparator, operation.evaluator());
+    ScalarFunction less = new ScalarFunction(comparator, evaluator);
     Order order =
         (first, second) -> {
           for (int i = 0; i < results.size(); i++) {

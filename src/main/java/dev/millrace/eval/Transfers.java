@@ -1,5 +1,6 @@
 package dev.millrace.eval;
 
+import dev.millrace.eval.array.ElementAccess;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.HloException;

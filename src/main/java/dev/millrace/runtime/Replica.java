@@ -4,7 +4,7 @@ import dev.millrace.device.CancelFlag;
 import dev.millrace.device.DeviceContext;
 import dev.millrace.device.Permit;
 import dev.millrace.eval.Effects;
-import dev.millrace.eval.RandomState;
+import dev.millrace.eval.random.RandomState;
 import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;

@@ -4,6 +4,7 @@ import static dev.millrace.eval.Snippets.value;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.millrace.eval.random.RandomState;
 import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Route;

@@ -1,0 +1,5 @@
+/** Products, solves and decompositions. */
+@NullMarked
+package dev.millrace.eval.linalg;
+
+import org.jspecify.annotations.NullMarked;
