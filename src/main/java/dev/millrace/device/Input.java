@@ -60,8 +60,15 @@ public record Input(Shape shape, List<Leaf> leaves) {
         });
   }
 
-  public boolean isOn(SharedDevice device) {
+  long bytesToCopyTo(SharedDevice device) {
     return leaves.stream()
-        .allMatch(leaf -> leaf instanceof OnDevice(DeviceArray it) && it.device().equals(device));
+        .mapToLong(
+            leaf ->
+                switch (leaf) {
+                  case OnHost(ArrayLiteral array) -> array.shape().byteSize();
+                  case OnDevice(DeviceArray array) ->
+                      array.device().equals(device) ? 0 : array.shape().byteSize();
+                })
+        .sum();
   }
 }

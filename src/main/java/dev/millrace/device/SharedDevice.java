@@ -7,6 +7,7 @@ import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
 import io.github.resilience4j.bulkhead.Bulkhead;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
@@ -15,6 +16,7 @@ import java.util.concurrent.locks.LockSupport;
 /** A device with what all its users share: a stream pool, a bulkhead, and counts of copies. */
 public final class SharedDevice implements AutoCloseable {
   private static final long PERMIT_POLL_NANOS = 200_000;
+  private static final long SMALL_ARGUMENT_BYTES = 4 << 20;
 
   private final String platform;
   private final Device device;
@@ -113,6 +115,18 @@ public final class SharedDevice implements AutoCloseable {
       LockSupport.parkNanos(PERMIT_POLL_NANOS);
     }
     return bulkhead::onComplete;
+  }
+
+  /**
+   * A permit to place a run's arguments here. Small ones wait for it: when they find the bulkhead
+   * full, it is the processor that is busy and not the way to the device.
+   */
+  public Permit admitArguments(List<Input> arguments) {
+    long bytes = arguments.stream().mapToLong(input -> input.bytesToCopyTo(this)).sum();
+    if (bytes == 0) {
+      return () -> {};
+    }
+    return bytes <= SMALL_ARGUMENT_BYTES ? awaitTransfer() : admitTransfer();
   }
 
   /** Queues a copy on one of this device's streams, and counts it. */

@@ -204,8 +204,7 @@ public final class ReplicaSet implements AutoCloseable {
         new Replica(options, feeds, rendezvous, channels, assignment.position(), context);
     held.add(replica::release);
     List<DeviceValue> arguments = new ArrayList<>();
-    boolean transfers = !assignment.arguments().stream().allMatch(input -> input.isOn(device));
-    try (Permit _ = transfers ? device.admitTransfer() : () -> {}) {
+    try (Permit _ = device.admitArguments(assignment.arguments())) {
       assignment.arguments().forEach(input -> arguments.add(held.add(input.placeOn(context))));
     }
     return new Member(replica, arguments, held.add(runner.bind(replica, arguments)));

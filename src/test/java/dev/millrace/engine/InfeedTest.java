@@ -257,6 +257,26 @@ class InfeedTest extends EngineFixture {
   }
 
   @Test
+  void smallArgumentsWaitForAFullBulkheadAndLargeOnesAreRefused() {
+    restart(settings -> settings.hostDevices(1).bulkheads(bulkheadsOf(1, ZERO)));
+    String identity = "HloModule m\nENTRY e { ROOT x = %s parameter(0) }";
+    Invocation small = invoke("cpu", identity.formatted("s32[]")).arguments(s32(7));
+    Invocation large = invoke("cpu", identity.formatted("u8[5000000]")).randomArguments();
+    Gate gate = new Gate();
+    backend.beforeUpload = _ -> gate.pass();
+    var slow = inBackground(() -> engine.buffers().upload(Value.of(s32(1)), "cpu:0", ""));
+    gate.awaitReached();
+
+    var waiting = inBackground(small::run);
+    assertRefused(large::run, Fault.BUSY, "max-concurrent-calls");
+
+    gate.open();
+    slow.join();
+    assertThat(waiting.join().literal()).isEqualTo(s32(7));
+    assertThat(device("cpu:0").transfers().rejected()).isEqualTo(1);
+  }
+
+  @Test
   void valuesReachTheDeviceWhileAKernelRuns() {
     Job job =
         invoke("cpu", Programs.feedLoop("s32[]", "out = s32[] negate(value)"))
