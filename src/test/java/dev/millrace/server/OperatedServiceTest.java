@@ -71,6 +71,7 @@ class OperatedServiceTest {
   void onlyProbesAndTheReferenceNeedNoToken() {
     assertThat(service.get("/devices").expectProblem(401).path("code").asString())
         .isEqualTo("unauthorized");
+    assertThat(service.get("/v2").expectProblem(401).path("error").asString()).contains("token");
     service.get("/actuator/prometheus", "Authorization", "Bearer other").expectProblem(401);
     service.get("/actuator/health").expect(200);
     service.get("/swagger-ui/index.html").expect(200);
@@ -135,6 +136,7 @@ class OperatedServiceTest {
         (Answer) CompletableFuture.anyOf(polls.toArray(CompletableFuture<?>[]::new)).join();
     refused.expectProblem(429, "millrace.limits.requests");
     service.get("/actuator/health").expect(200);
+    service.get("/v2/health/ready").expect(200);
     service.delete(job, FIRST).expect(200);
     assertThat(polls.stream().map(poll -> poll.join().status()))
         .containsExactlyInAnyOrder(200, 200, 200, 429);

@@ -1,12 +1,11 @@
 package dev.millrace.server.http;
 
-import dev.millrace.tensor.Fault;
+import dev.millrace.tensor.MillraceException;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.util.concurrent.Semaphore;
 import org.springframework.stereotype.Component;
 import org.springframework.web.filter.OncePerRequestFilter;
 
@@ -20,12 +19,12 @@ final class AdmissionFilter extends OncePerRequestFilter {
 
   private final RequestLimits limits;
   private final RequestMemory memory;
-  private final Semaphore places;
+  private final Admission admission;
 
-  AdmissionFilter(RequestLimits limits, RequestMemory memory) {
+  AdmissionFilter(RequestLimits limits, RequestMemory memory, Admission admission) {
     this.limits = limits;
     this.memory = memory;
-    this.places = new Semaphore(limits.requests());
+    this.admission = admission;
   }
 
   @Override
@@ -33,20 +32,26 @@ final class AdmissionFilter extends OncePerRequestFilter {
       HttpServletRequest request, HttpServletResponse response, FilterChain chain)
       throws ServletException, IOException {
     // What watches the service or frees its resources must get through when it is full.
+    String path = request.getServletPath();
     boolean counted =
-        !request.getServletPath().startsWith("/actuator") && !request.getMethod().equals("DELETE");
-    if (counted && !places.tryAcquire()) {
-      Problem.of(
-              Fault.BUSY,
-              limits.requests() + " requests are in progress: see millrace.limits.requests")
-          .send(response);
+        !path.startsWith("/actuator")
+            && !path.startsWith("/v2/health/")
+            && !request.getMethod().equals("DELETE");
+    try {
+      if (counted) {
+        admission.enter();
+      }
+    } catch (MillraceException full) {
+      Problem.of(full).send(request, response);
       return;
     }
     try (Exchange exchange = new Exchange(request, response, limits, memory.lease())) {
       request.setAttribute(EXCHANGE, exchange);
       chain.doFilter(request, response);
     } finally {
-      places.release(counted ? 1 : 0);
+      if (counted) {
+        admission.leave();
+      }
     }
   }
 }

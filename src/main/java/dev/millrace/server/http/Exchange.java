@@ -153,10 +153,10 @@ public final class Exchange implements AutoCloseable {
   /** The body, which can be asked for once. */
   public Payload body() throws IOException {
     long length = request.getContentLengthLong();
-    checkBodySize(length);
+    limits.checkBodySize(length);
     InputStream in = decompressed(request.getInputStream());
     return new Payload(
-        new MeteredInput(in, count -> checkBodySize(bodyBytes += count)),
+        new MeteredInput(in, count -> limits.checkBodySize(bodyBytes += count)),
         request.getContentType(),
         null,
         decompressor == null ? length : -1);
@@ -246,12 +246,6 @@ public final class Exchange implements AutoCloseable {
                   + Refusals.quote(String.valueOf(encoding))
                   + " is not read: use gzip");
     };
-  }
-
-  private void checkBodySize(long bytes) {
-    if (bytes > limits.bodySize().toBytes()) {
-      throw RequestLimits.tooLarge("the body", limits.bodySize().toBytes(), "body-size");
-    }
   }
 
   /** Called as a string grows. Only a module's text is both long and kept. */

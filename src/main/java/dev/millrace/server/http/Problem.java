@@ -118,12 +118,22 @@ public record Problem(
     if (response.isCommitted()) {
       // Makes Tomcat break the connection, so that half a reply cannot pass for a whole one.
       request.setAttribute(RequestDispatcher.ERROR_EXCEPTION, raise());
+    } else if ((request.getRequestURI() + "/").startsWith(request.getContextPath() + "/v2/")) {
+      inProtocolTerms().write(response);
     } else {
-      send(response);
+      write(response);
     }
   }
 
-  public void send(HttpServletResponse response) throws IOException {
+  /**
+   * The inference protocol's clients look for {@code error}, and know a bad request only as 400.
+   */
+  private Problem inProtocolTerms() {
+    HttpStatus known = status == HttpStatus.UNPROCESSABLE_CONTENT ? HttpStatus.BAD_REQUEST : status;
+    return new Problem(known, code, detail, extensions).with("error", detail);
+  }
+
+  private void write(HttpServletResponse response) throws IOException {
     response.resetBuffer();
     response.setStatus(status.value());
     response.setContentType(MediaType.APPLICATION_PROBLEM_JSON_VALUE);

@@ -22,7 +22,7 @@ final class ProblemValve extends ErrorReportValve {
       Problem.of(
               status,
               "the request was refused before it reached a route: check its URL and headers")
-          .send(response);
+          .send(request, response);
     } catch (IOException | IllegalStateException e) {
       containerLog.debug("The client did not stay for its error", e);
     }

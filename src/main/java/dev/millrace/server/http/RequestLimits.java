@@ -9,7 +9,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.util.unit.DataSize;
 
 /**
- * The limits that the HTTP layer enforces.
+ * The limits on requests, over HTTP and gRPC alike.
  *
  * @param bodySize of one request, after decompression
  * @param hloSize of one module's text
@@ -29,6 +29,12 @@ public record RequestLimits(
     @Nullable DataSize requestHeap,
     @DefaultValue("900") int requests,
     @DefaultValue("5m") Duration longestWait) {
+
+  public void checkBodySize(long bytes) {
+    if (bytes > bodySize.toBytes()) {
+      throw tooLarge("the body", bodySize.toBytes(), "body-size");
+    }
+  }
 
   static MillraceException tooLarge(String what, long limit, String property) {
     return new MillraceException(

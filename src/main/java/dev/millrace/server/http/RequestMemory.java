@@ -41,15 +41,17 @@ public final class RequestMemory {
     return heap.used.get() + offHeap.used.get();
   }
 
-  Lease lease() {
+  public Lease lease() {
     return new Lease();
   }
 
   /** One request's share. */
-  final class Lease implements ReadBudget, AutoCloseable {
+  public final class Lease implements ReadBudget, AutoCloseable {
     private final List<MemorySegment> blocks = new ArrayList<>();
     private long heapBytes;
     private long offHeapBytes;
+
+    private Lease() {}
 
     @Override
     public void charge(long bytes) {
@@ -81,7 +83,7 @@ public final class RequestMemory {
       blocks.clear();
     }
 
-    void chargeHeap(long bytes) {
+    public void chargeHeap(long bytes) {
       heapBytes = heap.grow(heapBytes, bytes);
     }
 

@@ -2,6 +2,7 @@ package dev.millrace.server.http;
 
 import static java.util.concurrent.TimeUnit.MINUTES;
 
+import java.util.concurrent.ThreadFactory;
 import org.apache.coyote.ProtocolHandler;
 import org.apache.tomcat.util.threads.TaskQueue;
 import org.apache.tomcat.util.threads.ThreadPoolExecutor;
@@ -15,7 +16,7 @@ import org.springframework.stereotype.Component;
  * virtual thread's carrier for as long as it runs.
  */
 @Component
-final class RequestThreads
+public final class RequestThreads
     implements TomcatProtocolHandlerCustomizer<ProtocolHandler>, AutoCloseable {
   private static final long STACK_BYTES = 16 << 20;
 
@@ -30,8 +31,12 @@ final class RequestThreads
             1,
             MINUTES,
             queue,
-            Thread.ofPlatform().name("http-", 0).daemon().stackSize(STACK_BYTES).factory());
+            named("http-"));
     queue.setParent(pool);
+  }
+
+  public static ThreadFactory named(String prefix) {
+    return Thread.ofPlatform().name(prefix, 0).daemon().stackSize(STACK_BYTES).factory();
   }
 
   @Override

@@ -4,15 +4,11 @@ import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
 import dev.millrace.server.api.Catalog;
 import dev.millrace.server.http.Exchange;
-import dev.millrace.server.http.Problem;
-import dev.millrace.server.http.ProblemHandler;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
-import jakarta.servlet.http.HttpServletRequest;
-import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -20,8 +16,6 @@ import java.util.Objects;
 import java.util.SequencedMap;
 import org.springframework.boot.availability.ApplicationAvailability;
 import org.springframework.boot.availability.ReadinessState;
-import org.springframework.http.HttpStatus;
-import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -96,19 +90,6 @@ final class InferenceController {
             .literal();
     exchange.budget().charge(result.shape());
     new InferenceReply(model, request.id(), outputs, result.leaves()).send(exchange.reply());
-  }
-
-  /** The protocol's clients look for {@code error}, and know a bad request only as a 400. */
-  @ExceptionHandler
-  void refuse(Exception failure, HttpServletRequest request, HttpServletResponse response)
-      throws IOException {
-    Problem problem = ProblemHandler.problemOf(failure);
-    HttpStatus status =
-        problem.status() == HttpStatus.UNPROCESSABLE_CONTENT
-            ? HttpStatus.BAD_REQUEST
-            : problem.status();
-    new Problem(status, problem.code(), problem.detail(), Map.of("error", problem.detail()))
-        .send(request, response);
   }
 
   private Model model(String name, Exchange exchange) {

@@ -35,7 +35,7 @@ final class BrowserGuard extends OncePerRequestFilter {
       throws ServletException, IOException {
     Optional<String> objection = objectToHost(request).or(() -> objectToOrigin(request));
     if (objection.isPresent()) {
-      Problem.of(HttpStatus.FORBIDDEN, objection.get()).send(response);
+      Problem.of(HttpStatus.FORBIDDEN, objection.get()).send(request, response);
     } else {
       chain.doFilter(request, response);
     }
