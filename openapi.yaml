@@ -18,13 +18,14 @@ security:
 tags:
   - {name: Executions, description: Run a module.}
   - {name: Executables, description: "Compile, name and inspect modules."}
+  - {name: Models, description: "Versions, rollback and who may call."}
   - {name: Jobs, description: Feed and read a program while it runs.}
   - {name: Buffers, description: Values that stay on a device.}
   - {name: Devices, description: "Memory, streams and transfers."}
   - name: Inference
     description: >-
-      Named executables under the Open Inference Protocol (KServe v2). Each model route also
-      answers below `/v2/models/{name}/versions/1`.
+      Models under the Open Inference Protocol (KServe v2). Each model route also
+      answers below `/v2/models/{name}/versions/{version}`.
 
 paths:
   /executions:
@@ -159,7 +160,7 @@ paths:
     post:
       tags: [Executables]
       operationId: compile
-      summary: Compile a module, and optionally give it a name
+      summary: Compile a module, and with a name publish it as a model's next version
       description: Takes the same kinds of body as `POST /executions`.
       parameters:
         - $ref: "#/components/parameters/Platform"
@@ -199,7 +200,7 @@ paths:
     get:
       tags: [Executables]
       operationId: listExecutables
-      summary: List the cached executables
+      summary: List the caller's cached executables
       responses:
         "200":
           description: The least recently used first.
@@ -214,6 +215,8 @@ paths:
       tags: [Executables]
       operationId: getExecutable
       summary: Signature, cost and placement
+      parameters:
+        - $ref: "#/components/parameters/Version"
       responses:
         "200":
           description: The executable.
@@ -224,9 +227,9 @@ paths:
     delete:
       tags: [Executables]
       operationId: deleteExecutable
-      summary: Forget an executable and its names
+      summary: Forget an executable by its id, or delete a model by its name
       responses:
-        "204": {description: Forgotten. Executions that use it go on.}
+        "204": {description: Done. Executions and other models that use it go on.}
         default: {$ref: "#/components/responses/Problem"}
   /executables/{id}/hlo:
     get:
@@ -235,6 +238,7 @@ paths:
       summary: The module as text
       parameters:
         - $ref: "#/components/parameters/ExecutableId"
+        - $ref: "#/components/parameters/Version"
         - $ref: "#/components/parameters/Stage"
       responses:
         "200": {$ref: "#/components/responses/Text"}
@@ -246,6 +250,7 @@ paths:
       summary: The module as nodes and edges
       parameters:
         - $ref: "#/components/parameters/ExecutableId"
+        - $ref: "#/components/parameters/Version"
         - $ref: "#/components/parameters/Stage"
         - {name: format, in: query, schema: {type: string, enum: [json, dot], default: json}}
       responses:
@@ -264,11 +269,72 @@ paths:
       summary: The generated code, also for a platform that has no device here
       parameters:
         - $ref: "#/components/parameters/ExecutableId"
+        - $ref: "#/components/parameters/Version"
         - {name: platform, in: query, schema: {type: string, enum: [cpu, cuda]}}
       responses:
         "200": {$ref: "#/components/responses/Text"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /models:
+    get:
+      tags: [Models]
+      operationId: listModels
+      summary: List the models that the caller may call
+      responses:
+        "200":
+          description: By name.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Model"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /models/{name}:
+    parameters:
+      - $ref: "#/components/parameters/ModelName"
+    get:
+      tags: [Models]
+      operationId: getModel
+      summary: Owner, callers and versions
+      responses:
+        "200":
+          description: The model.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Model"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      tags: [Models]
+      operationId: updateModel
+      summary: Roll back or forward, or change who may call
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ModelUpdate"}
+            example: {serving: 1}
+      responses:
+        "200":
+          description: The model after the change.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Model"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      tags: [Models]
+      operationId: deleteModel
+      summary: Delete a model with all its versions
+      responses:
+        "204": {description: Deleted. Calls and jobs that have begun go on.}
+        default: {$ref: "#/components/responses/Problem"}
+  /models/{name}/versions/{version}:
+    parameters:
+      - $ref: "#/components/parameters/ModelName"
+      - {name: version, in: path, required: true, schema: {type: integer}}
+    delete:
+      tags: [Models]
+      operationId: deleteModelVersion
+      summary: Delete a version that does not serve
+      responses:
+        "204": {description: Deleted.}
+        default: {$ref: "#/components/responses/Problem"}
   /jobs:
     get:
       tags: [Jobs]
@@ -535,6 +601,7 @@ components:
   parameters:
     Id: {name: id, in: path, required: true, schema: {type: string}}
     ExecutableId: {name: id, in: path, required: true, description: An id or a name., schema: {type: string}, example: layer}
+    Version: {name: version, in: query, description: Of a model., schema: {type: integer}}
     ModelName: {name: name, in: path, required: true, schema: {type: string}, example: layer}
     Platform: {name: platform, in: query, schema: {$ref: "#/components/schemas/Platform"}}
     Stage: {name: stage, in: query, schema: {type: string, enum: [original, optimized], default: optimized}}
@@ -561,7 +628,7 @@ components:
   responses:
     Problem:
       description: >-
-        400 unreadable, 401 no token, 403 a foreign Origin or Host, 404 unknown id, 409 wrong state,
+        400 unreadable, 401 no token, 403 a foreign Origin or Host, or not the owner, 404 unknown id, 409 wrong state,
         410 gone, 413 past a size limit, 422 invalid or unsupported, 429 busy (with `Retry-After`),
         503 no such device or shutting down, 504 past `timeout`. In a cluster, also 503 while a pod
         does not answer, and 410 `pod-lost` for what a pod held that has died.
@@ -623,19 +690,23 @@ components:
       type: object
       properties:
         hlo: {type: string}
-        executable: {type: string, description: Instead of `hlo`.}
+        executable: {type: string, description: "Instead of `hlo`: an id, or a model, whose weights come along."}
+        version: {type: integer, description: Of the model in `executable`.}
         platform: {$ref: "#/components/schemas/Platform"}
         runHloPasses: {type: boolean, default: true}
         feedLoop: {$ref: "#/components/schemas/FeedLoop"}
         random: {type: boolean, description: "Fills constants that were printed as `{...}`."}
         seed: {type: integer, format: int64}
-        name: {type: string, description: Stands for the id from now on. A named executable is never evicted.}
+        name: {type: string, description: "Publishes the next version of this model, with `arguments` as its weights."}
+        callers: {$ref: "#/components/schemas/Callers"}
+        batching: {type: boolean, default: true, description: False runs each request by itself.}
         arguments: {$ref: "#/components/schemas/Arguments"}
     ExecutionRequest:
       type: object
       properties:
         hlo: {type: string}
-        executable: {type: string, description: "Instead of `hlo`: an id or a name."}
+        executable: {type: string, description: "Instead of `hlo`: an id or a model's name."}
+        version: {type: integer, description: "Of the model. Default: the one that serves."}
         arguments: {$ref: "#/components/schemas/Arguments"}
         replicaArguments:
           type: array
@@ -675,6 +746,7 @@ components:
       required: [executable, cached, platform, results, timings]
       properties:
         executable: {type: string}
+        version: {type: integer, description: If the request named a model.}
         cached: {type: boolean}
         platform: {$ref: "#/components/schemas/Platform"}
         results: {type: array, description: One for each replica., items: {$ref: "#/components/schemas/Literal"}}
@@ -736,6 +808,11 @@ components:
         id: {type: string, description: A hash of the program and its options.}
         cached: {type: boolean, description: In the reply to a compilation.}
         compileMillis: {type: number, description: In the reply to a compilation.}
+        version: {type: integer, description: In the reply to publishing.}
+        unused:
+          type: array
+          description: In the reply to publishing, the entries of its files that name no parameter.
+          items: {type: string}
         module: {type: string}
         platform: {$ref: "#/components/schemas/Platform"}
         runHloPasses: {type: boolean}
@@ -764,6 +841,48 @@ components:
                   computation: {type: string}
                   side: {type: string, enum: [host, device]}
                   instructions: {$ref: "#/components/schemas/Texts"}
+    Callers:
+      type: array
+      description: The principals that may call a model besides its owner, or `["*"]` for all.
+      items: {type: string}
+    ModelUpdate:
+      type: object
+      properties:
+        serving: {type: integer}
+        callers: {$ref: "#/components/schemas/Callers"}
+    Model:
+      type: object
+      required: [name, callers, versions]
+      properties:
+        name: {type: string}
+        owner: {type: string, nullable: true, description: Null for a name from a store of format 1.}
+        callers: {$ref: "#/components/schemas/Callers"}
+        serving: {type: integer, nullable: true, description: Null if its folder has no good version.}
+        versions:
+          type: array
+          items:
+            type: object
+            properties:
+              version: {type: integer}
+              executable: {type: string}
+              weightBytes: {type: integer, format: int64}
+              batching: {type: boolean}
+              state: {type: string, enum: [loaded, loading, stored, failed]}
+              problem: {type: string, description: Why it failed to load.}
+        rejected:
+          type: array
+          description: The versions in its folder that cannot be served.
+          items:
+            type: object
+            properties:
+              version: {type: integer}
+              problem: {type: string}
+        statistics:
+          type: object
+          description: Of its versions together, since this process started.
+          properties:
+            requests: {type: integer, format: int64}
+            executions: {type: integer, format: int64}
     Graph:
       type: object
       properties:
@@ -804,6 +923,7 @@ components:
         id: {type: string}
         state: {$ref: "#/components/schemas/JobState"}
         executable: {type: string}
+        version: {type: integer, description: If the request named a model.}
         cached: {type: boolean}
         platform: {$ref: "#/components/schemas/Platform"}
         replicas:

@@ -70,7 +70,7 @@ management:
         enabled: true
       group:
         readiness:
-          include: readinessState,devices
+          include: readinessState,devices,models
   health:
     # Health needs no token, and this would tell anyone the working directory.
     diskspace:

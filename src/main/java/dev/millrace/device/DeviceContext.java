@@ -4,6 +4,9 @@ import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.HostMemory;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
 import java.util.EnumMap;
 import java.util.List;
@@ -26,6 +29,8 @@ public final class DeviceContext implements AutoCloseable {
 
     final String label = name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
+
+  private static final int PIECE_BYTES = 1 << 20;
 
   private final SharedDevice device;
   private final StreamPool pool;
@@ -63,6 +68,29 @@ public final class DeviceContext implements AutoCloseable {
           }
           return value;
         });
+  }
+
+  /** Writes a value that nobody uses yet from all of a stream, with little host memory. */
+  public void fill(DeviceValue value, InputStream raw) throws IOException {
+    byte[] piece = new byte[Math.clamp(value.paddedBytes(), 1, PIECE_BYTES)];
+    for (DeviceArray array : value.leaves()) {
+      long bytes = array.shape().byteSize();
+      for (long done = 0; done < bytes; done += piece.length) {
+        long offset = done;
+        int count = (int) Math.min(piece.length, bytes - offset);
+        if (raw.readNBytes(piece, 0, count) < count) {
+          throw new EOFException("there are too few bytes for " + value.shape());
+        }
+        MemorySegment part = MemorySegment.ofArray(piece).asSlice(0, count);
+        transfer(
+            Role.HOST_TO_DEVICE,
+            "upload",
+            stream -> device.copyToDevice(stream, part, array.buffer(), offset));
+      }
+    }
+    if (raw.read() >= 0) {
+      throw new IOException("there are too many bytes for " + value.shape());
+    }
   }
 
   /** Whatever wrote the value has finished. */

@@ -13,6 +13,8 @@ import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TokenLiteral;
 import dev.millrace.tensor.TokenShape;
 import dev.millrace.tensor.TupleShape;
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -60,6 +62,28 @@ public final class Buffers {
 
   public List<Buffer> list(String owner) {
     return byId.values().stream().filter(buffer -> buffer.owner().equals(owner)).toList();
+  }
+
+  /** A buffer that no id finds. Arrays that lie on the device already are shared. */
+  Buffer keepUnlisted(Value value, String place) {
+    SharedDevice device = platforms.device(place);
+    Input input = RuntimeInputs.of(value);
+    try (DeviceContext context = device.newContext()) {
+      return new Buffer("", device, executables.makingRoom(() -> input.placeOn(context)), _ -> {});
+    }
+  }
+
+  /** The same from a stream of raw bytes. */
+  Buffer readUnlisted(InputStream raw, Shape shape, String place) throws IOException {
+    SharedDevice device = platforms.device(place);
+    DeviceValue value = executables.makingRoom(() -> device.allocate(shape));
+    try (DeviceContext context = device.newContext()) {
+      context.fill(value, raw);
+    } catch (IOException | RuntimeException | Error e) {
+      value.close();
+      throw e;
+    }
+    return new Buffer("", device, value, _ -> {});
   }
 
   void checkRoomFor(long more) {

@@ -1,16 +1,24 @@
 package dev.millrace.engine;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.frontend.Program;
+import dev.millrace.tensor.format.ReadBudget;
+import java.io.BufferedInputStream;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.SequenceInputStream;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Everything that an executable is made from, and so what its id is a hash of. */
 record CompileKey(
@@ -20,9 +28,40 @@ record CompileKey(
     OptionalLong elidedConstantSeed,
     Optional<FeedLoop> feedLoop) {
   private static final int ID_BYTES = 16;
+  private static final int LONGEST_HEADER = 1024;
+  private static final Pattern HEADER =
+      Pattern.compile(
+          "platform=(.+)\nrun-hlo-passes=(true|false)\n(?:elided-constant-seed=(-?\\d{1,19})\n)?"
+              + "(?:feed-loop=(\\d{1,9}) (-1|\\d{1,19})\n)?\n");
+
+  /** The inverse of {@link #open}. Reads to the end of the stream. */
+  static CompileKey read(InputStream source) throws IOException {
+    InputStream in = new BufferedInputStream(source);
+    in.mark(LONGEST_HEADER);
+    Matcher header = HEADER.matcher(new String(in.readNBytes(LONGEST_HEADER), ISO_8859_1));
+    if (!header.lookingAt()) {
+      throw new IOException("it does not start with options that this release knows");
+    }
+    in.reset();
+    in.skipNBytes(header.end());
+    String seed = header.group(3);
+    return new CompileKey(
+        Program.read(in, ReadBudget.UNLIMITED),
+        header.group(1),
+        Boolean.parseBoolean(header.group(2)),
+        seed == null ? OptionalLong.empty() : OptionalLong.of(Long.parseLong(seed)),
+        Optional.ofNullable(header.group(4))
+            .map(state -> new FeedLoop(Integer.parseInt(state), Long.parseLong(header.group(5)))));
+  }
+
+  /** The options and then the program, as the store keeps them. */
+  InputStream open() {
+    return new SequenceInputStream(
+        new ByteArrayInputStream(header().getBytes(UTF_8)), program.open());
+  }
 
   /** The options as lines of text. Ids, and entries in the store, depend on this spelling. */
-  String header() {
+  private String header() {
     String seed =
         elidedConstantSeed.isPresent()
             ? "elided-constant-seed=" + elidedConstantSeed.getAsLong() + "\n"
@@ -35,8 +74,7 @@ record CompileKey(
   String id() {
     try {
       MessageDigest digest = MessageDigest.getInstance("SHA-256");
-      digest.update(header().getBytes(UTF_8));
-      program.open().transferTo(new DigestOutputStream(OutputStream.nullOutputStream(), digest));
+      open().transferTo(new DigestOutputStream(OutputStream.nullOutputStream(), digest));
       return HexFormat.of().formatHex(digest.digest(), 0, ID_BYTES);
     } catch (NoSuchAlgorithmException | IOException e) {
       throw new IllegalStateException("every JDK has SHA-256, and memory can be read", e);

@@ -3,6 +3,8 @@ package dev.millrace.engine;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.millrace.device.SharedDevice;
+import dev.millrace.engine.model.Models;
+import dev.millrace.engine.store.Store;
 import dev.millrace.frontend.Program;
 import dev.millrace.status.DeviceStatus;
 import dev.millrace.tensor.Literal;
@@ -44,14 +46,28 @@ public final class Engine implements AutoCloseable {
   private final Buffers buffers;
   private final Executions executions;
   private final Jobs jobs;
+  private final Store store;
+  private final Models models;
 
   Engine(EngineBuilder settings) {
     limits = settings.limits();
-    platforms = settings.newPlatforms();
-    executables = new Executables(platforms, limits, settings.openStore(), threads);
+    store = settings.openStore();
+    try {
+      platforms = settings.newPlatforms();
+    } catch (RuntimeException e) {
+      store.close();
+      throw e;
+    }
+    executables =
+        new Executables(
+            platforms,
+            limits,
+            store.executables().filter(_ -> settings.storesExecutables()),
+            threads);
     buffers = new Buffers(platforms, executables, limits);
     executions = new Executions(platforms, executables, buffers, limits, threads, timer);
     jobs = new Jobs(executions, limits, threads);
+    models = new Models(new ServicesForModels(this, store, threads));
     timer.setRemoveOnCancelPolicy(true);
     var _ = timer.scheduleWithFixedDelay(this::sweep, 1, 1, SECONDS);
   }
@@ -95,6 +111,10 @@ public final class Engine implements AutoCloseable {
 
   public Executables executables() {
     return executables;
+  }
+
+  public Models models() {
+    return models;
   }
 
   public Buffers buffers() {
@@ -147,9 +167,11 @@ public final class Engine implements AutoCloseable {
   public void close() {
     drain(Duration.ZERO);
     timer.shutdownNow();
+    models.unloadAll();
     threads.shutdownNow();
     buffers.clear();
     executables.clear();
+    store.close();
     // Freeing a device under a kernel that would not stop could crash the process.
     if (executions.counts().running() == 0) {
       platforms.close();
@@ -161,6 +183,7 @@ public final class Engine implements AutoCloseable {
       executions.stopOrphans();
       jobs.expire();
       buffers.expire();
+      models.expire();
       platforms.releaseSpare(limits.time(Limit.SPARE_MEMORY_TIME));
     } catch (RuntimeException e) {
       log.error("Could not expire jobs, buffers and spare memory", e);

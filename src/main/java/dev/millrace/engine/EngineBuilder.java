@@ -2,6 +2,7 @@ package dev.millrace.engine;
 
 import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.TransferSettings;
+import dev.millrace.engine.store.Store;
 import dev.millrace.runtime.Backend;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
@@ -24,6 +25,7 @@ public final class EngineBuilder {
   private BulkheadRegistry bulkheads = BulkheadRegistry.of(DEFAULT_BULKHEAD);
   private Optional<Path> storeDirectory = Optional.empty();
   private Optional<Path> cacheDirectory = Optional.empty();
+  private boolean storeExecutables = true;
   private boolean tensorFloat32;
   private List<Backend> backends = Backends.all();
 
@@ -60,9 +62,15 @@ public final class EngineBuilder {
     return this;
   }
 
-  /** Where executables and their names are kept between starts. Without it they are not. */
+  /** Where models and executables are kept between starts. Without it nothing is written. */
   public EngineBuilder storeDirectory(Path directory) {
     storeDirectory = Optional.of(directory);
+    return this;
+  }
+
+  /** False keeps only models in the store, and no program that was merely compiled or run. */
+  public EngineBuilder storeExecutables(boolean value) {
+    storeExecutables = value;
     return this;
   }
 
@@ -98,7 +106,13 @@ public final class EngineBuilder {
     return new Platforms(backends, defaultPlatform, settings, transfers, bulkheads);
   }
 
-  Optional<ExecutableStore> openStore() {
-    return storeDirectory.map(path -> new ExecutableStore(path, limits.get(Limit.STORE_SIZE)));
+  Store openStore() {
+    return storeDirectory
+        .map(path -> Store.open(path, limits.get(Limit.STORE_SIZE)))
+        .orElseGet(Store::inMemory);
+  }
+
+  boolean storesExecutables() {
+    return storeExecutables;
   }
 }

@@ -1,81 +1,115 @@
 package dev.millrace.engine;
 
-import dev.millrace.tensor.Fault;
 import java.util.ArrayList;
-import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.Set;
-import java.util.function.Predicate;
 
 /**
- * The most recently used executables, bounded in number and in size. The policy is plain recency,
- * because an id that was just handed out must work: one that weighs frequency may turn it away.
+ * The most recently used executables, bounded in number and in size, and beside them those that
+ * models hold. The policy is plain recency, because an id that was just handed out must work: one
+ * that weighs frequency may turn it away.
  */
 final class ExecutableCache {
-  private final long mostEntries;
-  private final long mostBytes;
-  private final Predicate<String> isKept;
-  private final Map<String, Executable> byId = new LinkedHashMap<>(16, 0.75f, true);
-  private long bytes;
+  /** Principals share nothing, or the time of a compilation would tell what another has sent. */
+  record Key(String owner, String id) {}
+
+  private final long maxEntries;
+  private final long maxBytes;
+  private final SequencedMap<Key, Executable> entries = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<Key, Integer> holds = new HashMap<>();
+
+  /** Those that were deleted while held. They go with their last hold. */
+  private final Set<Key> deleted = new HashSet<>();
+
   private long evictions;
   private boolean closed;
 
-  ExecutableCache(Limits limits, Predicate<String> isKept) {
-    mostEntries = limits.get(Limit.CACHE_ENTRIES);
-    mostBytes = limits.get(Limit.CACHE_SIZE);
-    this.isKept = isKept;
+  ExecutableCache(Limits limits) {
+    maxEntries = limits.get(Limit.CACHE_ENTRIES);
+    maxBytes = limits.get(Limit.CACHE_SIZE);
   }
 
-  synchronized Optional<Executable> get(String id) {
-    return Optional.ofNullable(byId.get(id));
+  synchronized Optional<Executable> get(Key key) {
+    return deleted.contains(key) ? Optional.empty() : Optional.ofNullable(entries.get(key));
   }
 
-  void put(Executable executable) {
-    insert(executable).forEach(Executable::retire);
+  /** The same, but undoes a deletion that a hold has put off. */
+  synchronized Optional<Executable> claim(Key key) {
+    deleted.remove(key);
+    return get(key);
   }
 
-  boolean remove(String id) {
-    Optional<Executable> removed = take(id);
-    removed.ifPresent(Executable::retire);
-    return removed.isPresent();
+  void put(Key key, Executable executable) {
+    insert(key, executable).forEach(Executable::retire);
   }
 
-  /** Refuses to keep more executables for good than the cache holds. One always fits. */
-  synchronized void checkRoomToKeep(Executable added, Collection<String> keptIds) {
-    if (keptIds.size() > mostEntries) {
-      throw Limit.CACHE_ENTRIES.refusal(Fault.TOO_LARGE, "there are too many names");
+  boolean remove(Key key) {
+    Executable removed;
+    synchronized (this) {
+      if (holds.containsKey(key)) {
+        return entries.containsKey(key) && deleted.add(key);
+      }
+      removed = entries.remove(key);
     }
-    Set<String> others = new HashSet<>(keptIds);
-    others.remove(added.id());
-    long othersBytes =
-        byId.values().stream()
-            .filter(executable -> others.contains(executable.id()))
-            .mapToLong(Executable::footprintBytes)
-            .sum();
-    if (othersBytes > 0 && othersBytes + added.footprintBytes() > mostBytes) {
-      throw Limit.CACHE_SIZE.refusal(Fault.TOO_LARGE, "named executables fill the cache");
+    if (removed != null) {
+      removed.retire();
+    }
+    return removed != null;
+  }
+
+  /** Keeps what is or will be under a key, until it is released as often. */
+  synchronized void hold(Key key) {
+    holds.merge(key, 1, Integer::sum);
+  }
+
+  /** With the last hold, its constants leave their devices. */
+  void release(Key key) {
+    Executable idle;
+    List<Executable> gone = new ArrayList<>();
+    synchronized (this) {
+      if (holds.merge(key, -1, Integer::sum) > 0) {
+        return;
+      }
+      holds.remove(key);
+      idle = entries.get(key);
+      if (deleted.remove(key) && idle != null) {
+        gone.add(entries.remove(key));
+      }
+      gone.addAll(evict());
+    }
+    gone.forEach(Executable::retire);
+    if (idle != null) {
+      idle.trim();
     }
   }
 
   synchronized List<Executable> all() {
-    return List.copyOf(byId.values());
+    return List.copyOf(entries.values());
+  }
+
+  synchronized List<Executable> allOf(String owner) {
+    return entries.entrySet().stream()
+        .filter(entry -> entry.getKey().owner().equals(owner) && !deleted.contains(entry.getKey()))
+        .map(Map.Entry::getValue)
+        .toList();
   }
 
   synchronized boolean isFull() {
-    return closed || byId.size() >= mostEntries || bytes >= mostBytes || evictions > 0;
+    return closed || entries.size() >= maxEntries || bytes() >= maxBytes || evictions > 0;
   }
 
   synchronized int size() {
-    return byId.size();
+    return entries.size();
   }
 
   synchronized long bytes() {
-    return bytes;
+    return entries.values().stream().mapToLong(Executable::footprintBytes).sum();
   }
 
   synchronized long evictions() {
@@ -83,36 +117,42 @@ final class ExecutableCache {
   }
 
   void close() {
+    List<Executable> gone;
     synchronized (this) {
       closed = true;
+      gone = all();
+      entries.clear();
     }
-    all().forEach(executable -> remove(executable.id()));
-  }
-
-  private synchronized Optional<Executable> take(String id) {
-    Optional<Executable> removed = Optional.ofNullable(byId.remove(id));
-    bytes -= removed.map(Executable::footprintBytes).orElse(0L);
-    return removed;
+    gone.forEach(Executable::retire);
   }
 
   /** Returns those that must go. */
-  private synchronized List<Executable> insert(Executable added) {
+  private synchronized List<Executable> insert(Key key, Executable added) {
     if (closed) {
       return List.of(added);
     }
-    List<Executable> evicted = new ArrayList<>(take(added.id()).stream().toList());
-    byId.put(added.id(), added);
-    bytes += added.footprintBytes();
-    Iterator<Executable> oldestFirst = byId.values().iterator();
-    while ((byId.size() > mostEntries || bytes > mostBytes) && oldestFirst.hasNext()) {
-      Executable candidate = oldestFirst.next();
-      if (!candidate.id().equals(added.id()) && !isKept.test(candidate.id())) {
-        oldestFirst.remove();
-        bytes -= candidate.footprintBytes();
-        evictions++;
-        evicted.add(candidate);
+    Executable replaced = entries.put(key, added);
+    List<Executable> gone = evict();
+    if (replaced != null) {
+      gone.add(replaced);
+    }
+    return gone;
+  }
+
+  /** The newest always stays, and those that are held do not count. */
+  private List<Executable> evict() {
+    List<Key> excess = new ArrayList<>();
+    long count = 0;
+    long bytes = 0;
+    for (Map.Entry<Key, Executable> entry : entries.reversed().entrySet()) {
+      if (!holds.containsKey(entry.getKey())) {
+        bytes += entry.getValue().footprintBytes();
+        if (++count > 1 && (count > maxEntries || bytes > maxBytes)) {
+          excess.add(entry.getKey());
+        }
       }
     }
-    return evicted;
+    evictions += excess.size();
+    return new ArrayList<>(excess.stream().map(entries::remove).toList());
   }
 }

@@ -3,45 +3,49 @@ package dev.millrace.engine;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.millrace.device.MemoryFullException;
+import dev.millrace.engine.ExecutableCache.Key;
+import dev.millrace.engine.model.ModelServices.ExecutableSource;
+import dev.millrace.engine.model.ModelServices.HeldExecutable;
+import dev.millrace.engine.store.ExecutableFiles;
 import dev.millrace.frontend.Program;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.runtime.Backend;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The executables of an engine, by id and by name. Requests for one module compile it once, however
- * many come at the same time, and a failure is not remembered.
+ * The executables of an engine. Each belongs to whoever sent its program, and to anyone else it
+ * does not exist; methods without an owner act for the one whose name is empty. Requests for one
+ * module compile it once, however many come at the same time, and a failure is not remembered.
  */
 public final class Executables {
   private static final Logger log = LoggerFactory.getLogger(Executables.class);
   private static final long SECONDS_TO_RESTORE = 10;
-  private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,127}");
 
   private final Platforms platforms;
   private final Limits limits;
-  private final Optional<ExecutableStore> store;
+  private final Optional<ExecutableFiles> files;
+  private final ExecutorService threads;
   private final Compilations compilations;
   private final ExecutableCache cache;
-  private final ConcurrentMap<String, String> idsByName = new ConcurrentHashMap<>();
-  private final ConcurrentMap<String, CompletableFuture<Executable>> compiling =
+  private final ConcurrentMap<Key, CompletableFuture<Executable>> compiling =
       new ConcurrentHashMap<>();
-  private final CompletableFuture<Void> restored;
+  private final ConcurrentMap<String, CompletableFuture<Void>> restoredByOwner =
+      new ConcurrentHashMap<>();
   private final LongAdder hits = new LongAdder();
   private final LongAdder compiled = new LongAdder();
   private final LongAdder failed = new LongAdder();
@@ -50,18 +54,15 @@ public final class Executables {
   Executables(
       Platforms platforms,
       Limits limits,
-      Optional<ExecutableStore> store,
+      Optional<ExecutableFiles> files,
       ExecutorService threads) {
     this.platforms = platforms;
     this.limits = limits;
-    this.store = store;
+    this.files = files;
+    this.threads = threads;
     compilations = new Compilations(platforms, limits, threads);
-    cache = new ExecutableCache(limits, idsByName::containsValue);
-    store.ifPresent(it -> idsByName.putAll(it.names()));
-    restored =
-        store
-            .map(it -> CompletableFuture.runAsync(() -> restore(it), threads))
-            .orElseGet(() -> CompletableFuture.completedFuture(null));
+    cache = new ExecutableCache(limits);
+    var _ = restored("");
   }
 
   public Compilation compile(String text, CompileOptions options) {
@@ -69,87 +70,65 @@ public final class Executables {
   }
 
   public Compilation compile(Program program, CompileOptions options) {
-    if (program.size() > limits.get(Limit.HLO_SIZE)) {
-      throw Limit.HLO_SIZE.refusal(
-          Fault.TOO_LARGE,
-          "the module has %d bytes, and the limit is %d"
-              .formatted(program.size(), limits.get(Limit.HLO_SIZE)));
-    }
-    String platform = options.platform().orElseGet(platforms::defaultName);
-    return compile(
-        new CompileKey(
-            program,
-            platform,
-            options.runHloPasses(),
-            options.elidedConstantSeed(),
-            options.feedLoop()));
+    return compile(program, options, "");
+  }
+
+  public Compilation compile(Program program, CompileOptions options, String owner) {
+    CompileKey source = sourceOf(program, options);
+    Compilation compilation = compile(source, owner);
+    files.ifPresent(it -> save(compilation.executable(), owner, it));
+    return compilation;
   }
 
   /** The same module under other options, which costs nothing if they are its own. */
-  public Compilation recompile(Executable executable, CompileOptions options) {
+  public Compilation recompile(Executable executable, CompileOptions options, String owner) {
     if (options.equals(executable.options())) {
       hits.increment();
       return new Compilation(executable, true, 0);
     }
-    return compile(executable.program(), options);
+    return compile(executable.program(), options, owner);
   }
 
-  public Optional<Executable> find(String idOrName) {
-    String id = idsByName.getOrDefault(idOrName, idOrName);
+  public Optional<Executable> find(String id, String owner) {
     return cache
-        .get(id)
-        .or(() -> store.flatMap(it -> it.read(id)).map(source -> compile(source).executable()));
+        .get(new Key(owner, id))
+        .or(
+            () ->
+                files
+                    .flatMap(it -> it.read(id, owner, CompileKey::read))
+                    .map(source -> compile(source, owner).executable()));
   }
 
-  public Executable get(String idOrName) {
-    return find(idOrName).orElseThrow(() -> notFound(idOrName));
+  public Executable get(String id) {
+    return get(id, "");
+  }
+
+  public Executable get(String id, String owner) {
+    return find(id, owner).orElseThrow(() -> notFound(id));
+  }
+
+  public List<Executable> list() {
+    return list("");
   }
 
   /**
    * Those in the cache, the least recently used first. Just after a start it waits for the store.
    */
-  public List<Executable> list() {
-    restored.copy().completeOnTimeout(null, SECONDS_TO_RESTORE, SECONDS).join();
-    return cache.all();
+  public List<Executable> list(String owner) {
+    restored(owner).copy().completeOnTimeout(null, SECONDS_TO_RESTORE, SECONDS).join();
+    return cache.allOf(owner);
   }
 
-  /** Forgets an executable and its names. Executions that use it go on. */
-  public synchronized void delete(String idOrName) {
-    String id = idsByName.getOrDefault(idOrName, idOrName);
-    if (idsByName.values().removeIf(id::equals)) {
-      store.ifPresent(it -> it.writeNames(idsByName));
-    }
-    boolean stored = store.map(it -> it.delete(id)).orElse(false);
-    if (!cache.remove(id) && !stored) {
-      throw notFound(idOrName);
-    }
+  public void delete(String id) {
+    delete(id, "");
   }
 
-  /** Gives an executable a name, taking it from any other. One with a name is never evicted. */
-  public synchronized void name(Executable executable, String name) {
-    if (!NAME.matcher(name).matches() || ExecutableStore.isId(name)) {
-      throw new MillraceException(
-          Fault.INVALID_ARGUMENT,
-          "a name has 1 to 128 letters, digits, dots, dashes and underscores, starts with a letter"
-              + " or a digit, and does not look like an id");
+  /** Forgets an executable. Executions and models that use it go on. */
+  public synchronized void delete(String id, String owner) {
+    boolean stored = files.map(it -> it.delete(id, owner)).orElse(false);
+    if (!cache.remove(new Key(owner, id)) && !stored) {
+      throw notFound(id);
     }
-    Map<String, String> changed = new TreeMap<>(idsByName);
-    changed.put(name, executable.id());
-    cache.checkRoomToKeep(executable, changed.values());
-    store.ifPresent(
-        it -> {
-          it.write(executable.id(), executable.source(), changed::containsValue);
-          it.writeNames(changed);
-        });
-    idsByName.put(name, executable.id());
-    if (cache.get(executable.id()).isEmpty()) {
-      compile(executable.source());
-    }
-  }
-
-  /** Each name, in order, with the id that it stands for. */
-  public Map<String, String> names() {
-    return new TreeMap<>(idsByName);
   }
 
   /** The code that a platform's back end generates for a module, even where it has no device. */
@@ -194,22 +173,63 @@ public final class Executables {
     cache.close();
   }
 
-  private Compilation compile(CompileKey source) {
+  HeldExecutable hold(String id, String owner, ExecutableSource source) throws IOException {
+    Key key = new Key(owner, id);
+    cache.hold(key);
+    try {
+      Executable executable = cache.claim(key).orElse(null);
+      if (executable == null) {
+        try (InputStream in = source.open()) {
+          executable = compile(CompileKey.read(in), owner).executable();
+        }
+      }
+      return new HeldExecutable(executable, () -> cache.release(key));
+    } catch (IOException | RuntimeException | Error e) {
+      cache.release(key);
+      throw e;
+    }
+  }
+
+  HeldExecutable hold(Program program, String owner) {
+    CompileKey source = sourceOf(program, CompileOptions.DEFAULTS);
+    try {
+      return hold(source.id(), owner, source::open);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private CompileKey sourceOf(Program program, CompileOptions options) {
+    if (program.size() > limits.get(Limit.HLO_SIZE)) {
+      throw Limit.HLO_SIZE.refusal(
+          Fault.TOO_LARGE,
+          "the module has %d bytes, and the limit is %d"
+              .formatted(program.size(), limits.get(Limit.HLO_SIZE)));
+    }
+    return new CompileKey(
+        program,
+        options.platform().orElseGet(platforms::defaultName),
+        options.runHloPasses(),
+        options.elidedConstantSeed(),
+        options.feedLoop());
+  }
+
+  private Compilation compile(CompileKey source, String owner) {
     long start = System.nanoTime();
-    String id = source.id();
-    Optional<Executable> cached = cache.get(id);
+    Key key = new Key(owner, source.id());
+    Optional<Executable> cached = cache.claim(key);
     if (cached.isEmpty()) {
       CompletableFuture<Executable> mine = new CompletableFuture<>();
-      CompletableFuture<Executable> theirs = compiling.putIfAbsent(id, mine);
+      CompletableFuture<Executable> theirs = compiling.putIfAbsent(key, mine);
       // Another request may have finished between the two looks.
-      cached = theirs == null ? cache.get(id) : Optional.of(Compilations.join(theirs));
+      cached = theirs == null ? cache.claim(key) : Optional.of(Compilations.join(theirs));
       if (theirs == null) {
         try {
-          mine.complete(cached.orElseGet(() -> compileAndKeep(id, source)));
+          mine.complete(cached.orElseGet(() -> compileAndKeep(key, source)));
         } catch (RuntimeException | Error e) {
           mine.completeExceptionally(e);
         } finally {
-          compiling.remove(id, mine);
+          compiling.remove(key, mine);
         }
       }
       if (cached.isEmpty()) {
@@ -220,52 +240,56 @@ public final class Executables {
     return new Compilation(cached.get(), true, (System.nanoTime() - start) / 1e6);
   }
 
-  private Executable compileAndKeep(String id, CompileKey source) {
+  private Executable compileAndKeep(Key key, CompileKey source) {
     long start = System.nanoTime();
     Executable executable;
     try {
-      executable = compilations.compile(id, source);
+      executable = compilations.compile(key.id(), source);
     } catch (RuntimeException e) {
       failed.increment();
       throw e;
     }
     compiled.increment();
     compileNanos.add(System.nanoTime() - start);
-    cache.put(executable);
-    try {
-      store.ifPresent(it -> it.write(id, source, idsByName::containsValue));
-    } catch (MillraceException e) {
-      log.warn("Executable {} will not survive a restart: {}", id, e.getMessage());
-    }
+    cache.put(key, executable);
     return executable;
   }
 
-  /** Compiles what the last start left, the named first, until the cache is full. */
-  private void restore(ExecutableStore from) {
-    List<String> ids = new ArrayList<>(idsByName.values());
-    ids.addAll(from.idsNewestFirst());
-    for (String id : ids) {
-      if (cache.isFull() || Thread.currentThread().isInterrupted()) {
-        return;
-      }
-      try {
-        restore(from, id);
-      } catch (RuntimeException e) {
-        log.warn("Stored executable {} cannot be used here: {}", id, e.getMessage());
-      }
+  private static void save(Executable executable, String owner, ExecutableFiles files) {
+    try {
+      files.add(executable.id(), owner, executable.source().open());
+    } catch (MillraceException e) {
+      log.warn("Executable {} will not survive a restart: {}", executable.id(), e.getMessage());
     }
+  }
+
+  /** Compiles what the last start left of an owner's, newest first, until the cache is full. */
+  private CompletableFuture<Void> restored(String owner) {
+    if (files.isEmpty()) {
+      return CompletableFuture.completedFuture(null);
+    }
+    return restoredByOwner.computeIfAbsent(
+        owner,
+        _ -> {
+          List<String> ids = files.get().idsNewestFirst(owner);
+          return CompletableFuture.runAsync(() -> ids.forEach(id -> restore(id, owner)), threads);
+        });
   }
 
   /** Synchronized, or it could bring back an executable that is being deleted. */
-  private synchronized void restore(ExecutableStore from, String id) {
-    if (cache.get(id).isEmpty()) {
-      from.read(id).ifPresent(this::compile);
+  private synchronized void restore(String id, String owner) {
+    try {
+      if (!cache.isFull() && !Thread.currentThread().isInterrupted()) {
+        var _ = find(id, owner);
+      }
+    } catch (RuntimeException e) {
+      log.warn("Stored executable {} cannot be used here: {}", id, e.getMessage());
     }
   }
 
-  private static MillraceException notFound(String idOrName) {
+  private static MillraceException notFound(String id) {
     return new MillraceException(
         Fault.NOT_FOUND,
-        "there is no executable '" + idOrName + "'; if it has left the cache, compile it again");
+        "there is no executable '" + id + "'; if it has left the cache, compile it again");
   }
 }

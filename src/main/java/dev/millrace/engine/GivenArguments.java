@@ -1,5 +1,7 @@
 package dev.millrace.engine;
 
+import java.util.Set;
+import java.util.HashSet;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
@@ -7,6 +9,7 @@ import dev.millrace.tensor.Signature;
 import dev.millrace.tensor.TupleShape;
 import dev.millrace.tensor.format.ArchiveNames;
 import dev.millrace.tensor.format.JsonLiteralReader;
+import dev.millrace.tensor.format.ParameterNames;
 import dev.millrace.tensor.format.ReadBudget;
 import dev.millrace.tensor.format.Refusals;
 import dev.millrace.tensor.format.UncheckedValue;
@@ -25,6 +28,7 @@ import tools.jackson.core.JsonToken;
 public final class GivenArguments {
   private final SortedMap<Integer, UncheckedValue> byPosition = new TreeMap<>();
   private final SequencedMap<String, UncheckedValue> byName = new LinkedHashMap<>();
+  private final Set<String> fromFiles = new HashSet<>();
   private final List<UncheckedValue> inOrder = new ArrayList<>();
 
   public boolean isEmpty() {
@@ -65,31 +69,45 @@ public final class GivenArguments {
   public void putFile(UncheckedValue file) {
     if (file instanceof UncheckedValue.Archive archive) {
       archive.entries().forEach(this::put);
+      fromFiles.addAll(archive.entries().keySet());
     } else {
       append(file);
     }
   }
 
   /**
+   * Leaves out the entries of files that name no parameter, as a checkpoint has many, and returns
+   * their names. A file of which nothing is left is the wrong file.
+   */
+  public List<String> dropUnused(Signature signature) {
+    if (holdsLeavesOfTuples(signature)) {
+      return List.of();
+    }
+    List<String> unused = new ParameterNames(signature).unusedAmong(fromFiles);
+    unused.forEach(byName::remove);
+    return unused;
+  }
+
+  /**
    * The values by position, checked against their parameters. Some may be missing.
    *
-   * @param bound values that stand for parameters unless they are given
+   * @param bound the parameters that values in order pass over, unless there is one for each
    */
   public SortedMap<Integer, Value> finish(
-      Signature signature, Map<Integer, Value> bound, UncheckedValue.Builder<Value> values) {
+      Signature signature, Set<Integer> bound, UncheckedValue.Builder<Value> values) {
     return finish(signature, bound, (draft, shape) -> draft.finish(shape, values));
   }
 
   /** The same, where nothing is bound and every value must lie on the host. */
   public SortedMap<Integer, Value> finish(Signature signature) {
-    return finish(signature, Map.of(), (draft, shape) -> Value.of(draft.toLiteral(shape)));
+    return finish(signature, Set.of(), (draft, shape) -> Value.of(draft.toLiteral(shape)));
   }
 
   private SortedMap<Integer, Value> finish(
       Signature signature,
-      Map<Integer, Value> bound,
+      Set<Integer> bound,
       BiFunction<UncheckedValue, Shape, Value> finisher) {
-    SortedMap<Integer, Value> finished = new TreeMap<>(bound);
+    SortedMap<Integer, Value> finished = new TreeMap<>();
     place(signature, bound)
         .forEach(
             (position, draft) -> {
@@ -103,7 +121,7 @@ public final class GivenArguments {
     return finished;
   }
 
-  private Map<Integer, UncheckedValue> place(Signature signature, Map<Integer, Value> bound) {
+  private Map<Integer, UncheckedValue> place(Signature signature, Set<Integer> bound) {
     int count = signature.parameters().size();
     SortedMap<Integer, UncheckedValue> placed = new TreeMap<>(byPosition);
     if (!placed.isEmpty() && placed.lastKey() >= count) {
@@ -126,7 +144,7 @@ public final class GivenArguments {
     boolean complete = inOrder.size() + placed.size() == count;
     int position = 0;
     for (UncheckedValue draft : inOrder) {
-      while (placed.containsKey(position) || (!complete && bound.containsKey(position))) {
+      while (placed.containsKey(position) || (!complete && bound.contains(position))) {
         position++;
       }
       if (position >= count) {

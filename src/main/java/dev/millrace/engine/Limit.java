@@ -19,7 +19,13 @@ public enum Limit {
   CACHE_ENTRIES(Unit.COUNT, 1024),
   /** An estimate of the memory that cached executables take. */
   CACHE_SIZE(Unit.BYTES, Runtime.getRuntime().maxMemory() / 4),
+  /** What stored executables may take. Models do not count. */
   STORE_SIZE(Unit.BYTES, 4L << 30),
+  MODELS(Unit.COUNT, 10_000),
+  /** The versions that one model keeps. Publishing one more deletes the oldest. */
+  MODEL_VERSIONS(Unit.COUNT, 10),
+  /** How long a version that does not serve stays on its device after a call that named it. */
+  OLD_VERSION_TIME(Duration.ofMinutes(1)),
   /** Zero leaves it to the platform. All devices in host memory share it. */
   DEVICE_MEMORY(Unit.BYTES, 0),
   /** How long freed host memory is kept for another run, before it goes back to the system. */
@@ -81,7 +87,8 @@ public enum Limit {
     return defaultValue;
   }
 
-  MillraceException refusal(Fault fault, String what) {
+  /** Says {@code what} is wrong, and names this limit. */
+  public MillraceException refusal(Fault fault, String what) {
     return new MillraceException(fault, what + " (" + property() + ")");
   }
 }

@@ -1,5 +1,6 @@
 package dev.millrace.server;
 
+import java.nio.file.Path;
 import dev.millrace.device.TransferSettings;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.EngineBuilder;
@@ -18,7 +19,7 @@ import org.springframework.util.unit.DataSize;
 @Configuration(proxyBeanMethods = false)
 class EngineConfiguration {
   @Bean
-  Engine engine(EngineSettings settings, Environment environment, BulkheadRegistry bulkheads) {
+  Engine engine(EngineSettings settings, Environment environment, BulkheadRegistry bulkheads, DefaultStore defaultStore) {
     EngineSettings.Transfers transfers = settings.transfers();
     EngineBuilder builder =
         Engine.builder()
@@ -30,9 +31,9 @@ class EngineConfiguration {
     Optional.ofNullable(settings.defaultPlatform())
         .filter(name -> !name.isEmpty())
         .ifPresent(builder::defaultPlatform);
-    Optional.ofNullable(settings.storeDirectory()).ifPresent(builder::storeDirectory);
     Optional.ofNullable(settings.cacheDirectory()).ifPresent(builder::cacheDirectory);
-    return builder.build();
+    Path store = settings.storeDirectory();
+    return store == null ? defaultStore.open(builder) : builder.storeDirectory(store).build();
   }
 
   private static Limits limits(Binder binder) {

@@ -12,7 +12,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  *
  * @param defaultPlatform for requests that name none; without it, the best that is usable
  * @param hostDevices how many virtual devices {@code cpu} and {@code reference} each have
- * @param storeDirectory where executables and their names are kept between starts
+ * @param storeDirectory where models and executables are kept between starts
  * @param cacheDirectory where back ends keep machine code between starts
  * @param drainTime how long executions and jobs may go on once a shutdown has begun
  */

@@ -48,6 +48,20 @@ public final class ArrayLiteral implements Literal {
     return literal;
   }
 
+  /** The same from floats. */
+  public static ArrayLiteral ofFloats(ArrayShape shape, float... values) {
+    ArrayLiteral literal = allocate(shape);
+    literal.checkPositions(values.length);
+    if (literal.component == ElementType.F32) {
+      literal.data.copyFrom(MemorySegment.ofArray(values));
+    } else {
+      for (int i = 0; i < values.length; i++) {
+        literal.setDouble(i, values[i]);
+      }
+    }
+    return literal;
+  }
+
   /** An integer or predicate array, each value wrapped to the shape's type. */
   public static ArrayLiteral ofLongs(ArrayShape shape, long... values) {
     ArrayLiteral literal = allocate(shape);
@@ -118,6 +132,19 @@ public final class ArrayLiteral implements Literal {
     double[] values = new double[Math.toIntExact(positions())];
     for (int i = 0; i < values.length; i++) {
       values[i] = getDouble(i);
+    }
+    return values;
+  }
+
+  /** A copy of every position's value, rounded to a float. */
+  public float[] toFloats() {
+    float[] values = new float[Math.toIntExact(positions())];
+    if (component == ElementType.F32) {
+      MemorySegment.ofArray(values).copyFrom(data);
+    } else {
+      for (int i = 0; i < values.length; i++) {
+        values[i] = (float) getDouble(i);
+      }
     }
     return values;
   }

@@ -15,6 +15,8 @@ public enum Fault {
   /** A readable argument, value or option that is wrong. */
   INVALID_ARGUMENT,
   NOT_FOUND,
+  /** The caller may know of it, but may not do this. */
+  FORBIDDEN,
   WRONG_STATE,
   GONE,
   /** Past a stated size limit. */

@@ -4,6 +4,7 @@ import com.sun.management.OperatingSystemMXBean;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
+import java.lang.ref.Reference;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -35,6 +36,16 @@ public final class HostMemory {
     held.addAndGet(bytes);
     return MemorySegment.ofAddress(block.address())
         .reinterpret(bytes, Arena.ofAuto(), _ -> free(block, bytes));
+  }
+
+  /** Gives a value's memory back now, without waiting for a collection. Its contents are lost. */
+  public static void discard(Literal literal) {
+    for (ArrayLiteral leaf : literal.leaves()) {
+      if (leaf.data().isNative()) {
+        Pages.discard(leaf.data().address(), leaf.data().byteSize());
+        Reference.reachabilityFence(leaf);
+      }
+    }
   }
 
   /** The memory of the container, or else of the machine. */

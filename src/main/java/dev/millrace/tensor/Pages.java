@@ -24,7 +24,9 @@ public final class Pages {
   private static final int PRIVATE_AND_ANONYMOUS =
       System.getProperty("os.name", "").startsWith("Mac") ? 0x1002 : 0x22;
   private static final long MAP_FAILED = -1;
+  private static final int MADV_DONTNEED = 4;
   private static final int MADV_HUGEPAGE = 14;
+  private static final long PAGE_BYTES = pageBytes();
 
   private static final FunctionDescriptor ON_RANGE =
       FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_INT);
@@ -67,6 +69,22 @@ public final class Pages {
   /** For Linux only. Huge pages are faster to fault in, and to walk. */
   static void adviseHuge(long address, long bytes) {
     var _ = apply(MADVISE, address, bytes, MADV_HUGEPAGE);
+  }
+
+  /** Gives back the whole pages within a range. They stay mapped, with undefined contents. */
+  static void discard(long address, long bytes) {
+    long first = (address + PAGE_BYTES - 1) & -PAGE_BYTES;
+    long end = (address + bytes) & -PAGE_BYTES;
+    var _ = end > first && apply(MADVISE, first, end - first, MADV_DONTNEED);
+  }
+
+  private static long pageBytes() {
+    try {
+      return (int)
+          NativeMemory.function("getpagesize", FunctionDescriptor.of(JAVA_INT)).invokeExact();
+    } catch (Throwable e) {
+      throw new IllegalStateException("getpagesize failed", e);
+    }
   }
 
   private static boolean apply(MethodHandle function, long address, long bytes, int setting) {

@@ -56,6 +56,7 @@ abstract class EngineFixture {
   @AfterEach
   void everythingIsReturned() {
     engine.drain(Duration.ZERO);
+    engine.models().unloadAll();
     engine.buffers().clear();
     engine.executables().clear();
     for (DeviceStatus device : engine.devices()) {

@@ -62,10 +62,10 @@ class ExecutablesTest extends EngineFixture {
   }
 
   @Test
-  void theLeastRecentlyUsedIsEvictedUnlessItHasAName() {
-    restartWith(Limit.CACHE_ENTRIES, 3);
+  void theLeastRecentlyUsedIsEvictedUnlessAModelServesIt() {
+    restartWith(Limit.CACHE_ENTRIES, 2);
     Executable named = engine.compile(adding(0));
-    engine.executables().name(named, "model-1.0");
+    engine.models().publication("model-1.0", named).publish();
     Executable used = engine.compile(adding(1));
     Executable unused = engine.compile(adding(2));
     engine.compile(adding(1));
@@ -73,7 +73,7 @@ class ExecutablesTest extends EngineFixture {
     Executable newest = engine.compile(adding(3));
 
     assertThat(engine.executables().list()).containsExactlyInAnyOrder(named, used, newest);
-    assertThat(engine.executables().get("model-1.0")).isSameAs(named);
+    assertThat(engine.executables().get(named.id())).isSameAs(named);
     assertRefused(() -> engine.executables().get(unused.id()), Fault.NOT_FOUND, "compile it again");
     assertThat(backend.openPrograms).hasValue(3);
   }
@@ -98,16 +98,16 @@ class ExecutablesTest extends EngineFixture {
   }
 
   @Test
-  void deletingTakesItsNamesAlong() {
+  void aModelOutlivesTheDeletionOfItsExecutable() {
     Executable executable = engine.compile(adding(1));
-    engine.executables().name(executable, "model");
-    assertRefused(
-        () -> engine.executables().name(executable, "../model"), Fault.INVALID_ARGUMENT, "letters");
+    engine.models().publication("model", executable).publish();
 
     engine.executables().delete(executable.id());
 
-    assertThat(engine.executables().names()).isEmpty();
-    assertRefused(() -> engine.executables().delete("model"), Fault.NOT_FOUND, "model");
+    assertThat(engine.executables().list()).isEmpty();
+    try (var model = engine.models().lease("model")) {
+      assertThat(model.run(f32s(0, 0, 0))).isEqualTo(f32s(1, 1, 1.5));
+    }
   }
 
   @Test

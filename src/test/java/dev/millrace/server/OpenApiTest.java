@@ -38,7 +38,7 @@ class OpenApiTest {
             (mapping, handler) -> {
               if (handler.getBeanType().getName().startsWith("dev.millrace")) {
                 for (String path : mapping.getPatternValues()) {
-                  String unversioned = path.replace("/versions/1", "");
+                  String unversioned = path.startsWith("/v2") ? path.replace("/versions/{version}", "") : path;
                   mapping
                       .getMethodsCondition()
                       .getMethods()

@@ -49,7 +49,7 @@ class ServingTest {
   void theProtocolShowsOnlyWhatIsNotBound() {
     assertThat(service.get("/v2/models/affine").json().path("inputs"))
         .hasToString("[{\"name\":\"x\",\"datatype\":\"FP32\",\"shape\":[2]}]");
-    service.get("/v2/models/affine/versions/1/ready").expect(200);
+    service.get("/v2/models/affine/ready").expect(200);
     service.get("/v2/health/ready").expect(200);
     assertThat(service.get("/v2/models/none").expectProblem(404).path("error").asString())
         .contains("none");
@@ -109,7 +109,10 @@ class ServingTest {
         .contains("parameter", "multiply");
     assertThat(service.get("/executables/affine/graph?format=dot").text()).contains("->");
     service.delete("/executables/affine").expect(204);
-    service.get("/executables/" + executable.path("id").asString()).expectProblem(404);
+    service.get("/executables/affine").expectProblem(404);
+    String byId = "/executables/" + executable.path("id").asString();
+    service.delete(byId).expect(204);
+    service.get(byId).expectProblem(404);
   }
 
   private Answer infer(String fields) {

@@ -1,5 +1,7 @@
 package dev.millrace.server;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -69,6 +71,7 @@ public final class TestService implements AutoCloseable {
     Stream<String> quiet =
         Stream.of(
             "--server.port=0",
+            "--XDG_DATA_HOME=" + dataHome(),
             "--logging.level.root=warn",
             "--spring.main.log-startup-info=false",
             "--millrace.warm-up=false");
@@ -80,6 +83,16 @@ public final class TestService implements AutoCloseable {
   private TestService(int port) {
     this.context = null;
     this.port = port;
+  }
+
+  /** A new folder to stand for {@code XDG_DATA_HOME}, so that no test touches the real home. */
+  public static Path dataHome() {
+    try {
+      Path homes = Files.createDirectories(Path.of("target/data-homes").toAbsolutePath());
+      return Files.createTempDirectory(homes, null);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** Only the client, for a service in another process. */

@@ -11,10 +11,8 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
-import org.jspecify.annotations.NullMarked;
 
 /** Counts what one version of a model does, for as long as the version exists. */
-@NullMarked
 public final class Usage {
   /** Hears of each event on the thread where it happens, so it must be quick. */
   public interface Observer {

@@ -1,5 +1,17 @@
 package dev.millrace.server.api;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+import dev.millrace.engine.model.ModelLease;
+import dev.millrace.engine.model.Models;
+import dev.millrace.engine.model.ModelStatus;
+import dev.millrace.engine.model.Publication;
+import dev.millrace.engine.model.VersionStatus;
+import dev.millrace.status.PlacementReport;
+import dev.millrace.tensor.Signature;
+import java.util.Set;
+import java.util.function.Function;
 import dev.millrace.engine.Compilation;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
@@ -36,84 +48,92 @@ final class ExecutableController {
     DOT
   }
 
-  private final Catalog catalog;
-  private final Executables executables;
-  private final Bindings bindings;
+  /** The options that only a model has. */
+  private static final List<String> OF_MODEL = List.of("name", "arguments", "callers", "batching");
 
-  ExecutableController(Engine engine, Catalog catalog, Bindings bindings) {
+  private final Engine engine;
+  private final Catalog catalog;
+
+  ExecutableController(Engine engine, Catalog catalog) {
+    this.engine = engine;
     this.catalog = catalog;
-    this.executables = engine.executables();
-    this.bindings = bindings;
   }
 
   @PostMapping("/executables")
   void compile(Exchange exchange) throws IOException {
-    ProgramRequest request =
-        new ProgramRequest(exchange, executables, catalog, List.of("name", "arguments"));
-    Optional<String> name = request.options().text("name");
-    if (name.isEmpty() && !request.arguments().isEmpty()) {
-      throw Refusals.invalid("arguments are bound to a name: give one, or post to /executions");
+    Object reply;
+    try (ProgramRequest request = new ProgramRequest(exchange, engine, catalog, OF_MODEL)) {
+      Optional<String> name = request.options().text("name");
+      if (name.isEmpty()
+          && (!request.arguments().isEmpty()
+              || OF_MODEL.stream().anyMatch(it -> request.options().text(it).isPresent()))) {
+        throw Refusals.invalid(
+            "arguments, callers and batching are bound to a name: give one, or post to /executions");
+      }
+      request.program().model().ifPresent(model -> model.checkOwned("copy it"));
+      Compilation compilation = request.program().resolve().compilation();
+      reply =
+          name.isPresent()
+              ? publish(name.get(), compilation, request, exchange)
+              : json(compilation, exchange);
+      exchange.reply().location("/executables/" + compilation.executable().id());
     }
-    Compilation compilation = request.program().compile();
-    Executable executable = compilation.executable();
-    if (name.isPresent()) {
-      Values values = new Values(catalog, exchange);
-      catalog.bind(
-          name.get(),
-          executable,
-          request.arguments().finish(executable.signature(), Map.of(), values),
-          exchange.owner());
-    }
-    exchange
-        .reply()
-        .location("/executables/" + executable.id())
-        .json(
-            new ExecutableJson.Compiled(
-                json(executable, catalog.names()),
-                compilation.cached(),
-                compilation.compileMillis()));
+    exchange.reply().json(reply);
   }
 
   @GetMapping("/executables")
   @Routed(To.ALL_EXECUTABLES)
   void list(Exchange exchange) throws IOException {
     exchange.query();
-    Map<String, String> names = catalog.names();
-    exchange.reply().json(executables.list().stream().map(it -> json(it, names)).toList());
+    Function<Executable, ExecutableJson> view = view(exchange);
+    exchange.reply().json(engine.executables().list(exchange.owner()).stream().map(view).toList());
   }
 
   @GetMapping("/executables/{id}")
   void get(@PathVariable String id, Exchange exchange) throws IOException {
-    exchange.query();
-    Executable executable = catalog.executable(id);
+    Options options = exchange.query("version");
+    Executable executable;
+    boolean owned = true;
+    if (Models.isExecutableId(id)) {
+      executable = catalog.executable(id, exchange.owner());
+    } else {
+      try (ModelLease model = lease(id, options, exchange)) {
+        executable = model.executable();
+        owned = model.isOwned();
+      }
+    }
+    Optional<PlacementReport> placement = owned ? executable.placement() : Optional.empty();
     exchange
         .reply()
         .json(
             new ExecutableJson.Whole(
-                json(executable, catalog.names()),
-                executable.placement().map(ExecutableJson.Placement::new)));
+                view(exchange).apply(executable), placement.map(ExecutableJson.Placement::new)));
   }
 
   @DeleteMapping("/executables/{id}")
   @Routed(To.EXECUTABLE_COPIES)
   void delete(@PathVariable String id, Exchange exchange) {
     exchange.query();
-    executables.delete(id);
-    bindings.dropStale();
+    if (Models.isExecutableId(id)) {
+      engine.executables().delete(id, exchange.owner());
+    } else {
+      engine.models().delete(id, exchange.caller());
+    }
     exchange.reply().status(HttpStatus.NO_CONTENT);
   }
 
   @GetMapping("/executables/{id}/hlo")
   void hlo(@PathVariable String id, Exchange exchange) throws IOException {
-    Stage stage = exchange.query("stage").choice("stage", Stage.class).orElse(Stage.OPTIMIZED);
-    exchange.reply().text(HloPrinter.print(module(catalog.executable(id), stage)));
+    Options options = exchange.query("stage", "version");
+    Stage stage = options.choice("stage", Stage.class).orElse(Stage.OPTIMIZED);
+    exchange.reply().text(HloPrinter.print(module(owned(id, options, exchange), stage)));
   }
 
   @GetMapping("/executables/{id}/graph")
   void graph(@PathVariable String id, Exchange exchange) throws IOException {
-    Options options = exchange.query("stage", "format");
+    Options options = exchange.query("stage", "format", "version");
     Stage stage = options.choice("stage", Stage.class).orElse(Stage.OPTIMIZED);
-    Executable executable = catalog.executable(id);
+    Executable executable = owned(id, options, exchange);
     Graph graph =
         new Graph(
             module(executable, stage), executable.plan().filter(_ -> stage == Stage.OPTIMIZED));
@@ -125,20 +145,63 @@ final class ExecutableController {
 
   @GetMapping("/executables/{id}/code")
   void code(@PathVariable String id, Exchange exchange) throws IOException {
-    Optional<String> asked = exchange.query("platform").text("platform");
-    Executable executable = catalog.executable(id);
-    String platform = asked.orElse(executable.platform());
+    Options options = exchange.query("platform", "version");
+    Executable executable = owned(id, options, exchange);
+    String platform = options.text("platform").orElse(executable.platform());
     exchange
         .reply()
-        .text(Problem.quoting(executable.program(), () -> executables.code(executable, platform)));
+        .text(
+            Problem.quoting(
+                executable.program(), () -> engine.executables().code(executable, platform)));
   }
 
-  private static ExecutableJson json(Executable executable, Map<String, String> idsByName) {
-    return new ExecutableJson(
-        executable,
-        idsByName.keySet().stream()
-            .filter(it -> executable.id().equals(idsByName.get(it)))
-            .toList());
+  private ExecutableJson.Published publish(
+      String name, Compilation compilation, ProgramRequest request, Exchange exchange) {
+    Signature signature = compilation.executable().signature();
+    Publication publication =
+        engine.models().publication(name, compilation.executable()).by(exchange.caller());
+    Optional<ModelLease> promoted = request.program().model();
+    promoted.ifPresent(publication::weightsOf);
+    request.options().texts("callers").ifPresent(publication::callers);
+    request.options().flag("batching").ifPresent(publication::batching);
+    List<String> unused = request.arguments().dropUnused(signature);
+    int version =
+        publication
+            .weights(request.arguments().finish(signature, Set.of(), new Values(catalog, exchange)))
+            .consumingWeights()
+            .publish();
+    return new ExecutableJson.Published(json(compilation, exchange), version, unused);
+  }
+
+  /** An executable whose insides the caller may see. */
+  private Executable owned(String idOrName, Options options, Exchange exchange) {
+    if (Models.isExecutableId(idOrName)) {
+      return catalog.executable(idOrName, exchange.owner());
+    }
+    try (ModelLease model = lease(idOrName, options, exchange)) {
+      model.checkOwned("read its program");
+      return model.executable();
+    }
+  }
+
+  private ModelLease lease(String name, Options options, Exchange exchange) {
+    return engine.models().lease(name, ProgramSource.version(options), exchange.caller());
+  }
+
+  private ExecutableJson.Compiled json(Compilation it, Exchange exchange) {
+    return new ExecutableJson.Compiled(
+        view(exchange).apply(it.executable()), it.cached(), it.compileMillis());
+  }
+
+  /** Shows an executable with the names of the caller's models that serve it. */
+  private Function<Executable, ExecutableJson> view(Exchange exchange) {
+    Map<String, List<String>> names =
+        engine.models().list(exchange.caller()).stream()
+            .collect(
+                groupingBy(
+                    model -> model.servingVersion().map(VersionStatus::executable).orElse(""),
+                    mapping(ModelStatus::name, toList())));
+    return it -> new ExecutableJson(it, names.getOrDefault(it.id(), List.of()));
   }
 
   private static HloModule module(Executable executable, Stage stage) {

@@ -30,6 +30,9 @@ record ExecutableJson(
 
   record Compiled(@JsonUnwrapped ExecutableJson brief, boolean cached, double compileMillis) {}
 
+  /** {@code unused} are the entries of its files that the program has no parameter for. */
+  record Published(@JsonUnwrapped Compiled compiled, int version, List<String> unused) {}
+
   record Whole(
       @JsonUnwrapped ExecutableJson brief,
       @JsonInclude(NON_ABSENT) Optional<Placement> placement) {}

@@ -1,5 +1,6 @@
 package dev.millrace.server.api;
 
+import java.util.function.BooleanSupplier;
 import dev.millrace.engine.Compilation;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
@@ -25,8 +26,6 @@ import org.springframework.web.bind.annotation.RestController;
 @RestController
 @Routed(To.ANY_POD)
 final class ExecutionController {
-  private static final List<String> REPORTS = List.of("compare", "findNonFinite", "profile");
-
   private final Engine engine;
   private final Catalog catalog;
   private final JobJson jobs;
@@ -39,50 +38,44 @@ final class ExecutionController {
 
   @PostMapping("/executions")
   void execute(Exchange exchange) throws IOException {
-    ProgramRequest request =
-        new ProgramRequest(exchange, engine.executables(), catalog, InvocationReader.OPTIONS);
-    Options options = request.options();
-    OutputStyle output = options.choice("output", OutputStyle.class).orElse(OutputStyle.DATA);
-    Compilation compilation = request.program().compile();
-    Executable executable = compilation.executable();
-    Invocation invocation =
-        new InvocationReader(
-                exchange,
-                request,
-                engine,
-                new Values(catalog, exchange),
-                executable,
-                boundArguments(exchange, options))
-            .read()
-            .keepOnDevice(output == OutputStyle.BUFFERS);
-    if (wantsJob(exchange, options) || executable.signature().hasFeeds()) {
-      Job job = Problem.quoting(executable.program(), invocation::submit);
-      jobs.remember(job, compilation, output);
-      catalog.publish(job);
-      exchange
-          .reply()
-          .status(HttpStatus.ACCEPTED)
-          .location("/jobs/" + job.id())
-          .json(jobs.json(job, job.status(), output));
-    } else {
-      LiteralFormat format = exchange.reply().acceptedFormat();
-      checkFormat(format, executable, output, options);
-      invocation.cancelWhen(exchange.watchForHangUp());
-      Result result = Problem.quoting(executable.program(), invocation::run);
-      if (output != OutputStyle.BUFFERS) {
-        // They stay in memory for as long as the client takes to read them.
-        result.values().forEach(value -> exchange.budget().charge(value.shape()));
+    LiteralFormat format;
+    OutputStyle output;
+    Outcome outcome;
+    // A client that is slow to read its reply must not keep a model's version loaded.
+    try (var request = new ProgramRequest(exchange, engine, catalog, InvocationReader.OPTIONS)) {
+      Options options = request.options();
+      output = options.choice("output", OutputStyle.class).orElse(OutputStyle.DATA);
+      ResolvedProgram program = request.program().resolve();
+      Executable executable = program.executable();
+      InvocationReader.Prepared prepared =
+          new InvocationReader(exchange, request, engine, new Values(catalog, exchange), executable)
+              .read(output == OutputStyle.BUFFERS);
+      if (wantsJob(exchange, options) || executable.signature().hasFeeds()) {
+        accept(program.quoting(prepared.submit()), program, output, exchange);
+        return;
       }
-      catalog.publish(result.values());
-      reply(exchange, format, new Outcome(compilation, result), output);
+      format = exchange.reply().acceptedFormat();
+      checkFormat(format, executable, output, options);
+      BooleanSupplier hungUp = exchange.watchForHangUp();
+      outcome = new Outcome(program, program.quoting(() -> prepared.runUnless().apply(hungUp)));
     }
+    if (output != OutputStyle.BUFFERS) {
+      // They stay in memory for as long as the client takes to read them.
+      outcome.result().values().forEach(value -> exchange.budget().charge(value.shape()));
+    }
+    catalog.publish(outcome.result().values());
+    reply(exchange, format, outcome, output);
   }
 
-  private Map<Integer, Value> boundArguments(Exchange exchange, Options options) {
-    return options
-        .text("executable")
-        .map(name -> catalog.bound(name, catalog.executable(name), exchange))
-        .orElse(Map.of());
+  private void accept(Job job, ResolvedProgram program, OutputStyle output, Exchange exchange)
+      throws IOException {
+    jobs.remember(job, program, output);
+    catalog.publish(job);
+    exchange
+        .reply()
+        .status(HttpStatus.ACCEPTED)
+        .location("/jobs/" + job.id())
+        .json(jobs.json(job, job.status(), output));
   }
 
   private static boolean wantsJob(Exchange exchange, Options options) {
@@ -99,9 +92,9 @@ final class ExecutionController {
     format.checkHolds(executable.signature().result());
     if (output == OutputStyle.BUFFERS
         || output == OutputStyle.SUMMARY
-        || REPORTS.stream().anyMatch(report -> options.flag(report).orElse(false))) {
+        || InvocationReader.REPORTS.stream().anyMatch(report -> options.flag(report).orElse(false))) {
       throw Refusals.invalid(
-          "buffers, summaries and " + REPORTS + " come as JSON, not as " + format.mediaType());
+          "buffers, summaries and " + InvocationReader.REPORTS + " come as JSON, not as " + format.mediaType());
     }
   }
 

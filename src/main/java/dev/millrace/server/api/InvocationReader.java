@@ -1,5 +1,19 @@
 package dev.millrace.server.api;
 
+import dev.millrace.engine.Job;
+import dev.millrace.engine.Result;
+import dev.millrace.engine.model.ModelCall;
+import dev.millrace.engine.model.ModelLease;
+import dev.millrace.tensor.Literal;
+import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.format.ParameterNames;
+import java.util.Collections;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.GivenArguments;
@@ -39,50 +53,100 @@ final class InvocationReader {
           "timeout",
           "async");
 
+  /** An execution that is ready to start, whether it is a model's or not. */
+  record Prepared(Function<BooleanSupplier, Result> runUnless, Supplier<Job> submit) {}
+
+  /** The options that show what is inside a program. */
+  static final List<String> REPORTS = List.of("compare", "findNonFinite", "profile");
+
   private final Exchange exchange;
   private final ProgramRequest request;
   private final Options options;
+  private final Engine engine;
   private final Executable executable;
   private final Signature signature;
-  private final Map<Integer, Value> bound;
   private final Values values;
-  private final Invocation invocation;
   private final boolean random;
   private final RandomLiterals generator;
+  private final List<Consumer<Invocation>> settings = new ArrayList<>();
 
   InvocationReader(
       Exchange exchange,
       ProgramRequest request,
       Engine engine,
       Values values,
-      Executable executable,
-      Map<Integer, Value> bound) {
+      Executable executable) {
     this.exchange = exchange;
     this.request = request;
     this.options = request.options();
+    this.engine = engine;
     this.executable = executable;
     this.signature = executable.signature();
-    this.bound = bound;
     this.values = values;
-    this.invocation = engine.invoke(executable).owner(exchange.owner());
     this.random = options.flag("random").orElse(false);
     this.generator = new RandomLiterals(seed().orElse(0L));
   }
 
-  Invocation read() {
-    options.count("replicas", 1).ifPresent(invocation::replicas);
-    options.count("repeat", 1).ifPresent(invocation::repeat);
-    options.duration("timeout").ifPresent(invocation::timeout);
-    options.flag("compare").ifPresent(invocation::compare);
-    options.flag("findNonFinite").ifPresent(invocation::findNonFinite);
-    options.flag("profile").ifPresent(invocation::profile);
-    options.text("devices").map(this::deviceIds).ifPresent(invocation::devices);
-    seed().ifPresent(invocation::seed);
-    readArguments();
+  Prepared read(boolean keepOnDevice) {
+    set(options.count("replicas", 1), Invocation::replicas);
+    set(options.count("repeat", 1), Invocation::repeat);
+    set(options.flag("compare").filter(on -> on), Invocation::compare);
+    set(options.flag("findNonFinite").filter(on -> on), Invocation::findNonFinite);
+    set(options.flag("profile").filter(on -> on), Invocation::profile);
+    set(options.text("devices").map(this::deviceIds), Invocation::devices);
+    set(seed(), Invocation::seed);
+    set(Optional.of(keepOnDevice).filter(on -> on), Invocation::keepOnDevice);
     if (options.hasGroup("infeed") || request.infeedValue().isPresent()) {
       readInfeed();
     }
-    return invocation;
+    return request.program().model().map(this::ofModel).orElseGet(this::ofExecutable);
+  }
+
+  private <T> void set(Optional<T> option, BiConsumer<Invocation, T> setter) {
+    option.ifPresent(value -> settings.add(invocation -> setter.accept(invocation, value)));
+  }
+
+  private Prepared ofExecutable() {
+    if (random && request.arguments().isEmpty() && request.replicaArguments().isEmpty()) {
+      return prepared(engine.invoke(executable).randomArguments());
+    }
+    return withWeights(eachReplica(given -> given.finish(signature, Set.of(), values)), Map.of());
+  }
+
+  private Prepared ofModel(ModelLease model) {
+    for (String report : REPORTS) {
+      if (options.flag(report).orElse(false)) {
+        model.checkOwned("ask for " + report);
+      }
+    }
+    Set<Integer> bound = model.weightPositions();
+    List<Map<Integer, Value>> given = eachReplica(it -> it.finish(signature, bound, values));
+    if (!executable.id().equals(model.executable().id())
+        || given.stream().anyMatch(it -> !Collections.disjoint(it.keySet(), bound))) {
+      // An experiment with the model's parts, and no call of it.
+      model.checkOwned("replace its weights in a call");
+      return withWeights(given, model.weights());
+    }
+    List<List<Value>> inputs = given.stream().map(it -> complete(it, bound)).toList();
+    ModelCall call = isPerReplica() ? model.callReplicas(inputs) : model.call(inputs.getFirst());
+    options.duration("timeout").ifPresent(call::timeout);
+    settings.forEach(call::options);
+    return new Prepared(abandoned -> call.cancelWhen(abandoned).run(), call::submit);
+  }
+
+  private Prepared withWeights(List<Map<Integer, Value>> given, Map<Integer, Value> weights) {
+    given.forEach(arguments -> weights.forEach(arguments::putIfAbsent));
+    List<List<Value>> lists = given.stream().map(it -> complete(it, Set.of())).toList();
+    Invocation invocation = engine.invoke(executable);
+    return prepared(
+        isPerReplica() ? invocation.replicaArguments(lists) : invocation.arguments(lists.getFirst()));
+  }
+
+  private Prepared prepared(Invocation invocation) {
+    invocation.owner(exchange.owner());
+    options.duration("timeout").ifPresent(invocation::timeout);
+    settings.forEach(setting -> setting.accept(invocation));
+    return new Prepared(abandoned -> invocation.cancelWhen(abandoned).run(), invocation::submit);
   }
 
   /** What is generated repeats even without a seed. */
@@ -100,39 +164,58 @@ final class InvocationReader {
         .toList();
   }
 
-  private void readArguments() {
-    GivenArguments shared = request.arguments();
-    Optional<List<GivenArguments>> each = request.replicaArguments();
-    if (each.isPresent() && !shared.isEmpty()) {
-      throw Refusals.invalid("give arguments or replicaArguments, not both");
-    }
-    if (each.isPresent()) {
-      List<List<Value>> lists = new ArrayList<>();
-      for (GivenArguments given : each.get()) {
-        lists.add(Refusals.at("replica " + lists.size(), () -> complete(given)));
-      }
-      invocation.replicaArguments(lists);
-    } else if (random && shared.isEmpty() && bound.isEmpty()) {
-      invocation.randomArguments();
-    } else {
-      invocation.arguments(complete(shared));
-    }
+  private boolean isPerReplica() {
+    return request.replicaArguments().isPresent();
   }
 
-  private List<Value> complete(GivenArguments given) {
-    Map<Integer, Value> known = given.finish(signature, bound, values);
+  /** The arguments that came for each replica, or one set for all. */
+  private List<Map<Integer, Value>> eachReplica(
+      Function<GivenArguments, Map<Integer, Value>> finish) {
+    if (!isPerReplica()) {
+      return List.of(finish.apply(request.arguments()));
+    }
+    if (!request.arguments().isEmpty()) {
+      throw Refusals.invalid("give arguments or replicaArguments, not both");
+    }
+    List<Map<Integer, Value>> all = new ArrayList<>();
+    for (GivenArguments given : request.replicaArguments().orElseThrow()) {
+      all.add(Refusals.at("replica " + all.size(), () -> finish.apply(given)));
+    }
+    return all;
+  }
+
+  /** A value for each parameter that is not bound, in order. */
+  private List<Value> complete(Map<Integer, Value> known, Set<Integer> bound) {
     List<Value> all = new ArrayList<>();
-    for (Shape shape : signature.parameters()) {
-      Value value = known.get(all.size());
+    for (int position = 0; position < signature.parameters().size(); position++) {
+      if (bound.contains(position)) {
+        continue;
+      }
+      Shape shape = signature.parameters().get(position);
+      Value value = known.get(position);
       if (value == null && !random && !(shape instanceof TokenShape)) {
-        throw Refusals.invalid(
-            ("the module takes %d arguments, but %d came, and argument %d is missing; its signature"
-                    + " is %s. Send the arguments, or set random to true")
-                .formatted(signature.parameters().size(), known.size(), all.size(), signature));
+        throw missing(position, known.size(), bound.size());
       }
       all.add(value == null ? generate(shape) : value);
     }
     return all;
+  }
+
+  private MillraceException missing(int position, int given, int bound) {
+    int count = signature.parameters().size();
+    if (bound > 0) {
+      return Refusals.invalid(
+          "the model takes %d inputs, but %d came, and %s, %s, is missing"
+              .formatted(
+                  count - bound,
+                  given,
+                  new ParameterNames(signature).shortName(position),
+                  signature.parameters().get(position)));
+    }
+    return Refusals.invalid(
+        ("the module takes %d arguments, but %d came, and argument %d is missing; its signature is"
+                + " %s. Send the arguments, or set random to true")
+            .formatted(count, given, position, signature));
   }
 
   private Value generate(Shape shape) {
@@ -150,9 +233,10 @@ final class InvocationReader {
             .number("infeed.steps", Invocation.ENDLESS)
             .orElseThrow(() -> Refusals.invalid("infeed needs steps: a count, or -1 for endless"));
     if (value.isPresent()) {
-      invocation.infeed(values.forInfeed(value.get(), signature).literal(), steps);
+      Literal fed = values.forInfeed(value.get(), signature).literal();
+      settings.add(invocation -> invocation.infeed(fed, steps));
     } else {
-      invocation.randomInfeed(steps);
+      settings.add(invocation -> invocation.randomInfeed(steps));
     }
   }
 }

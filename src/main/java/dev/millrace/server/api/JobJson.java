@@ -30,7 +30,7 @@ final class JobJson {
 
   private record NoResults(@Nullable Void results) {}
 
-  private record Submission(Compilation compilation, OutputStyle output) {}
+  private record Submission(ResolvedProgram program, OutputStyle output) {}
 
   /** An entry goes when the engine has forgotten its job. */
   private final Cache<Job, Submission> submissions = Caffeine.newBuilder().weakKeys().build();
@@ -41,8 +41,8 @@ final class JobJson {
     this.catalog = catalog;
   }
 
-  void remember(Job job, Compilation compilation, OutputStyle output) {
-    submissions.put(job, new Submission(compilation, output));
+  void remember(Job job, ResolvedProgram program, OutputStyle output) {
+    submissions.put(job, new Submission(program, output));
   }
 
   OutputStyle output(Job job) {
@@ -50,7 +50,7 @@ final class JobJson {
   }
 
   Outcome outcome(Job job, Result result) {
-    return new Outcome(submission(job).compilation(), result);
+    return new Outcome(submission(job).program(), result);
   }
 
   Whole json(Job job, JobStatus status, OutputStyle output) {
@@ -63,15 +63,15 @@ final class JobJson {
     return new Brief(
         job.id(),
         status.state(),
-        new Outcome.ProgramJson(submission(job).compilation()),
+        new Outcome.ProgramJson(submission(job).program()),
         status.replicas(),
-        status.problem().map(problem -> Problem.of(problem, job.executable().program())));
+        status.problem().map(submission(job).program()::problem));
   }
 
   // A list can show a job a moment before its request has been noted.
   private Submission submission(Job job) {
     return Objects.requireNonNullElseGet(
         submissions.getIfPresent(job),
-        () -> new Submission(new Compilation(job.executable(), true, 0), OutputStyle.DATA));
+        () -> new Submission(new ResolvedProgram(new Compilation(job.executable(), true, 0), Optional.empty(), false), OutputStyle.DATA));
   }
 }

@@ -20,12 +20,16 @@ import java.util.Locale;
 import java.util.Optional;
 
 /** What an execution gave, as a reply or a job shows it. */
-record Outcome(Compilation compilation, Result result) {
+record Outcome(ResolvedProgram program, Result result) {
   /** Which executable ran. */
-  record ProgramJson(String executable, boolean cached, String platform) {
-    ProgramJson(Compilation compilation) {
+  record ProgramJson(
+      String executable,
+      @JsonInclude(NON_EMPTY) Optional<Integer> version,
+      boolean cached,
+      String platform) {
+    ProgramJson(ResolvedProgram it) {
       this(
-          compilation.executable().id(), compilation.cached(), compilation.executable().platform());
+          it.executable().id(), it.version(), it.compilation().cached(), it.executable().platform());
     }
   }
 
@@ -54,13 +58,13 @@ record Outcome(Compilation compilation, Result result) {
   record ExecutionJson(@JsonUnwrapped ProgramJson program, @JsonUnwrapped ResultJson result) {}
 
   ExecutionJson json(OutputStyle output) {
-    return new ExecutionJson(new ProgramJson(compilation), resultJson(output));
+    return new ExecutionJson(new ProgramJson(program), resultJson(output));
   }
 
   ResultJson resultJson(OutputStyle output) {
     return new ResultJson(
         result.values().stream().map(output::json).toList(),
-        new Timings(compilation.compileMillis(), result.executeMillis()),
+        new Timings(program.compilation().compileMillis(), result.executeMillis()),
         comparison(),
         result.findings().stream().map(FindingJson::new).toList(),
         result.profile().map(ProfileJson::new));
@@ -69,10 +73,11 @@ record Outcome(Compilation compilation, Result result) {
   /** A binary reply. The results of several replicas are a tuple. */
   void send(LiteralFormat format, Reply reply) throws IOException {
     List<Literal> literals = result.literals();
+    program.version().ifPresent(version -> reply.header("Millrace-Version", version));
     reply
-        .header("Millrace-Executable", compilation.executable().id())
-        .header("Millrace-Platform", compilation.executable().platform())
-        .header("Millrace-Cached", compilation.cached())
+        .header("Millrace-Executable", program.executable().id())
+        .header("Millrace-Platform", program.executable().platform())
+        .header("Millrace-Cached", program.compilation().cached())
         .header("Millrace-Execute-Millis", result.executeMillis().getLast())
         .literal(format, literals.size() == 1 ? literals.getFirst() : new TupleLiteral(literals));
   }

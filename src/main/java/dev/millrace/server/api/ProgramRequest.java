@@ -2,7 +2,7 @@ package dev.millrace.server.api;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.millrace.engine.Executables;
+import dev.millrace.engine.Engine;
 import dev.millrace.engine.GivenArguments;
 import dev.millrace.frontend.Program;
 import dev.millrace.server.http.Exchange;
@@ -29,7 +29,7 @@ import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
 
 /** A request about a program, read from any kind of body: JSON, bare text, a form or one file. */
-final class ProgramRequest {
+final class ProgramRequest implements AutoCloseable {
   private static final Pattern NUMBERED_PART = Pattern.compile("arg(\\d{1,9})");
 
   /** The options whose value is JSON, also in a query or a form. */
@@ -44,20 +44,30 @@ final class ProgramRequest {
   private @Nullable UncheckedValue infeedValue;
 
   /** Reads the whole request. {@code known} are the route's options, besides the program's. */
-  ProgramRequest(Exchange exchange, Executables executables, Catalog catalog, List<String> known)
+  ProgramRequest(Exchange exchange, Engine engine, Catalog catalog, List<String> known)
       throws IOException {
     this.exchange = exchange;
     this.options =
         exchange.query(
             Stream.concat(ProgramSource.OPTIONS.stream(), known.stream()).toArray(String[]::new));
-    this.program = new ProgramSource(executables, catalog, options);
+    this.program = new ProgramSource(engine, catalog, options, exchange.caller());
     options.text("hlo").map(Program::of).ifPresent(program::set);
     for (String name : STRUCTURED) {
       options
           .text(name)
           .ifPresent(text -> readField(name, new ByteArrayInputStream(text.getBytes(UTF_8))));
     }
-    readBody(exchange.body());
+    try {
+      readBody(exchange.body());
+    } catch (IOException | RuntimeException | Error e) {
+      program.close();
+      throw e;
+    }
+  }
+
+  @Override
+  public void close() {
+    program.close();
   }
 
   Options options() {
@@ -128,6 +138,7 @@ final class ProgramRequest {
       case "infeed.value" ->
           infeedValue = Refusals.at(name, new JsonLiteralReader(json, exchange.budget())::read);
       case "devices" -> options.putList(name, json);
+      case "callers" -> options.putTexts(name, json);
       default -> options.put(name, json);
     }
   }

@@ -1,9 +1,13 @@
 package dev.millrace.server.api;
 
+import dev.millrace.engine.Engine;
+import dev.millrace.engine.model.Caller;
+import dev.millrace.engine.model.ModelLease;
+import dev.millrace.engine.model.Models;
+import java.util.OptionalInt;
 import dev.millrace.engine.Compilation;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Executable;
-import dev.millrace.engine.Executables;
 import dev.millrace.engine.FeedLoop;
 import dev.millrace.engine.Invocation;
 import dev.millrace.frontend.Program;
@@ -15,12 +19,16 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The program that a request names, as text or as an executable, and its compilation. */
-final class ProgramSource {
+/**
+ * The program that a request gives or names, and its compilation. A model's name is resolved once,
+ * and its version stays loaded until this is closed.
+ */
+final class ProgramSource implements AutoCloseable {
   static final List<String> OPTIONS =
       List.of(
           "hlo",
           "executable",
+          "version",
           "platform",
           "runHloPasses",
           "random",
@@ -29,16 +37,23 @@ final class ProgramSource {
           "feedLoop.state",
           "feedLoop.steps");
 
-  private final Executables executables;
+  private final Engine engine;
   private final Catalog catalog;
   private final Options options;
+  private final Caller caller;
   private @Nullable Program given;
   private @Nullable Compilation early;
+  private @Nullable ModelLease lease;
 
-  ProgramSource(Executables executables, Catalog catalog, Options options) {
+  ProgramSource(Engine engine, Catalog catalog, Options options, Caller caller) {
+    this.engine = engine;
     this.catalog = catalog;
-    this.executables = executables;
     this.options = options;
+    this.caller = caller;
+  }
+
+  static OptionalInt version(Options options) {
+    return options.count("version", 0).map(OptionalInt::of).orElse(OptionalInt.empty());
   }
 
   void set(Program program) {
@@ -55,12 +70,30 @@ final class ProgramSource {
   /** The shapes of the parameters, while the rest of the request is still being read. */
   List<Shape> parameters() {
     if (early == null) {
-      early = compile();
+      early = resolve().compilation();
     }
     return early.executable().signature().parameters();
   }
 
-  Compilation compile() {
+  /** The version that the request names, if it names a model. */
+  Optional<ModelLease> model() {
+    Optional<String> name = options.text("executable").filter(it -> !Models.isExecutableId(it));
+    OptionalInt version = version(options);
+    if (name.isEmpty()) {
+      if (version.isPresent() && isGiven()) {
+        throw Refusals.invalid("version needs the name of a model in executable");
+      }
+      return Optional.empty();
+    }
+    // A form may give the version after a part that needed the parameters.
+    if (lease == null || lease.version() != version.orElse(lease.version())) {
+      close();
+      lease = engine.models().lease(name.get(), version, caller);
+    }
+    return Optional.of(lease);
+  }
+
+  ResolvedProgram resolve() {
     Optional<String> id = options.text("executable");
     if (id.isPresent() == (given != null)) {
       throw Refusals.invalid(
@@ -68,22 +101,50 @@ final class ProgramSource {
               ? "give hlo or executable, not both"
               : "give hlo, the text of a module, or executable, the id of a compiled one");
     }
-    Compilation compilation =
-        given != null ? compile(given) : recompile(catalog.executable(id.orElseThrow()));
-    catalog.publish(compilation.executable());
+    Optional<ModelLease> model = model();
+    Compilation compilation;
+    if (model.isPresent()) {
+      compilation = recompile(model.get());
+    } else {
+      compilation =
+          given != null ? compile(given) : recompile(catalog.executable(id.get(), caller.id()));
+      catalog.publish(compilation.executable(), caller.id());
+    }
     // It is cached by now, but it was this request that did the work.
-    return early != null && early.executable().id().equals(compilation.executable().id())
-        ? early
-        : compilation;
+    if (early != null && early.executable().id().equals(compilation.executable().id())) {
+      compilation = early;
+    }
+    return new ResolvedProgram(
+        compilation, model.map(ModelLease::version), model.map(ModelLease::isOwned).orElse(true));
+  }
+
+  @Override
+  public void close() {
+    if (lease != null) {
+      lease.close();
+    }
   }
 
   private Compilation compile(Program hlo) {
-    return Problem.quoting(hlo, () -> executables.compile(hlo, over(baseFor(hlo))));
+    return Problem.quoting(
+        hlo, () -> engine.executables().compile(hlo, over(baseFor(hlo)), caller.id()));
+  }
+
+  private Compilation recompile(ModelLease model) {
+    CompileOptions own = model.executable().options();
+    if (over(own).equals(own)) {
+      return recompile(model.executable());
+    }
+    model.checkOwned("compile it with other options");
+    Compilation variant = recompile(model.executable());
+    catalog.publish(variant.executable(), caller.id());
+    return variant;
   }
 
   private Compilation recompile(Executable executable) {
     return Problem.quoting(
-        executable.program(), () -> executables.recompile(executable, over(executable.options())));
+        executable.program(),
+        () -> engine.executables().recompile(executable, over(executable.options()), caller.id()));
   }
 
   private CompileOptions over(CompileOptions base) {

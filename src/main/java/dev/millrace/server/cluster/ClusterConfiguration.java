@@ -3,7 +3,6 @@ package dev.millrace.server.cluster;
 import com.hazelcast.core.Hazelcast;
 import com.hazelcast.core.HazelcastInstance;
 import dev.millrace.engine.Engine;
-import dev.millrace.server.api.Bindings;
 import io.github.resilience4j.bulkhead.BulkheadRegistry;
 import io.github.resilience4j.circuitbreaker.CircuitBreakerRegistry;
 import java.net.InetAddress;
@@ -44,8 +43,8 @@ class ClusterConfiguration {
   @Bean
   @Primary
   SharedCatalog sharedCatalog(
-      HazelcastInstance hazelcast, Pods pods, Engine engine, Bindings bindings) {
-    return new SharedCatalog(hazelcast, pods, engine, bindings);
+      HazelcastInstance hazelcast, Pods pods, Engine engine) {
+    return new SharedCatalog(hazelcast, pods, engine);
   }
 
   @Bean

@@ -46,15 +46,6 @@ sealed interface Holding {
     }
   }
 
-  /** The arguments that are bound to a name, as the ids of buffers by position. */
-  record OfArguments(String pod, String owner, String executable, Map<Integer, String> buffers)
-      implements Holding {
-    @Override
-    public Problem loss(String name) {
-      return lost("held the arguments of '%s'", name, "they are gone: bind them again");
-    }
-  }
-
   private static Problem lost(String role, String id, String consequence) {
     return new Problem(
         HttpStatus.GONE,

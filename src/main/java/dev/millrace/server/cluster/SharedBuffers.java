@@ -75,11 +75,6 @@ final class SharedBuffers {
     return copies.get(id, _ -> copy(id, holding, peer, exchange));
   }
 
-  /** For a buffer that is known to be the caller's: a model's many weights cost no look-ups. */
-  Buffer getBound(String id, Exchange exchange) {
-    return Optional.ofNullable(copies.getIfPresent(id)).orElseGet(() -> get(id, exchange));
-  }
-
   void publish(List<? extends Value> values) {
     Map<String, OfBuffer> found = new HashMap<>();
     values.forEach(value -> collect(value, found));

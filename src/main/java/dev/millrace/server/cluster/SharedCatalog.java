@@ -9,7 +9,6 @@ import dev.millrace.engine.Executable;
 import dev.millrace.engine.Job;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.Value;
-import dev.millrace.server.api.Bindings;
 import dev.millrace.server.api.Catalog;
 import dev.millrace.server.cluster.Holding.OfBuffer;
 import dev.millrace.server.cluster.Holding.OfJob;
@@ -25,15 +24,13 @@ final class SharedCatalog implements Catalog {
   private final Engine engine;
   private final SharedExecutables executables;
   private final SharedBuffers buffers;
-  private final SharedNames names;
   private final Holders<OfJob> jobs;
 
-  SharedCatalog(HazelcastInstance hazelcast, Pods pods, Engine engine, Bindings bindings) {
+  SharedCatalog(HazelcastInstance hazelcast, Pods pods, Engine engine) {
     this.pods = pods;
     this.engine = engine;
     executables = new SharedExecutables(hazelcast, engine);
     buffers = new SharedBuffers(hazelcast, pods, engine);
-    names = new SharedNames(hazelcast, pods, engine, bindings, executables, buffers);
     jobs =
         new Holders<>(
             hazelcast,
@@ -43,13 +40,8 @@ final class SharedCatalog implements Catalog {
   }
 
   @Override
-  public Executable executable(String idOrName) {
-    return executables.get(idOrName);
-  }
-
-  @Override
-  public Map<String, String> names() {
-    return executables.names();
+  public Executable executable(String id, String owner) {
+    return executables.get(id, owner);
   }
 
   @Override
@@ -58,19 +50,8 @@ final class SharedCatalog implements Catalog {
   }
 
   @Override
-  public Map<Integer, Value> bound(String name, Executable executable, Exchange exchange) {
-    return names.bound(name, executable, exchange);
-  }
-
-  @Override
-  public void bind(
-      String name, Executable executable, Map<Integer, Value> arguments, String owner) {
-    names.bind(name, executable, arguments, owner);
-  }
-
-  @Override
-  public void publish(Executable executable) {
-    executables.publish(executable);
+  public void publish(Executable executable, String owner) {
+    executables.publish(executable, owner);
   }
 
   @Override
@@ -102,30 +83,20 @@ final class SharedCatalog implements Catalog {
     return buffers.holdings();
   }
 
-  String idOf(String idOrName) {
-    return executables.idOf(idOrName).orElse(idOrName);
-  }
-
-  /** Forgets an executable, its names and what is bound to them. Says whether it was known. */
-  boolean withdraw(String executable) {
-    names.withdraw(executable);
-    return executables.withdraw(executable);
+  /** Forgets an executable, and says whether it was known. */
+  boolean withdraw(String executable, String owner) {
+    return executables.withdraw(executable, owner);
   }
 
   /** Shares what this pod's store has brought back. */
   void publishRestored() {
-    engine.executables().list().forEach(executables::publish);
-  }
-
-  void adoptNames() {
-    names.adoptAll();
+    engine.executables().list().forEach(it -> executables.publish(it, ""));
   }
 
   void prune() {
     jobs.prune();
     buffers().prune();
     buffers.dropCopiesWithoutOriginal();
-    names.dropReplaced();
     if (pods.isOldest()) {
       executables.trim();
     }

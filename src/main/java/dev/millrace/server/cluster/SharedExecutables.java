@@ -1,5 +1,6 @@
 package dev.millrace.server.cluster;
 
+import dev.millrace.engine.model.Models;
 import static java.util.Comparator.comparingLong;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -26,7 +27,6 @@ import java.util.regex.Pattern;
  * compiles them arrives at the same id.
  */
 final class SharedExecutables {
-  private static final Pattern ID = Pattern.compile("[0-9a-f]{32}");
 
   @SuppressWarnings("ArrayRecordComponent") // It only travels, as JSON.
   record Source(byte[] program, CompileOptions options) {}
@@ -37,7 +37,6 @@ final class SharedExecutables {
   private final Limits limits;
   private final Table<Source> sources;
   private final Table<Use> uses;
-  private final Table<String> names;
   private final Cache<Executable, Boolean> justPublished =
       Caffeine.newBuilder().weakKeys().expireAfterWrite(Duration.ofMinutes(1)).build();
 
@@ -46,57 +45,40 @@ final class SharedExecutables {
     limits = engine.limits();
     sources = new Table<>(hazelcast, "sources", Source.class);
     uses = new Table<>(hazelcast, "source-uses", Use.class);
-    names = new Table<>(hazelcast, "names", String.class);
-    // Those from this pod's store. Where the cluster has the name too, it knows better.
-    local.names().forEach(names::putIfAbsent);
   }
 
   /** Compiles it here if another pod was the first to. */
-  Executable get(String idOrName) {
-    return idOf(idOrName)
-        .flatMap(id -> local.find(id).or(() -> sources.get(id).map(this::compile)))
-        .orElseThrow(() -> notFound(idOrName));
+  Executable get(String id, String owner) {
+    return local
+        .find(id, owner)
+        .or(() -> sources.get(id + owner).map(source -> compile(source, owner)))
+        .orElseThrow(() -> notFound(id));
   }
 
-  Optional<String> idOf(String idOrName) {
-    return ID.matcher(idOrName).matches() ? Optional.of(idOrName) : names.get(idOrName);
-  }
-
-  Map<String, String> names() {
-    return names.all();
-  }
-
-  void name(Executable executable, String name) {
-    names.put(name, executable.id());
-  }
-
-  void publish(Executable executable) {
+  void publish(Executable executable, String owner) {
+    String key = executable.id() + owner;
     if (justPublished.getIfPresent(executable) == null) {
-      uses.put(executable.id(), new Use(executable.program().size(), System.currentTimeMillis()));
-      if (!sources.has(executable.id())) {
-        sources.put(
-            executable.id(), new Source(executable.program().toByteArray(), executable.options()));
+      uses.put(key, new Use(executable.program().size(), System.currentTimeMillis()));
+      if (!sources.has(key)) {
+        sources.put(key, new Source(executable.program().toByteArray(), executable.options()));
       }
       justPublished.put(executable, true);
     }
   }
 
-  /** Forgets an executable and its names, and says whether it was known. */
-  boolean withdraw(String id) {
-    boolean known = sources.has(id);
-    names.all().entrySet().stream()
-        .filter(name -> name.getValue().equals(id))
-        .forEach(name -> names.remove(name.getKey(), id));
-    remove(id);
+  /** Forgets an executable, and says whether it was known. */
+  boolean withdraw(String id, String owner) {
+    boolean known = Models.isExecutableId(id) && sources.has(id + owner);
+    if (known) {
+      remove(id + owner);
+    }
     return known;
   }
 
-  /** Holds those without a name to the limits of one cache, dropping the least recently used. */
+  /** Holds them to the limits of one cache, dropping the least recently used. */
   void trim() {
-    Set<String> named = Set.copyOf(names.all().values());
     List<Map.Entry<String, Use>> newestFirst =
         uses.all().entrySet().stream()
-            .filter(use -> !named.contains(use.getKey()))
             .sorted(comparingLong(use -> -use.getValue().lastMillis()))
             .toList();
     long newer = 0;
@@ -117,8 +99,8 @@ final class SharedExecutables {
         "the cluster has no executable '" + idOrName + "'; if it was evicted, compile it again");
   }
 
-  private Executable compile(Source source) {
-    return local.compile(Program.of(source.program()), source.options()).executable();
+  private Executable compile(Source source, String owner) {
+    return local.compile(Program.of(source.program()), source.options(), owner).executable();
   }
 
   private void remove(String id) {

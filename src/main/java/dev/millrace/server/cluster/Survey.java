@@ -37,9 +37,9 @@ record Survey(SharedCatalog catalog, Pods pods) {
   /** The directory goes first, or a pod that has just deleted it could compile it again. */
   void deleteExecutable(String idOrName, Exchange exchange) {
     exchange.query();
-    String id = catalog.idOf(idOrName);
+    String id = idOrName;
     String path = "/executables/" + UriUtils.encode(id, UTF_8);
-    boolean found = catalog.withdraw(id);
+    boolean found = catalog.withdraw(id, exchange.owner());
     for (Peer peer : pods.all()) {
       found |= peer.call(peer.request("DELETE", path, exchange), Survey::wasFound);
     }

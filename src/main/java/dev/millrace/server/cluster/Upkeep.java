@@ -27,7 +27,6 @@ final class Upkeep implements AutoCloseable {
     this.pods = pods;
     threads.execute(() -> attempt(catalog::publishRestored));
     repeat(pods::hangUpOnDeparted);
-    repeat(catalog::adoptNames);
     repeat(this::reconcile);
   }
 

@@ -1,5 +1,6 @@
 package dev.millrace.server.http;
 
+import dev.millrace.engine.model.Caller;
 import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.Json;
@@ -103,6 +104,10 @@ public final class Exchange implements AutoCloseable {
   public String owner() {
     Principal principal = request.getUserPrincipal();
     return principal == null ? "" : principal.getName();
+  }
+
+  public Caller caller() {
+    return new Caller(owner());
   }
 
   /**

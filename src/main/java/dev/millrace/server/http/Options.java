@@ -1,5 +1,8 @@
 package dev.millrace.server.http;
 
+import java.util.ArrayList;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.Refusals;
@@ -74,6 +77,24 @@ public final class Options {
     put(name, list.toString());
   }
 
+  /** Takes the current token as a list of texts, which may hold commas, for {@link #texts}. */
+  public void putTexts(String name, JsonParser json) {
+    if (json.currentToken() != JsonToken.START_ARRAY) {
+      put(name, json);
+      return;
+    }
+    List<String> texts = new ArrayList<>();
+    int length = 0;
+    while (json.nextToken() == JsonToken.VALUE_STRING && length <= LONGEST_VALUE) {
+      texts.add(json.getString());
+      length += texts.getLast().length() + 1;
+    }
+    if (json.currentToken() != JsonToken.END_ARRAY) {
+      throw Refusals.invalid(name + " must be a list of strings, of at most 64 KiB in all");
+    }
+    put(name, Reply.JSON.writeValueAsString(texts));
+  }
+
   /** Notes an object of options, which a query spells {@code group.name}. */
   public void putGroup(String group) {
     values.putIfAbsent(group, "");
@@ -90,6 +111,22 @@ public final class Options {
 
   public Optional<String> text(String name) {
     return Optional.ofNullable(values.get(name));
+  }
+
+  /** A JSON array of strings, or texts with commas between them. */
+  public Optional<List<String>> texts(String name) {
+    return text(name)
+        .map(
+            value -> {
+              if (!value.startsWith("[")) {
+                return value.isBlank() ? List.of() : List.of(value.split(",", -1));
+              }
+              try {
+                return Reply.JSON.readTree(value).valueStream().map(JsonNode::asString).toList();
+              } catch (JacksonException e) {
+                throw mustBe(name, "a JSON array of strings, or a list with commas");
+              }
+            });
   }
 
   /** A name alone, as in {@code ?random}, switches it on. */

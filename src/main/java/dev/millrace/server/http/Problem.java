@@ -147,6 +147,7 @@ public record Problem(
     return switch (fault) {
       case UNREADABLE, HLO_SYNTAX -> HttpStatus.BAD_REQUEST;
       case NOT_FOUND -> HttpStatus.NOT_FOUND;
+      case FORBIDDEN -> HttpStatus.FORBIDDEN;
       case WRONG_STATE, CANCELLED -> HttpStatus.CONFLICT;
       case GONE -> HttpStatus.GONE;
       case TOO_LARGE -> HttpStatus.CONTENT_TOO_LARGE;

@@ -1,8 +1,9 @@
 package dev.millrace.server.inference;
 
+import dev.millrace.engine.model.ModelLease;
+import java.util.OptionalInt;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
-import dev.millrace.server.api.Catalog;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
@@ -25,15 +26,13 @@ import org.springframework.web.bind.annotation.RestController;
 @Routed(To.ANY_POD)
 final class InferenceController {
   private static final String MODEL = "/v2/models/{name}";
-  private static final String VERSIONED = MODEL + "/versions/" + Model.VERSION;
+  private static final String VERSIONED = MODEL + "/versions/{version}";
 
   private final Engine engine;
-  private final Catalog catalog;
   private final ApplicationAvailability availability;
 
-  InferenceController(Engine engine, Catalog catalog, ApplicationAvailability availability) {
+  InferenceController(Engine engine, ApplicationAvailability availability) {
     this.engine = engine;
-    this.catalog = catalog;
     this.availability = availability;
   }
 
@@ -53,47 +52,60 @@ final class InferenceController {
 
   @GetMapping("/v2/health/ready")
   Map<String, Boolean> ready() {
-    if (availability.getReadinessState() != ReadinessState.ACCEPTING_TRAFFIC) {
+    if (availability.getReadinessState() != ReadinessState.ACCEPTING_TRAFFIC || !engine.models().isReady()) {
       throw new MillraceException(Fault.UNAVAILABLE, "Millrace is starting or shutting down");
     }
     return Map.of("ready", true);
   }
 
   @GetMapping({MODEL, VERSIONED})
-  void metadata(@PathVariable String name, Exchange exchange) throws IOException {
-    exchange.reply().json(model(name, exchange).metadata());
+  void metadata(@PathVariable Map<String, String> path, Exchange exchange) throws IOException {
+    try (ModelLease lease = lease(path, exchange)) {
+      exchange.reply().json(model(lease).metadata());
+    }
   }
 
   @GetMapping({MODEL + "/config", VERSIONED + "/config"})
-  void configuration(@PathVariable String name, Exchange exchange) throws IOException {
-    exchange.reply().json(model(name, exchange).config());
+  void configuration(@PathVariable Map<String, String> path, Exchange exchange) throws IOException {
+    try (ModelLease lease = lease(path, exchange)) {
+      exchange.reply().json(model(lease).config());
+    }
   }
 
   @GetMapping({MODEL + "/ready", VERSIONED + "/ready"})
-  Map<String, Object> modelReady(@PathVariable String name) {
-    catalog.executable(name);
-    return Map.of("name", name, "ready", true);
+  Map<String, Object> modelReady(@PathVariable Map<String, String> path, Exchange exchange) {
+    try (ModelLease lease = lease(path, exchange)) {
+      return Map.of("name", lease.name(), "ready", true);
+    }
   }
 
   @PostMapping({MODEL + "/infer", VERSIONED + "/infer"})
-  void infer(@PathVariable String name, Exchange exchange) throws IOException {
-    Model model = model(name, exchange);
-    InferenceRequest request = new InferenceRequest(exchange, model);
-    SequencedMap<Model.Tensor, Boolean> outputs = request.outputs();
-    Literal result =
-        engine
-            .invoke(model.executable())
-            .owner(exchange.owner())
-            .arguments(request.arguments())
-            .cancelWhen(exchange.watchForHangUp())
-            .run()
-            .literal();
-    exchange.budget().charge(result.shape());
-    new InferenceReply(model, request.id(), outputs, result.leaves()).send(exchange.reply());
+  void infer(@PathVariable Map<String, String> path, Exchange exchange) throws IOException {
+    try (ModelLease lease = lease(path, exchange)) {
+      Model model = model(lease);
+      InferenceRequest request = new InferenceRequest(exchange, model);
+      SequencedMap<Model.Tensor, Boolean> outputs = request.outputs();
+      Literal result =
+          lease.call(request.arguments()).cancelWhen(exchange.watchForHangUp()).run().literal();
+      exchange.budget().charge(result.shape());
+      new InferenceReply(model, request.id(), outputs, result.leaves()).send(exchange.reply());
+    }
   }
 
-  private Model model(String name, Exchange exchange) {
-    Executable executable = catalog.executable(name);
-    return new Model(name, executable, catalog.bound(name, executable, exchange));
+  private ModelLease lease(Map<String, String> path, Exchange exchange) {
+    String version = path.get("version");
+    if (version != null && !version.matches("\\d{1,9}")) {
+      throw new MillraceException(Fault.NOT_FOUND, "a version is a number");
+    }
+    return engine
+        .models()
+        .lease(
+            Objects.requireNonNull(path.get("name")),
+            version == null ? OptionalInt.empty() : OptionalInt.of(Integer.parseInt(version)),
+            exchange.caller());
+  }
+
+  private static Model model(ModelLease it) {
+    return new Model(it.name(), String.valueOf(it.version()), it.executable(), it.weightPositions());
   }
 }

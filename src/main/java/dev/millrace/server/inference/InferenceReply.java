@@ -44,7 +44,7 @@ record InferenceReply(
   void send(Reply reply) throws IOException {
     Header header =
         new Header(
-            model.name(), Model.VERSION, id, outputs.keySet().stream().map(this::output).toList());
+            model.name(), model.version(), id, outputs.keySet().stream().map(this::output).toList());
     if (!outputs.containsValue(true)) {
       reply.json(header);
       return;

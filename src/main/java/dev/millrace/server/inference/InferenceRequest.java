@@ -1,6 +1,5 @@
 package dev.millrace.server.inference;
 
-import dev.millrace.engine.ParameterNames;
 import dev.millrace.engine.Value;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.tensor.ArrayShape;
@@ -8,6 +7,7 @@ import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.JsonLiteralReader;
+import dev.millrace.tensor.format.ParameterNames;
 import dev.millrace.tensor.format.RawFormat;
 import dev.millrace.tensor.format.Refusals;
 import dev.millrace.tensor.format.UncheckedValue;
@@ -55,7 +55,7 @@ final class InferenceRequest {
   InferenceRequest(Exchange exchange, Model model) throws IOException {
     this.exchange = exchange;
     this.model = model;
-    this.arguments = new TreeMap<>(model.bound());
+    this.arguments = new TreeMap<>();
     InputStream body = exchange.body().stream();
     String length = exchange.header(HEADER_LENGTH);
     exchange.readJson(

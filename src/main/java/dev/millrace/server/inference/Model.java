@@ -1,12 +1,13 @@
 package dev.millrace.server.inference;
 
+import java.util.Set;
 import dev.millrace.engine.Executable;
-import dev.millrace.engine.ParameterNames;
 import dev.millrace.engine.Value;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Signature;
+import dev.millrace.tensor.format.ParameterNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -15,10 +16,7 @@ import java.util.Map;
  * A named executable as the protocol sees it. Its inputs are the parameters that are not bound to
  * the name, and its outputs are the arrays of its result.
  */
-record Model(String name, Executable executable, Map<Integer, Value> bound) {
-  /** Naming another executable replaces the model, so there is never a second version. */
-  static final String VERSION = "1";
-
+record Model(String name, String version, Executable executable, Set<Integer> bound) {
   /** An input or an output, and its place among the parameters or the result's arrays. */
   record Tensor(String name, int position, ArrayShape shape) {
     TensorMetadata metadata() {
@@ -54,7 +52,7 @@ record Model(String name, Executable executable, Map<Integer, Value> bound) {
     ParameterNames names = new ParameterNames(signature);
     List<Tensor> inputs = new ArrayList<>();
     for (int i = 0; i < signature.parameters().size(); i++) {
-      if (bound.containsKey(i)) {
+      if (bound.contains(i)) {
         continue;
       }
       if (!(signature.parameters().get(i) instanceof ArrayShape array)) {
@@ -80,7 +78,7 @@ record Model(String name, Executable executable, Map<Integer, Value> bound) {
     return new Metadata(
         name,
         "xla_hlo",
-        List.of(VERSION),
+        List.of(version),
         inputs().stream().map(Tensor::metadata).toList(),
         outputs().stream().map(Tensor::metadata).toList());
   }

@@ -1,5 +1,6 @@
 package dev.millrace.server.security;
 
+import dev.millrace.engine.model.Caller;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.security.MessageDigest;
@@ -23,7 +24,7 @@ final class StaticTokens implements AuthenticationProvider {
   StaticTokens(SecuritySettings settings) {
     settings.tokens().forEach((principal, token) -> add("tokens." + principal, principal, token));
     if (!settings.token().isBlank()) {
-      add("token", "default", settings.token());
+      add("token", Caller.DEFAULT.name(), settings.token());
     }
   }
 
@@ -36,7 +37,7 @@ final class StaticTokens implements AuthenticationProvider {
     byte[] given = ((BearerTokenAuthenticationToken) request).getToken().getBytes(UTF_8);
     for (Map.Entry<String, String> entry : byPrincipal.entrySet()) {
       if (MessageDigest.isEqual(given, entry.getValue().getBytes(UTF_8))) {
-        return new PreAuthenticatedAuthenticationToken("token:" + entry.getKey(), null, List.of());
+        return new PreAuthenticatedAuthenticationToken(idOf(entry.getKey()), null, List.of());
       }
     }
     throw new InvalidBearerTokenException("the token is not known");
@@ -45,6 +46,11 @@ final class StaticTokens implements AuthenticationProvider {
   @Override
   public boolean supports(Class<?> kind) {
     return kind == BearerTokenAuthenticationToken.class;
+  }
+
+  /** Models that were published before there was a token stay with whoever has the default one. */
+  private static String idOf(String principal) {
+    return principal.equals(Caller.DEFAULT.name()) ? Caller.DEFAULT.id() : "token:" + principal;
   }
 
   // A token that is read from a file usually ends in a line break.

@@ -56,6 +56,11 @@ public final class RawFormat {
     }
   }
 
+  /** The bytes that {@link #write} writes. */
+  public static InputStream open(Literal literal) {
+    return new SegmentInput(literal.leaves().stream().map(ArrayLiteral::data).toList());
+  }
+
   public static long byteSize(Shape shape) {
     return shape.leaves().stream().mapToLong(ArrayShape::byteSize).sum();
   }

@@ -20,7 +20,7 @@ public final class Spool extends OutputStream {
   private MemorySegment free = MemorySegment.NULL;
   private long size;
 
-  Spool(ReadBudget budget) {
+  public Spool(ReadBudget budget) {
     this.budget = budget;
   }
 
@@ -65,7 +65,7 @@ public final class Spool extends OutputStream {
   }
 
   /** Reads what has been written so far. */
-  InputStream open() {
+  public InputStream open() {
     List<MemorySegment> filled = new ArrayList<>(chunks);
     if (!filled.isEmpty()) {
       MemorySegment last = filled.removeLast();

@@ -1,8 +1,7 @@
-package dev.millrace.engine;
+package dev.millrace.tensor.format;
 
+import java.util.Collection;
 import dev.millrace.tensor.Signature;
-import dev.millrace.tensor.format.ArchiveNames;
-import dev.millrace.tensor.format.Refusals;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -57,6 +56,22 @@ public final class ParameterNames {
         "%s names %s parameter; use a name in the signature %s, or arg0, arg1 and so on"
             .formatted(
                 Refusals.quote(name), matches.isEmpty() ? "no" : "more than one", signature));
+  }
+
+  /** The keys of a checkpoint that name no parameter, sorted. Refuses one where none does. */
+  public List<String> unusedAmong(Collection<String> keys) {
+    List<String> unused = keys.stream().filter(this::isUnknown).sorted().toList();
+    if (!unused.isEmpty() && unused.size() == keys.size()) {
+      throw Refusals.invalid(
+          "none of the weights, such as %s, names a parameter; the signature is %s"
+              .formatted(Refusals.quote(unused.getFirst()), signature));
+    }
+    return unused;
+  }
+
+  private boolean isUnknown(String name) {
+    return matches(name).isEmpty()
+        && ArchiveNames.position(name).orElse(Integer.MAX_VALUE) >= signature.parameters().size();
   }
 
   private List<Integer> matches(String name) {

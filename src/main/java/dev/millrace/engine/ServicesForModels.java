@@ -1,0 +1,47 @@
+package dev.millrace.engine;
+
+import dev.millrace.engine.model.ModelServices;
+import dev.millrace.engine.store.Store;
+import dev.millrace.frontend.Program;
+import dev.millrace.tensor.Shape;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.concurrent.Executor;
+
+/** Gives models the parts of an engine that are not public. */
+record ServicesForModels(Engine engine, Store store, Executor threads) implements ModelServices {
+  @Override
+  public InputStream sourceOf(Executable executable) {
+    return executable.source().open();
+  }
+
+  @Override
+  public HeldExecutable hold(String id, String owner, ExecutableSource source) throws IOException {
+    return engine.executables().hold(id, owner, source);
+  }
+
+  @Override
+  public HeldExecutable hold(Program program, String owner) {
+    return engine.executables().hold(program, owner);
+  }
+
+  @Override
+  public Buffer keep(Value value, String place) {
+    return engine.buffers().keepUnlisted(value, place);
+  }
+
+  @Override
+  public Buffer keep(InputStream raw, Shape shape, String place) throws IOException {
+    return engine.buffers().readUnlisted(raw, shape, place);
+  }
+
+  @Override
+  public Invocation invoke(Executable executable) {
+    return engine.invoke(executable);
+  }
+
+  @Override
+  public Limits limits() {
+    return engine.limits();
+  }
+}

@@ -1,0 +1,115 @@
+package dev.millrace.engine.model;
+
+import dev.millrace.device.Holdings;
+import dev.millrace.engine.Buffer;
+import dev.millrace.engine.Executable;
+import dev.millrace.engine.Invocation;
+import dev.millrace.engine.Job;
+import dev.millrace.engine.Result;
+import dev.millrace.engine.Value;
+import dev.millrace.engine.model.ModelServices.HeldExecutable;
+import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.format.ParameterNames;
+import dev.millrace.tensor.format.Refusals;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.stream.IntStream;
+
+/**
+ * A version that is compiled and has its weights on a device. Every call of a model passes through
+ * {@link #run} or {@link #submit}.
+ */
+final class LoadedVersion implements AutoCloseable {
+  private final HeldExecutable program;
+  private final SortedMap<Integer, Buffer> weights;
+  private final List<ModelInput> inputs;
+  private final Usage usage;
+  private final ModelServices services;
+
+  private LoadedVersion(
+      HeldExecutable program,
+      SortedMap<Integer, Buffer> weights,
+      Usage usage,
+      ModelServices services) {
+    this.program = program;
+    this.weights = Collections.unmodifiableSortedMap(weights);
+    this.usage = usage;
+    this.services = services;
+    List<Shape> parameters = executable().signature().parameters();
+    ParameterNames names = new ParameterNames(executable().signature());
+    inputs =
+        IntStream.range(0, parameters.size())
+            .filter(position -> !weights.containsKey(position))
+            .mapToObj(i -> new ModelInput(names.shortName(i), i, parameters.get(i)))
+            .toList();
+  }
+
+  static LoadedVersion load(VersionSource source, Usage usage, ModelServices services) {
+    return Holdings.allOrNone(
+        held -> {
+          HeldExecutable program = held.add(source.compile());
+          SortedMap<Integer, Buffer> weights = source.loadWeights(program.executable().platform());
+          weights.values().forEach(held::add);
+          return new LoadedVersion(program, weights, usage, services);
+        });
+  }
+
+  Executable executable() {
+    return program.executable();
+  }
+
+  List<ModelInput> inputs() {
+    return inputs;
+  }
+
+  /** As they were given, by parameter. They stay open until this is closed. */
+  SortedMap<Integer, Buffer> weights() {
+    return weights;
+  }
+
+  Result run(ModelCall call) {
+    return usage.request(
+        () -> {
+          Result result = invocation(call).run();
+          result
+              .executeMillis()
+              .forEach(ms -> usage.executed(1, Duration.ofNanos((long) (ms * 1e6))));
+          return result;
+        });
+  }
+
+  Job submit(ModelCall call) {
+    return usage.request(() -> invocation(call).submit());
+  }
+
+  @Override
+  public void close() {
+    weights.values().forEach(Buffer::close);
+    program.close();
+  }
+
+  private Invocation invocation(ModelCall call) {
+    return call.applyTo(services.invoke(executable()), this::withWeights);
+  }
+
+  /** The inputs and the weights, in the order of the parameters. */
+  private List<Value> withWeights(List<Value> given) {
+    if (given.size() != inputs.size()) {
+      throw Refusals.invalid(
+          "the model takes %d inputs, %s, but %d came"
+              .formatted(
+                  inputs.size(), inputs.stream().map(ModelInput::name).toList(), given.size()));
+    }
+    List<Value> arguments = new ArrayList<>();
+    Iterator<Value> rest = given.iterator();
+    for (int position = 0; position < weights.size() + given.size(); position++) {
+      Buffer weight = weights.get(position);
+      arguments.add(weight == null ? rest.next() : weight);
+    }
+    return arguments;
+  }
+}

@@ -1,0 +1,56 @@
+package dev.millrace.engine.model;
+
+import dev.millrace.engine.Buffer;
+import dev.millrace.engine.Executable;
+import dev.millrace.engine.Invocation;
+import dev.millrace.engine.Limits;
+import dev.millrace.engine.Value;
+import dev.millrace.engine.store.Store;
+import dev.millrace.frontend.Program;
+import dev.millrace.tensor.Shape;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.concurrent.Executor;
+
+/** What models need of their engine. Only the engine implements it. */
+public interface ModelServices {
+  /** An executable that stays compiled, whatever the cache does, until this is closed. */
+  record HeldExecutable(Executable executable, Runnable release) implements AutoCloseable {
+    @Override
+    public void close() {
+      release.run();
+    }
+  }
+
+  /** The bytes that {@link #sourceOf} gave. */
+  interface ExecutableSource {
+    InputStream open() throws IOException;
+  }
+
+  /** An executable's options and program. Its id is a hash of these bytes. */
+  InputStream sourceOf(Executable executable);
+
+  /** Reads the source only if the owner has no such executable in the cache. */
+  HeldExecutable hold(String id, String owner, ExecutableSource source) throws IOException;
+
+  /** Compiles with the default options. */
+  HeldExecutable hold(Program program, String owner);
+
+  /**
+   * A buffer that no id finds and that never expires. It shares what lies there already.
+   *
+   * @param place a device's id, or a platform's name for its first device
+   */
+  Buffer keep(Value value, String place);
+
+  /** The same for a stream of raw bytes, which is read to its end a little at a time. */
+  Buffer keep(InputStream raw, Shape shape, String place) throws IOException;
+
+  Invocation invoke(Executable executable);
+
+  Store store();
+
+  Limits limits();
+
+  Executor threads();
+}
