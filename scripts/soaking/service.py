@@ -67,6 +67,7 @@ class Service:
         settings = [
             f"--server.address={LOOPBACK}",
             f"--server.port={self.port}",
+            f"--XDG_DATA_HOME={self.log.parent.resolve()}",
             "--millrace.default-platform=cpu",
             *(f"--millrace.limits.{name}={value}" for name, value in LIMITS.items()),
         ]

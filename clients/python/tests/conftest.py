@@ -33,7 +33,7 @@ def url(command, tmp_path_factory):
         port = probe.getsockname()[1]
     folder = tmp_path_factory.mktemp("service")
     with (folder / "log").open("w") as log:
-        arguments = [*command, "serve", f"--server.port={port}"]
+        arguments = [*command, "serve", f"--server.port={port}", f"--XDG_DATA_HOME={folder}"]
         service = subprocess.Popen(arguments, cwd=folder, stdout=log, stderr=log)
     try:
         deadline = time.monotonic() + 180

@@ -17,15 +17,15 @@ import java.util.Set;
  */
 final class ExecutableCache {
   /** Principals share nothing, or the time of a compilation would tell what another has sent. */
-  record Key(String owner, String id) {}
+  record CacheKey(String owner, String id) {}
 
   private final long maxEntries;
   private final long maxBytes;
-  private final SequencedMap<Key, Executable> entries = new LinkedHashMap<>(16, 0.75f, true);
-  private final Map<Key, Integer> holds = new HashMap<>();
+  private final SequencedMap<CacheKey, Executable> entries = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<CacheKey, Integer> holds = new HashMap<>();
 
   /** Those that were deleted while held. They go with their last hold. */
-  private final Set<Key> deleted = new HashSet<>();
+  private final Set<CacheKey> deleted = new HashSet<>();
 
   private long evictions;
   private boolean closed;
@@ -35,21 +35,21 @@ final class ExecutableCache {
     maxBytes = limits.get(Limit.CACHE_SIZE);
   }
 
-  synchronized Optional<Executable> get(Key key) {
+  synchronized Optional<Executable> get(CacheKey key) {
     return deleted.contains(key) ? Optional.empty() : Optional.ofNullable(entries.get(key));
   }
 
   /** The same, but undoes a deletion that a hold has put off. */
-  synchronized Optional<Executable> claim(Key key) {
+  synchronized Optional<Executable> claim(CacheKey key) {
     deleted.remove(key);
     return get(key);
   }
 
-  void put(Key key, Executable executable) {
+  void put(CacheKey key, Executable executable) {
     insert(key, executable).forEach(Executable::retire);
   }
 
-  boolean remove(Key key) {
+  boolean remove(CacheKey key) {
     Executable removed;
     synchronized (this) {
       if (holds.containsKey(key)) {
@@ -64,12 +64,12 @@ final class ExecutableCache {
   }
 
   /** Keeps what is or will be under a key, until it is released as often. */
-  synchronized void hold(Key key) {
+  synchronized void hold(CacheKey key) {
     holds.merge(key, 1, Integer::sum);
   }
 
   /** With the last hold, its constants leave their devices. */
-  void release(Key key) {
+  void release(CacheKey key) {
     Executable idle;
     List<Executable> gone = new ArrayList<>();
     synchronized (this) {
@@ -127,7 +127,7 @@ final class ExecutableCache {
   }
 
   /** Returns those that must go. */
-  private synchronized List<Executable> insert(Key key, Executable added) {
+  private synchronized List<Executable> insert(CacheKey key, Executable added) {
     if (closed) {
       return List.of(added);
     }
@@ -141,10 +141,10 @@ final class ExecutableCache {
 
   /** The newest always stays, and those that are held do not count. */
   private List<Executable> evict() {
-    List<Key> excess = new ArrayList<>();
+    List<CacheKey> excess = new ArrayList<>();
     long count = 0;
     long bytes = 0;
-    for (Map.Entry<Key, Executable> entry : entries.reversed().entrySet()) {
+    for (Map.Entry<CacheKey, Executable> entry : entries.reversed().entrySet()) {
       if (!holds.containsKey(entry.getKey())) {
         bytes += entry.getValue().footprintBytes();
         if (++count > 1 && (count > maxEntries || bytes > maxBytes)) {

@@ -3,7 +3,7 @@ package dev.millrace.engine;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.millrace.device.MemoryFullException;
-import dev.millrace.engine.ExecutableCache.Key;
+import dev.millrace.engine.ExecutableCache.CacheKey;
 import dev.millrace.engine.model.ModelServices.ExecutableSource;
 import dev.millrace.engine.model.ModelServices.HeldExecutable;
 import dev.millrace.engine.store.ExecutableFiles;
@@ -42,7 +42,7 @@ public final class Executables {
   private final ExecutorService threads;
   private final Compilations compilations;
   private final ExecutableCache cache;
-  private final ConcurrentMap<Key, CompletableFuture<Executable>> compiling =
+  private final ConcurrentMap<CacheKey, CompletableFuture<Executable>> compiling =
       new ConcurrentHashMap<>();
   private final ConcurrentMap<String, CompletableFuture<Void>> restoredByOwner =
       new ConcurrentHashMap<>();
@@ -91,7 +91,7 @@ public final class Executables {
 
   public Optional<Executable> find(String id, String owner) {
     return cache
-        .get(new Key(owner, id))
+        .get(new CacheKey(owner, id))
         .or(
             () ->
                 files
@@ -126,7 +126,7 @@ public final class Executables {
   /** Forgets an executable. Executions and models that use it go on. */
   public synchronized void delete(String id, String owner) {
     boolean stored = files.map(it -> it.delete(id, owner)).orElse(false);
-    if (!cache.remove(new Key(owner, id)) && !stored) {
+    if (!cache.remove(new CacheKey(owner, id)) && !stored) {
       throw notFound(id);
     }
   }
@@ -174,7 +174,7 @@ public final class Executables {
   }
 
   HeldExecutable hold(String id, String owner, ExecutableSource source) throws IOException {
-    Key key = new Key(owner, id);
+    CacheKey key = new CacheKey(owner, id);
     cache.hold(key);
     try {
       Executable executable = cache.claim(key).orElse(null);
@@ -216,7 +216,7 @@ public final class Executables {
 
   private Compilation compile(CompileKey source, String owner) {
     long start = System.nanoTime();
-    Key key = new Key(owner, source.id());
+    CacheKey key = new CacheKey(owner, source.id());
     Optional<Executable> cached = cache.claim(key);
     if (cached.isEmpty()) {
       CompletableFuture<Executable> mine = new CompletableFuture<>();
@@ -240,7 +240,7 @@ public final class Executables {
     return new Compilation(cached.get(), true, (System.nanoTime() - start) / 1e6);
   }
 
-  private Executable compileAndKeep(Key key, CompileKey source) {
+  private Executable compileAndKeep(CacheKey key, CompileKey source) {
     long start = System.nanoTime();
     Executable executable;
     try {

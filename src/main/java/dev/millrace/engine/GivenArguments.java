@@ -1,7 +1,5 @@
 package dev.millrace.engine;
 
-import java.util.Set;
-import java.util.HashSet;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
@@ -14,10 +12,12 @@ import dev.millrace.tensor.format.ReadBudget;
 import dev.millrace.tensor.format.Refusals;
 import dev.millrace.tensor.format.UncheckedValue;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SequencedMap;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
@@ -104,9 +104,7 @@ public final class GivenArguments {
   }
 
   private SortedMap<Integer, Value> finish(
-      Signature signature,
-      Set<Integer> bound,
-      BiFunction<UncheckedValue, Shape, Value> finisher) {
+      Signature signature, Set<Integer> bound, BiFunction<UncheckedValue, Shape, Value> finisher) {
     SortedMap<Integer, Value> finished = new TreeMap<>();
     place(signature, bound)
         .forEach(

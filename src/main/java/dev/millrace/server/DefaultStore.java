@@ -19,7 +19,8 @@ import org.springframework.stereotype.Component;
 
 /**
  * Where models go if no directory is named. Each service on a machine needs a store of its own, and
- * the same one at its next start: the one that last served its port, or else the first that is free.
+ * the same one at its next start: the one that last served its port, or else the first that is
+ * free.
  */
 @Component
 final class DefaultStore {
@@ -42,7 +43,8 @@ final class DefaultStore {
   /** Nobody asked for this store, so it does not collect every program that was ever run. */
   Engine open(EngineBuilder builder) {
     long existing = stores().takeWhile(Files::exists).count();
-    Stream<Path> used = stores().limit(existing).sorted(Comparator.comparing(it -> !servedPort(it)));
+    Stream<Path> used =
+        stores().limit(existing).sorted(Comparator.comparing(it -> !servedPort(it)));
     for (Path store : (Iterable<Path>) Stream.concat(used, stores().skip(existing))::iterator) {
       try {
         Engine engine = builder.storeDirectory(store).storeExecutables(false).build();

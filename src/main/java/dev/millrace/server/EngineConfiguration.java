@@ -1,12 +1,12 @@
 package dev.millrace.server;
 
-import java.nio.file.Path;
 import dev.millrace.device.TransferSettings;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.EngineBuilder;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.Limits;
 import io.github.resilience4j.bulkhead.BulkheadRegistry;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 import org.springframework.boot.context.properties.bind.BindResult;
@@ -19,7 +19,11 @@ import org.springframework.util.unit.DataSize;
 @Configuration(proxyBeanMethods = false)
 class EngineConfiguration {
   @Bean
-  Engine engine(EngineSettings settings, Environment environment, BulkheadRegistry bulkheads, DefaultStore defaultStore) {
+  Engine engine(
+      EngineSettings settings,
+      Environment environment,
+      BulkheadRegistry bulkheads,
+      DefaultStore defaultStore) {
     EngineSettings.Transfers transfers = settings.transfers();
     EngineBuilder builder =
         Engine.builder()

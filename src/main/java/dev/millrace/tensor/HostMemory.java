@@ -40,11 +40,13 @@ public final class HostMemory {
 
   /** Gives a value's memory back now, without waiting for a collection. Its contents are lost. */
   public static void discard(Literal literal) {
-    for (ArrayLiteral leaf : literal.leaves()) {
-      if (leaf.data().isNative()) {
-        Pages.discard(leaf.data().address(), leaf.data().byteSize());
-        Reference.reachabilityFence(leaf);
-      }
+    try {
+      literal.leaves().stream()
+          .map(ArrayLiteral::data)
+          .filter(MemorySegment::isNative)
+          .forEach(data -> Pages.discard(data.address(), data.byteSize()));
+    } finally {
+      Reference.reachabilityFence(literal);
     }
   }
 

@@ -37,8 +37,7 @@ class ExecutableStoreTest extends EngineFixture {
     assertThat(engine.executables().list()).hasSize(2);
     assertThat(engine.executables().get(id).options()).isEqualTo(options);
     assertThat(engine.executables().get(id).text()).isEqualTo(text);
-    assertThat(engine.run(engine.executables().get(two), f32s(0, 0, 0)))
-        .isEqualTo(f32s(2, 2, 2.5));
+    assertThat(engine.run(engine.executables().get(two), f32s(0, 0, 0))).isEqualTo(f32s(2, 2, 2.5));
     assertThat(engine.executables().find(deleted, "")).isEmpty();
   }
 

@@ -38,7 +38,8 @@ class OpenApiTest {
             (mapping, handler) -> {
               if (handler.getBeanType().getName().startsWith("dev.millrace")) {
                 for (String path : mapping.getPatternValues()) {
-                  String unversioned = path.startsWith("/v2") ? path.replace("/versions/{version}", "") : path;
+                  String unversioned =
+                      path.startsWith("/v2") ? path.replace("/versions/{version}", "") : path;
                   mapping
                       .getMethodsCondition()
                       .getMethods()

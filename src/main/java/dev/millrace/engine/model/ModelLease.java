@@ -1,6 +1,5 @@
 package dev.millrace.engine.model;
 
-import java.util.Set;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.Value;
 import dev.millrace.tensor.ArrayLiteral;
@@ -13,6 +12,7 @@ import dev.millrace.tensor.format.Refusals;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**

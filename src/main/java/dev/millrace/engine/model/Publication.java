@@ -133,7 +133,7 @@ public final class Publication {
     before.versions().keySet().stream()
         .sorted(Comparator.comparing(it -> it == before.serving()))
         .limit(Math.max(0, versions.size() - services.limits().get(Limit.MODEL_VERSIONS)))
-        .forEach(versions::remove);
+        .forEach(it -> versions.remove(it));
     source.setAtHand(atHand);
     try {
       table.commit(before.changedBy(caller, callers, number, versions));

@@ -6,11 +6,10 @@ import dev.millrace.engine.Job;
 import dev.millrace.engine.Value;
 import dev.millrace.server.http.Exchange;
 import java.util.List;
-import java.util.Map;
 
 /**
- * What ids stand for, on one machine or in a cluster. A route publishes what it makes
- * before it replies, so that an id works everywhere as soon as a client has it.
+ * What ids stand for, on one machine or in a cluster. A route publishes what it makes before it
+ * replies, so that an id works everywhere as soon as a client has it.
  */
 public interface Catalog {
   /** One of the owner's executables, compiled on this machine. */

@@ -1,24 +1,17 @@
 package dev.millrace.server.api;
 
-import java.util.function.BooleanSupplier;
-import dev.millrace.engine.Compilation;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
-import dev.millrace.engine.Invocation;
 import dev.millrace.engine.Job;
-import dev.millrace.engine.Result;
-import dev.millrace.engine.Value;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
-import dev.millrace.server.http.Problem;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.Refusals;
 import java.io.IOException;
-import java.util.List;
 import java.util.Locale;
-import java.util.Map;
+import java.util.function.BooleanSupplier;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RestController;
@@ -92,9 +85,13 @@ final class ExecutionController {
     format.checkHolds(executable.signature().result());
     if (output == OutputStyle.BUFFERS
         || output == OutputStyle.SUMMARY
-        || InvocationReader.REPORTS.stream().anyMatch(report -> options.flag(report).orElse(false))) {
+        || InvocationReader.REPORTS.stream()
+            .anyMatch(report -> options.flag(report).orElse(false))) {
       throw Refusals.invalid(
-          "buffers, summaries and " + InvocationReader.REPORTS + " come as JSON, not as " + format.mediaType());
+          "buffers, summaries and "
+              + InvocationReader.REPORTS
+              + " come as JSON, not as "
+              + format.mediaType());
     }
   }
 

@@ -1,37 +1,37 @@
 package dev.millrace.server.api;
 
+import dev.millrace.engine.Engine;
+import dev.millrace.engine.Executable;
+import dev.millrace.engine.GivenArguments;
+import dev.millrace.engine.Invocation;
 import dev.millrace.engine.Job;
 import dev.millrace.engine.Result;
+import dev.millrace.engine.Value;
 import dev.millrace.engine.model.ModelCall;
 import dev.millrace.engine.model.ModelLease;
+import dev.millrace.server.http.Exchange;
+import dev.millrace.server.http.Options;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.Signature;
+import dev.millrace.tensor.TokenShape;
 import dev.millrace.tensor.format.ParameterNames;
+import dev.millrace.tensor.format.RandomLiterals;
+import dev.millrace.tensor.format.Refusals;
+import dev.millrace.tensor.format.UncheckedValue;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import dev.millrace.engine.Engine;
-import dev.millrace.engine.Executable;
-import dev.millrace.engine.GivenArguments;
-import dev.millrace.engine.Invocation;
-import dev.millrace.engine.Value;
-import dev.millrace.server.http.Exchange;
-import dev.millrace.server.http.Options;
-import dev.millrace.tensor.Shape;
-import dev.millrace.tensor.Signature;
-import dev.millrace.tensor.TokenShape;
-import dev.millrace.tensor.format.RandomLiterals;
-import dev.millrace.tensor.format.Refusals;
-import dev.millrace.tensor.format.UncheckedValue;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 
 /** Turns a request to execute into the engine's description of it. */
 final class InvocationReader {
@@ -139,7 +139,9 @@ final class InvocationReader {
     List<List<Value>> lists = given.stream().map(it -> complete(it, Set.of())).toList();
     Invocation invocation = engine.invoke(executable);
     return prepared(
-        isPerReplica() ? invocation.replicaArguments(lists) : invocation.arguments(lists.getFirst()));
+        isPerReplica()
+            ? invocation.replicaArguments(lists)
+            : invocation.arguments(lists.getFirst()));
   }
 
   private Prepared prepared(Invocation invocation) {

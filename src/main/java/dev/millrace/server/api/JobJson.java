@@ -72,6 +72,10 @@ final class JobJson {
   private Submission submission(Job job) {
     return Objects.requireNonNullElseGet(
         submissions.getIfPresent(job),
-        () -> new Submission(new ResolvedProgram(new Compilation(job.executable(), true, 0), Optional.empty(), false), OutputStyle.DATA));
+        () ->
+            new Submission(
+                new ResolvedProgram(
+                    new Compilation(job.executable(), true, 0), Optional.empty(), false),
+                OutputStyle.DATA));
   }
 }

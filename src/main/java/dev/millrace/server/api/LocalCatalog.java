@@ -3,9 +3,7 @@ package dev.millrace.server.api;
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
-import dev.millrace.engine.Value;
 import dev.millrace.server.http.Exchange;
-import java.util.Map;
 import org.springframework.stereotype.Component;
 
 /** On one machine, the engine knows every id and there is nobody to publish to. */

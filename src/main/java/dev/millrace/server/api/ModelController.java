@@ -54,7 +54,8 @@ final class ModelController {
     if (!body.isEmpty()) {
       exchange.readJson(body.stream(), json -> readFields(json, options));
     }
-    OptionalInt serving = options.count("serving", 0).map(OptionalInt::of).orElse(OptionalInt.empty());
+    OptionalInt serving =
+        options.count("serving", 0).map(OptionalInt::of).orElse(OptionalInt.empty());
     Optional<List<String>> callers = options.texts("callers");
     if (serving.isEmpty() && callers.isEmpty()) {
       throw Refusals.invalid("say what to change, as in " + EXAMPLE);

@@ -49,7 +49,9 @@ record ModelJson(
         it.callers(),
         it.serving(),
         it.versions().stream().map(VersionJson::new).toList(),
-        it.rejected().entrySet().stream().map(e -> new Rejection(e.getKey(), e.getValue())).toList(),
+        it.rejected().entrySet().stream()
+            .map(e -> new Rejection(e.getKey(), e.getValue()))
+            .toList(),
         new Counts(
             it.versions().stream().mapToLong(v -> v.statistics().requests()).sum(),
             it.versions().stream().mapToLong(v -> v.statistics().executions()).sum()));

@@ -5,7 +5,6 @@ import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
-import dev.millrace.engine.Compilation;
 import dev.millrace.engine.Difference;
 import dev.millrace.engine.Finding;
 import dev.millrace.engine.Result;
@@ -29,7 +28,10 @@ record Outcome(ResolvedProgram program, Result result) {
       String platform) {
     ProgramJson(ResolvedProgram it) {
       this(
-          it.executable().id(), it.version(), it.compilation().cached(), it.executable().platform());
+          it.executable().id(),
+          it.version(),
+          it.compilation().cached(),
+          it.executable().platform());
     }
   }
 

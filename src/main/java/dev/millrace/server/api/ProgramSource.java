@@ -1,15 +1,14 @@
 package dev.millrace.server.api;
 
-import dev.millrace.engine.Engine;
-import dev.millrace.engine.model.Caller;
-import dev.millrace.engine.model.ModelLease;
-import dev.millrace.engine.model.Models;
-import java.util.OptionalInt;
 import dev.millrace.engine.Compilation;
 import dev.millrace.engine.CompileOptions;
+import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.FeedLoop;
 import dev.millrace.engine.Invocation;
+import dev.millrace.engine.model.Caller;
+import dev.millrace.engine.model.ModelLease;
+import dev.millrace.engine.model.Models;
 import dev.millrace.frontend.Program;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Problem;
@@ -17,6 +16,7 @@ import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.Refusals;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /**

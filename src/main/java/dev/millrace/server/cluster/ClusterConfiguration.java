@@ -42,8 +42,7 @@ class ClusterConfiguration {
 
   @Bean
   @Primary
-  SharedCatalog sharedCatalog(
-      HazelcastInstance hazelcast, Pods pods, Engine engine) {
+  SharedCatalog sharedCatalog(HazelcastInstance hazelcast, Pods pods, Engine engine) {
     return new SharedCatalog(hazelcast, pods, engine);
   }
 

@@ -1,6 +1,5 @@
 package dev.millrace.server.cluster;
 
-import dev.millrace.engine.model.Models;
 import static java.util.Comparator.comparingLong;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -12,15 +11,13 @@ import dev.millrace.engine.Executable;
 import dev.millrace.engine.Executables;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.Limits;
+import dev.millrace.engine.model.Models;
 import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
-import java.util.regex.Pattern;
 
 /**
  * The programs and options of executables, and their names. An id is a hash of both, so a pod that

@@ -1,8 +1,5 @@
 package dev.millrace.server.http;
 
-import java.util.ArrayList;
-import tools.jackson.core.JacksonException;
-import tools.jackson.databind.JsonNode;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.Refusals;
@@ -10,6 +7,7 @@ import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.Duration;
 import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -19,8 +17,10 @@ import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
+import tools.jackson.databind.JsonNode;
 
 /**
  * A request's named settings. They mean the same, and are refused in the same words, whether they

@@ -1,9 +1,7 @@
 package dev.millrace.server.inference;
 
-import dev.millrace.engine.model.ModelLease;
-import java.util.OptionalInt;
 import dev.millrace.engine.Engine;
-import dev.millrace.engine.Executable;
+import dev.millrace.engine.model.ModelLease;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
@@ -14,6 +12,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalInt;
 import java.util.SequencedMap;
 import org.springframework.boot.availability.ApplicationAvailability;
 import org.springframework.boot.availability.ReadinessState;
@@ -52,7 +51,8 @@ final class InferenceController {
 
   @GetMapping("/v2/health/ready")
   Map<String, Boolean> ready() {
-    if (availability.getReadinessState() != ReadinessState.ACCEPTING_TRAFFIC || !engine.models().isReady()) {
+    if (availability.getReadinessState() != ReadinessState.ACCEPTING_TRAFFIC
+        || !engine.models().isReady()) {
       throw new MillraceException(Fault.UNAVAILABLE, "Millrace is starting or shutting down");
     }
     return Map.of("ready", true);
@@ -106,6 +106,7 @@ final class InferenceController {
   }
 
   private static Model model(ModelLease it) {
-    return new Model(it.name(), String.valueOf(it.version()), it.executable(), it.weightPositions());
+    return new Model(
+        it.name(), String.valueOf(it.version()), it.executable(), it.weightPositions());
   }
 }

@@ -44,7 +44,10 @@ record InferenceReply(
   void send(Reply reply) throws IOException {
     Header header =
         new Header(
-            model.name(), model.version(), id, outputs.keySet().stream().map(this::output).toList());
+            model.name(),
+            model.version(),
+            id,
+            outputs.keySet().stream().map(this::output).toList());
     if (!outputs.containsValue(true)) {
       reply.json(header);
       return;

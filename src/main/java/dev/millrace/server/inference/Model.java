@@ -1,8 +1,6 @@
 package dev.millrace.server.inference;
 
-import java.util.Set;
 import dev.millrace.engine.Executable;
-import dev.millrace.engine.Value;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
@@ -10,7 +8,7 @@ import dev.millrace.tensor.Signature;
 import dev.millrace.tensor.format.ParameterNames;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.Set;
 
 /**
  * A named executable as the protocol sees it. Its inputs are the parameters that are not bound to

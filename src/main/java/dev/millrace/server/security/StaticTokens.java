@@ -1,8 +1,8 @@
 package dev.millrace.server.security;
 
-import dev.millrace.engine.model.Caller;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.millrace.engine.model.Caller;
 import java.security.MessageDigest;
 import java.util.HashMap;
 import java.util.List;

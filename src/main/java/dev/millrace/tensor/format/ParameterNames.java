@@ -1,8 +1,8 @@
 package dev.millrace.tensor.format;
 
-import java.util.Collection;
 import dev.millrace.tensor.Signature;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -27,6 +27,7 @@ record PodProcess(Process process, TestService client, Path log) implements Auto
                 System.getProperty("java.class.path"),
                 Millrace.class.getName(),
                 "--server.port=" + httpPort,
+                "--XDG_DATA_HOME=" + TestService.dataHome(),
                 "--millrace.default-platform=cpu",
                 "--millrace.warm-up=false",
                 "--millrace.cluster.enabled=true",
