@@ -1,5 +1,7 @@
 package dev.millrace.frontend;
 
+import dev.millrace.frontend.mlir.text.MlirParser;
+import dev.millrace.frontend.stablehlo.StableHlo;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Opcode;
@@ -21,7 +23,9 @@ public final class ProgramReader {
     HloModule module =
         switch (program.format()) {
           case HLO_TEXT -> HloParser.parse(program.text(), options);
-          case STABLEHLO_TEXT, STABLEHLO_BYTECODE, JAX_EXPORT, HLO_MODULE_PROTO, HLO_PROTO ->
+          case STABLEHLO_TEXT ->
+              StableHlo.of(MlirParser.parse(program.text(), options), options).toHlo();
+          case STABLEHLO_BYTECODE, JAX_EXPORT, HLO_MODULE_PROTO, HLO_PROTO ->
               throw new HloException(
                   Fault.HLO_SYNTAX,
                   "this is %s; export with jax.jit(f).lower(*args).as_text(dialect=\"hlo\")"

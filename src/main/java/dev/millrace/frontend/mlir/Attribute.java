@@ -1,9 +1,16 @@
 package dev.millrace.frontend.mlir;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import dev.millrace.tensor.ArrayLiteral;
+import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.LongUnaryOperator;
+import java.util.stream.LongStream;
 
 /**
  * An MLIR attribute. A dialect's own attributes need no kinds of their own: a case of an enum is a
@@ -49,7 +56,42 @@ public sealed interface Attribute {
    *
    * @param values of the type's shape, or one scalar that every element equals
    */
-  record Dense(Type.Tensor type, ArrayLiteral values) implements Attribute {}
+  record Dense(Type.Tensor type, ArrayLiteral values) implements Attribute {
+    /**
+     * Takes MLIR's raw form: every element, or one that all equal. Predicates may be packed eight
+     * to a byte. Elements of whole bytes are not copied.
+     *
+     * @return nothing if the bytes are too many or too few, or the type does not give its sizes
+     */
+    public static Optional<Attribute> ofBytes(Type.Tensor type, MemorySegment bytes) {
+      if (!type.isStatic() || type.dimensions().size() > Type.Tensor.MAX_RANK) {
+        return Optional.empty();
+      }
+      ArrayShape shape = ArrayShape.of(type.element(), type.dimensions());
+      if (bytes.byteSize() != shape.byteSize()) {
+        if (shape.type() == ElementType.PRED
+            && bytes.byteSize() == Math.ceilDiv(shape.elementCount(), 8)) {
+          return Optional.of(
+              new Dense(type, filled(shape, i -> bytes.get(JAVA_BYTE, i / 8) >> (i % 8))));
+        }
+        shape = ArrayShape.of(shape.type());
+      }
+      if (bytes.byteSize() != shape.byteSize()) {
+        return Optional.empty();
+      }
+      // MLIR leaves the unused bits of a narrow element open.
+      ArrayLiteral raw = new ArrayLiteral(shape, bytes);
+      return Optional.of(
+          new Dense(type, shape.type().bits() < 8 ? filled(shape, raw::getLong) : raw));
+    }
+
+    private static ArrayLiteral filled(ArrayShape shape, LongUnaryOperator element) {
+      ArrayLiteral literal = ArrayLiteral.allocate(shape);
+      LongStream.range(0, literal.positions())
+          .forEach(i -> literal.setLong(i, element.applyAsLong(i)));
+      return literal;
+    }
+  }
 
   /** A type as an attribute. */
   record OfType(Type type) implements Attribute {}

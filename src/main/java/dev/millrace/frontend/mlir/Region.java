@@ -6,7 +6,7 @@ import java.util.List;
  * A region's one block: StableHLO has no branches. The last operation is its terminator, except in
  * a module. Operations may use the values of the regions around them.
  */
-public record Region(List<Value> arguments, List<Operation> operations) {
+public record Region(List<SsaValue> arguments, List<MlirOperation> operations) {
   public Region {
     arguments = List.copyOf(arguments);
     operations = List.copyOf(operations);

@@ -24,6 +24,8 @@ public sealed interface Type {
     /** The size written {@code ?}. The value is MLIR's own. */
     public static final long DYNAMIC = Long.MIN_VALUE;
 
+    public static final int MAX_RANK = 64;
+
     public Tensor {
       dimensions = List.copyOf(dimensions);
       bounds = List.copyOf(bounds);

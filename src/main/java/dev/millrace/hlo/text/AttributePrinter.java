@@ -272,7 +272,7 @@ final class AttributePrinter {
     return constant.name().toLowerCase(Locale.ROOT);
   }
 
-  private static String quoted(String value) {
+  static String quoted(String value) {
     StringBuilder text = new StringBuilder("\"");
     for (int i = 0; i < value.length(); i++) {
       char c = value.charAt(i);

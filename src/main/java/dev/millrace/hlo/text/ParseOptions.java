@@ -25,7 +25,7 @@ public record ParseOptions(
 
   /** A maximum, and the property that an error tells the user to raise, if there is one. */
   public record Limit(int maximum, String property) {
-    String exceededBy(String what) {
+    public String exceededBy(String what) {
       return what
           + " exceeds the limit of "
           + maximum

@@ -54,20 +54,25 @@ public final class HloVerifier {
 
   private static void verify(Instruction instruction) {
     try {
-      ShapeQuery operation =
-          new ShapeQuery(
-              instruction.opcode(),
-              instruction.operands(),
-              instruction.attributes(),
-              instruction.shape());
-      operation.expect("its declared shape", instruction.shape(), ShapeInference.infer(operation));
-      if (instruction.opcode() == Opcode.CUSTOM_CALL) {
-        ControlRules.target(instruction).check(instruction);
-      }
+      check(instruction);
     } catch (HloException placed) {
       throw placed;
     } catch (MillraceException e) {
       throw new HloException(e.fault(), instruction, String.valueOf(e.getMessage()));
+    }
+  }
+
+  /** Checks one instruction, for a reader that knows better where to say that it stands. */
+  public static void check(Instruction instruction) {
+    ShapeQuery operation =
+        new ShapeQuery(
+            instruction.opcode(),
+            instruction.operands(),
+            instruction.attributes(),
+            instruction.shape());
+    operation.expect("its declared shape", instruction.shape(), ShapeInference.infer(operation));
+    if (instruction.opcode() == Opcode.CUSTOM_CALL) {
+      ControlRules.target(instruction).check(instruction);
     }
   }
 

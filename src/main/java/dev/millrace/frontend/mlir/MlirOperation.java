@@ -12,10 +12,10 @@ import java.util.Map;
  * @param attributes its properties and its discardable attributes together
  * @param line where it stands in the program's own text, from 1, or 0 if the program is binary
  */
-public record Operation(
+public record MlirOperation(
     String name,
-    List<Value> operands,
-    List<Value> results,
+    List<SsaValue> operands,
+    List<SsaValue> results,
     Map<String, Attribute> attributes,
     List<Region> regions,
     Location location,
@@ -24,7 +24,7 @@ public record Operation(
   /** How deep regions, types and attributes may nest. Readers enforce it, so walks may recurse. */
   public static final int MAX_DEPTH = 100;
 
-  public Operation {
+  public MlirOperation {
     operands = List.copyOf(operands);
     results = List.copyOf(results);
     attributes = Map.copyOf(attributes);

@@ -1,17 +1,17 @@
 package dev.millrace.frontend.mlir;
 
 /** An operation's result or a region's argument. Equality is identity. */
-public final class Value {
+public final class SsaValue {
   private final Type type;
   private final Location location;
 
   /** A result. Its location is that of its operation. */
-  public Value(Type type) {
+  public SsaValue(Type type) {
     this(type, Location.UNKNOWN);
   }
 
   /** An argument, which JAX names by its location. */
-  public Value(Type type, Location location) {
+  public SsaValue(Type type, Location location) {
     this.type = type;
     this.location = location;
   }
