@@ -11,6 +11,7 @@ import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Literal;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Folds over dimensions and windows, each from its initial value and in row-major order. */
 final class Reductions {
@@ -58,8 +59,13 @@ final class Reductions {
     List<ArrayLiteral> results = operation.newResults();
     List<ArrayLiteral> inputs = operation.operands().subList(0, results.size());
     List<ArrayLiteral> initial = operation.operands().subList(results.size(), 2 * results.size());
-    SlidingWindow window = overFirstOperand(reduce.window(), operation);
     Fold fold = Fold.widening(reduce.reducer(), evaluator);
+    int cumulative = cumulativeDimension(reduce.window(), inputs.getFirst().shape());
+    if (cumulative >= 0) {
+      foldPrefixes(operation, cumulative, fold, results);
+      return operation.assemble(results);
+    }
+    SlidingWindow window = overFirstOperand(reduce.window(), operation);
     Walk place = new Walk(ElementAccess.sizes(results.getFirst().shape()), operation.pacer());
     while (place.next()) {
       fold.start(initial, 0);
@@ -67,6 +73,47 @@ final class Reductions {
       fold.store(results, place.position());
     }
     return operation.assemble(results);
+  }
+
+  /** The one dimension that a window spans, if it takes prefixes of it, or else -1. */
+  private static int cumulativeDimension(List<WindowDimension> window, ArrayShape input) {
+    int[] spanned =
+        IntStream.range(0, window.size())
+            .filter(d -> !window.get(d).equals(WindowDimension.UNIT))
+            .toArray();
+    return spanned.length == 1 && window.get(spanned[0]).takesPrefixes(input.dimension(spanned[0]))
+        ? spanned[0]
+        : -1;
+  }
+
+  /** Each window goes on from the one before, which gives the same values in linear time. */
+  private static void foldPrefixes(
+      Application operation, int dimension, Fold fold, List<ArrayLiteral> results) {
+    List<ArrayLiteral> inputs = operation.operands().subList(0, results.size());
+    List<ArrayLiteral> initial = operation.operands().subList(results.size(), 2 * results.size());
+    WindowDimension window =
+        operation.attributes(Attributes.ReduceWindow.class).window().get(dimension);
+    ArrayShape input = inputs.getFirst().shape();
+    ArrayShape result = results.getFirst().shape();
+    long[] inputStrides = input.strides();
+    long[] resultStrides = result.strides();
+    long[] lines = ElementAccess.sizes(result);
+    lines[dimension] = 1;
+    Walk line = new Walk(lines, operation.pacer());
+    while (line.next()) {
+      long from = line.offset(inputStrides);
+      long to = line.offset(resultStrides);
+      fold.start(initial, 0);
+      long taken = 0;
+      for (long place = 0; place < result.dimension(dimension); place++) {
+        long end = Math.min(place + window.size() - window.padLow(), input.dimension(dimension));
+        for (; taken < end; taken++) {
+          fold.add(inputs, from + taken * inputStrides[dimension]);
+          operation.pacer().advance(1);
+        }
+        fold.store(results, to + place * resultStrides[dimension]);
+      }
+    }
   }
 
   static ArrayLiteral selectAndScatter(Application operation, Evaluator evaluator) {

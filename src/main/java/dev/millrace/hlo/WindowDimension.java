@@ -19,6 +19,20 @@ public record WindowDimension(
     return padded < span || padded <= 0 ? 0 : (padded - span) / stride + 1;
   }
 
+  /** Whether the window holds a start of the input at each of its places, as in a running sum. */
+  public boolean takesPrefixes(long inputSize) {
+    return isDense() && padLow >= outputSize(inputSize) - 1;
+  }
+
+  /** Whether it holds an end of the input at each of its places. */
+  public boolean takesSuffixes(long inputSize) {
+    return isDense() && size - padLow >= inputSize;
+  }
+
+  private boolean isDense() {
+    return stride == 1 && baseDilation == 1 && windowDilation == 1;
+  }
+
   private static long dilated(long size, long dilation) {
     return size == 0 ? 0 : Math.multiplyExact(size - 1, dilation) + 1;
   }
