@@ -6,23 +6,28 @@ import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.ConvolutionDimensions;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.IndexingDimensions;
+import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.WindowDimension;
+import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
 
 /**
- * The sizes of an operation's result, given its operands' actual sizes. Dimensions that must agree
- * take the smaller size, as when a static broadcast is added to a dynamic array.
+ * The sizes of an operation's result, given its operands' actual sizes. A static dimension is cut
+ * to the dynamic one that it must agree with, as when a broadcast is added to a dynamic array. Two
+ * dynamic ones must be equal, except that an elementwise operation repeats one of size 1.
  */
 final class ActualSizes {
   private final Application operation;
   private final long[][] operands;
+  private final List<Set<Integer>> dynamic = new ArrayList<>();
   private final long[] result;
 
   ActualSizes(Application operation) {
@@ -31,10 +36,15 @@ final class ActualSizes {
         operation.operands().stream()
             .map(o -> ElementAccess.sizes(o.shape()))
             .toArray(long[][]::new);
+    for (ArrayLiteral operand : operation.operands()) {
+      ArrayShape bounds = operation.instruction().operand(dynamic.size()).arrayShape();
+      dynamic.add(shortened(operand.shape(), bounds));
+      dynamic.getLast().addAll(DynamicMarks.of(operand));
+    }
     result = infer(ElementAccess.sizes(operation.instruction().shape().leaves().getFirst()));
   }
 
-  /** The sizes to which an operand must be cut. */
+  /** The sizes to which an operand must be cut or repeated. */
   long[] operand(int index) {
     return operands[index];
   }
@@ -47,13 +57,38 @@ final class ActualSizes {
         declared.type(), Arrays.stream(sizes).boxed().toList(), declared.layout(), Set.of());
   }
 
+  /** The dynamic dimensions of a result. The text marks some that come from static ones. */
+  Set<Integer> dynamicDimensions(ArrayShape actual, ArrayShape declared) {
+    Set<Integer> marks = shortened(actual, declared);
+    if (operation.opcode() == Opcode.BROADCAST) {
+      dynamic.getFirst().forEach(d -> marks.add(dimensions().get(d)));
+    } else if (operation.opcode() == Opcode.TRANSPOSE) {
+      dynamic.getFirst().forEach(d -> marks.add(dimensions().indexOf(d)));
+    } else if (isElementwise()) {
+      dynamic.forEach(marks::addAll);
+    } else if (dynamic.stream().anyMatch(dimensions -> !dimensions.isEmpty())) {
+      marks.addAll(declared.dynamicDimensions());
+    }
+    return marks;
+  }
+
+  private static Set<Integer> shortened(ArrayShape actual, ArrayShape bounds) {
+    Set<Integer> dimensions = new HashSet<>(ElementAccess.others(actual.rank(), List.of()));
+    dimensions.removeIf(d -> actual.dimension(d) == bounds.dimension(d));
+    return dimensions;
+  }
+
+  private boolean isElementwise() {
+    return operation.opcode().isElementwise() || operation.opcode() == Opcode.MAP;
+  }
+
   private long[] infer(long[] bounds) {
-    if (operation.opcode().isElementwise()) {
+    if (isElementwise()) {
       return agreeAll(0, operands.length);
     }
     return switch (operation.opcode()) {
       case IOTA -> bounds;
-      case MAP, SORT -> agreeAll(0, operands.length);
+      case SORT -> agreeAll(0, operands.length);
       case REVERSE, BATCH_NORM_INFERENCE, BATCH_NORM_TRAINING -> operands[0];
       case BATCH_NORM_GRAD -> agree(0, all(0), 4, all(4));
       case BITCAST_CONVERT -> {
@@ -155,12 +190,9 @@ final class ActualSizes {
 
   private long[] concatenate() {
     int joined = operation.attributes(Attributes.Dimension.class).dimension();
-    long[] lengths = Arrays.stream(operands).mapToLong(sizes -> sizes[joined]).toArray();
-    long[] sizes = agreeAll(0, operands.length);
-    for (int i = 0; i < operands.length; i++) {
-      operands[i][joined] = lengths[i];
-    }
-    sizes[joined] = Arrays.stream(lengths).sum();
+    long[] sizes =
+        agreeAll(0, operands.length, ElementAccess.others(operands[0].length, List.of(joined)));
+    sizes[joined] = Arrays.stream(operands).mapToLong(part -> part[joined]).sum();
     return sizes;
   }
 
@@ -241,14 +273,16 @@ final class ActualSizes {
     IndexingDimensions dimensions = operation.attributes(Attributes.Scatter.class).dimensions();
     int count = operands.length / 2;
     long[] updates = operands[count + 1];
+    agreeAll(0, count);
     agree(0, dimensions.operandBatch(), count, dimensions.indicesBatch());
     agreeAll(count + 1, operands.length);
     List<Integer> batch = ElementAccess.others(updates.length, dimensions.window());
     agree(count, batchOfIndices(count, dimensions), count + 1, batch);
-    long[] sizes = agreeAll(0, count);
+    agree(0, dimensions.operandBatch(), count, dimensions.indicesBatch());
     limitWindow(updates, dimensions);
-    agreeAll(count + 1, operands.length);
-    return sizes;
+    Arrays.fill(operands, 1, count, operands[0]);
+    Arrays.fill(operands, count + 2, operands.length, updates);
+    return operands[0];
   }
 
   private List<Integer> batchOfIndices(int operand, IndexingDimensions dimensions) {
@@ -280,23 +314,50 @@ final class ActualSizes {
     return bounds;
   }
 
-  /** Cuts a range of operands, scalars aside, to common sizes, and gives those. */
+  /** Gives a range of operands, scalars aside, common sizes, and returns those. */
   private long[] agreeAll(int first, int end) {
-    List<long[]> arrays = Arrays.stream(operands, first, end).filter(s -> s.length > 0).toList();
-    long[] common = arrays.isEmpty() ? new long[0] : arrays.getFirst().clone();
-    arrays.forEach(sizes -> Arrays.setAll(common, d -> Math.min(common[d], sizes[d])));
-    arrays.forEach(sizes -> Arrays.setAll(sizes, d -> common[d]));
-    return common;
+    int rank = Arrays.stream(operands, first, end).mapToInt(s -> s.length).max().orElse(0);
+    return agreeAll(first, end, ElementAccess.others(rank, List.of()));
   }
 
-  /** Cuts paired dimensions of two operands to common sizes, and gives the first one's sizes. */
+  private long[] agreeAll(int first, int end, List<Integer> dimensions) {
+    int[] arrays = IntStream.range(first, end).filter(i -> operands[i].length > 0).toArray();
+    // The first round finds the sizes, and the second hands them to all.
+    for (int round = 0; round < 2; round++) {
+      for (int other : arrays) {
+        agree(arrays[0], dimensions, other, dimensions);
+      }
+    }
+    return arrays.length == 0 ? new long[0] : operands[arrays[0]].clone();
+  }
+
+  /** Gives paired dimensions of two operands common sizes, and returns the first one's sizes. */
   private long[] agree(int first, List<Integer> ofFirst, int second, List<Integer> ofSecond) {
     for (int i = 0; i < ofFirst.size(); i++) {
-      long size = Math.min(operands[first][ofFirst.get(i)], operands[second][ofSecond.get(i)]);
-      operands[first][ofFirst.get(i)] = size;
-      operands[second][ofSecond.get(i)] = size;
+      int d = ofFirst.get(i);
+      int e = ofSecond.get(i);
+      boolean firstIsDynamic = dynamic.get(first).contains(d);
+      boolean secondIsDynamic = dynamic.get(second).contains(e);
+      if (firstIsDynamic || secondIsDynamic) {
+        long size = firstIsDynamic ? operands[first][d] : operands[second][e];
+        size = secondIsDynamic ? common(size, operands[second][e]) : size;
+        operands[first][d] = size;
+        operands[second][e] = size;
+        dynamic.get(first).add(d);
+        dynamic.get(second).add(e);
+      }
     }
     return operands[first];
+  }
+
+  private long common(long one, long other) {
+    if (one != other && !(isElementwise() && (one == 1 || other == 1))) {
+      throw new HloException(
+          Fault.INVALID_ARGUMENT,
+          operation.instruction(),
+          "its operands have the dynamic sizes %d and %d, which must agree".formatted(one, other));
+    }
+    return one == 1 ? other : one;
   }
 
   private void requireStatic(int operand, List<Integer> dimensions) {

@@ -10,9 +10,14 @@ import dev.millrace.hlo.Opcode;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
+import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleShape;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
@@ -30,7 +35,9 @@ final class DynamicSizes {
           IntStream.range(0, operation.shape().rank())
               .mapToLong(d -> checkedSize(operation, d + 1, d))
               .toArray();
-      return reshape(operation, ArrayShape.of(operand.type(), sizes));
+      Set<Integer> marks = new HashSet<>(ElementAccess.others(sizes.length, List.of()));
+      marks.removeIf(d -> isBound(operation, d + 1, d));
+      return DynamicMarks.set(reshape(operation, ArrayShape.of(operand.type(), sizes)), marks);
     }
     int dimension = operation.attributes(Attributes.Dimension.class).dimension();
     if (operation.opcode() == Opcode.GET_DIMENSION_SIZE) {
@@ -38,18 +45,48 @@ final class DynamicSizes {
     }
     long[] sizes = ElementAccess.sizes(operand.shape());
     sizes[dimension] = checkedSize(operation, 1, dimension);
-    return View.resize(operand, sizes, operation.pacer());
+    Set<Integer> marks = new HashSet<>(DynamicMarks.of(operand));
+    marks.add(dimension);
+    marks.removeIf(d -> d == dimension && isBound(operation, 1, d));
+    return DynamicMarks.set(View.resize(operand, sizes, operation.pacer()), marks);
   }
 
-  /** The same operation with static shapes: itself, unless a size is dynamic. */
-  static Application resolve(Application operation) {
-    if (isStatic(operation)) {
-      return operation;
+  /** Computes an operation by a definition that knows only static shapes. */
+  static Literal compute(Application operation, Function<Application, Literal> definition) {
+    if (isStatic(operation) && !hasMarks(operation)) {
+      return definition.apply(operation);
     }
     ActualSizes actual = new ActualSizes(operation);
+    Literal result = definition.apply(resolve(operation, actual));
+    Shape declared = operation.instruction().shape();
+    List<ArrayLiteral> marked = new ArrayList<>();
+    for (ArrayLiteral leaf : result.leaves()) {
+      ArrayShape bounds = declared.leaves().get(marked.size());
+      marked.add(DynamicMarks.set(leaf, actual.dynamicDimensions(leaf.shape(), bounds)));
+    }
+    return operation.assemble(marked);
+  }
+
+  private static boolean hasMarks(Application operation) {
+    for (ArrayLiteral operand : operation.operands()) {
+      if (!DynamicMarks.of(operand).isEmpty()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Whether a size is the constant bound, which makes its dimension static. */
+  private static boolean isBound(Application operation, int operand, int dimension) {
+    return operation.instruction().operand(operand).opcode() == Opcode.CONSTANT
+        && operation.operand(operand).getLong(0) == operation.shape().dimension(dimension);
+  }
+
+  private static Application resolve(Application operation, ActualSizes actual) {
     List<ArrayLiteral> operands =
         IntStream.range(0, operation.operands().size())
-            .mapToObj(i -> View.resize(operation.operand(i), actual.operand(i), operation.pacer()))
+            .mapToObj(i -> View.fit(operation.operand(i), actual.operand(i), operation.pacer()))
+            .map(operand -> DynamicMarks.set(operand, Set.of()))
             .toList();
     Instruction instruction = operation.instruction();
     Shape shape = instruction.shape();

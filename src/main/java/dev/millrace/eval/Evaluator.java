@@ -44,7 +44,11 @@ public final class Evaluator {
 
   /** The value of a computation's root. */
   public Literal evaluate(Computation computation, List<Literal> arguments) {
-    return schedules.computeIfAbsent(computation, NumberedComputation::new).run(arguments, this);
+    List<Literal> marked = new ArrayList<>(arguments.size());
+    for (Instruction parameter : computation.parameters()) {
+      marked.add(DynamicMarks.add(arguments.get(marked.size()), parameter.shape()));
+    }
+    return DynamicMarks.clear(run(computation, marked));
   }
 
   /** The value of one instruction, with whatever it calls. A parameter has none of its own. */
@@ -65,9 +69,13 @@ public final class Evaluator {
         if (instruction.opcode() == Opcode.CUSTOM_CALL) {
           yield CustomCalls.evaluate(instruction, operands, this);
         }
-        yield compute(DynamicSizes.resolve(operation(instruction, operands)));
+        yield DynamicSizes.compute(operation(instruction, operands), this::compute);
       }
     };
+  }
+
+  private Literal run(Computation computation, List<Literal> arguments) {
+    return schedules.computeIfAbsent(computation, NumberedComputation::new).run(arguments, this);
   }
 
   Effects effects() {
@@ -126,15 +134,16 @@ public final class Evaluator {
 
   private Literal structure(Instruction instruction, List<Literal> operands) {
     return switch (instruction.opcode()) {
-      case CONSTANT -> instruction.attributes(Attributes.Constant.class).value();
+      case CONSTANT ->
+          DynamicMarks.clear(instruction.attributes(Attributes.Constant.class).value());
       case TUPLE -> new TupleLiteral(operands);
       case GET_TUPLE_ELEMENT ->
           element(operands.getFirst(), instruction.attributes(Attributes.TupleIndex.class).index());
       case AFTER_ALL -> TokenLiteral.INSTANCE;
       case ADD_DEPENDENCY, ASYNC_UPDATE, DOMAIN, OPT_BARRIER -> operands.getFirst();
       case CALL, FUSION -> call(instruction, operands);
-      case CONDITIONAL -> conditional(instruction, operands);
-      case WHILE -> loop(instruction.attributes(Attributes.While.class), operands);
+      case CONDITIONAL -> DynamicMarks.add(conditional(instruction, operands), instruction.shape());
+      case WHILE -> loop(instruction, operands.getFirst());
       case ASYNC_START -> inFlight(instruction, operands, call(instruction, operands));
       case ASYNC_DONE -> element(operands.getFirst(), 1);
       case COPY_START -> inFlight(instruction, operands, operands.getFirst());
@@ -149,7 +158,7 @@ public final class Evaluator {
     return switch (instruction.opcode()) {
       case INFEED -> TupleLiteral.of(effects.infeed(instruction), TokenLiteral.INSTANCE);
       case OUTFEED -> {
-        effects.outfeed(instruction, operands.getFirst());
+        effects.outfeed(instruction, DynamicMarks.clear(operands.getFirst()));
         yield TokenLiteral.INSTANCE;
       }
       case SEND -> Transfers.send(instruction, operands.getFirst(), effects);
@@ -165,7 +174,7 @@ public final class Evaluator {
   }
 
   private Literal call(Instruction instruction, List<Literal> operands) {
-    return evaluate(instruction.attributes().computations().getFirst(), operands);
+    return run(instruction.attributes().computations().getFirst(), operands);
   }
 
   private Literal conditional(Instruction instruction, List<Literal> operands) {
@@ -174,14 +183,15 @@ public final class Evaluator {
     long asked =
         selector.type() == ElementType.PRED ? 1 - selector.getLong(0) : selector.getLong(0);
     int branch = asked < 0 || asked >= branches.size() ? branches.size() - 1 : (int) asked;
-    return evaluate(branches.get(branch), List.of(operands.get(branch + 1)));
+    return run(branches.get(branch), List.of(operands.get(branch + 1)));
   }
 
-  private Literal loop(Attributes.While loop, List<Literal> operands) {
-    List<Literal> state = operands;
-    while (isTrue(evaluate(loop.condition(), state))) {
+  private Literal loop(Instruction instruction, Literal initial) {
+    Attributes.While loop = instruction.attributes(Attributes.While.class);
+    List<Literal> state = List.of(DynamicMarks.add(initial, instruction.shape()));
+    while (isTrue(run(loop.condition(), state))) {
       effects.checkpoint();
-      state = List.of(evaluate(loop.body(), state));
+      state = List.of(DynamicMarks.add(run(loop.body(), state), instruction.shape()));
     }
     return state.getFirst();
   }

@@ -11,12 +11,16 @@ import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleShape;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** Single generated instructions whose operands are first cut to random actual sizes. */
 final class DynamicSamples {
   private final Dice dice;
   private final List<Instruction> instructions = new ArrayList<>();
+
+  private final Map<Long, Long> sizes = new HashMap<>();
 
   private DynamicSamples(Dice dice) {
     this.dice = dice;
@@ -26,7 +30,7 @@ final class DynamicSamples {
     Sample whole = ModuleGenerator.generate(seed);
     Dice dice = new Dice(seed);
     return whole.instructions().stream()
-        .filter(i -> i.opcode().group() != Opcode.Group.STRUCTURE && !i.opcode().isElementwise())
+        .filter(i -> i.opcode().group() != Opcode.Group.STRUCTURE)
         .filter(i -> i.operands().stream().anyMatch(o -> o.arrayShape().rank() > 0))
         .map(i -> new DynamicSamples(dice).shorten(whole.withResults(List.of(i))))
         .toList();
@@ -49,8 +53,7 @@ final class DynamicSamples {
     ArrayShape bounds = array.arrayShape();
     for (int d = 0; d < bounds.rank(); d++) {
       if (dice.chance(0.35)) {
-        long size =
-            dice.between(dice.chance(0.1) ? 0 : bounds.dimension(d) / 2, bounds.dimension(d));
+        long size = dice.chance(0.1) ? Math.min(1, bounds.dimension(d)) : size(bounds.dimension(d));
         ArrayLiteral value = ArrayLiteral.ofLongs(ArrayShape.of(ElementType.S32), size);
         Instruction constant = add(Opcode.CONSTANT, value.shape(), new Attributes.Constant(value));
         shortened =
@@ -63,6 +66,11 @@ final class DynamicSamples {
       }
     }
     return shortened;
+  }
+
+  /** Dimensions with one bound get one size, since most operations need them to agree. */
+  private long size(long bound) {
+    return sizes.computeIfAbsent(bound, _ -> dice.between(dice.chance(0.1) ? 0 : bound / 2, bound));
   }
 
   private Instruction add(

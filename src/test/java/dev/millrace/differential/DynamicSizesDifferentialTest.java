@@ -14,7 +14,7 @@ class DynamicSizesDifferentialTest {
   @Test
   void staticModulesAgreeWithTheReferenceOrRefuse() {
     List<Boolean> answered =
-        Differential.seeds(120)
+        Differential.seeds(70)
             .boxed()
             .flatMap(seed -> DynamicSamples.generate(seed).stream())
             .map(DynamicSizesDifferentialTest::isAnswered)

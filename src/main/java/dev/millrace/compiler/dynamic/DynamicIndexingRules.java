@@ -84,7 +84,7 @@ final class DynamicIndexingRules {
         b.compare(Direction.LE, starts, lastStarts(site, operand, indices, dimensions, windowSize));
     Map<Integer, Instruction> live = new HashMap<>();
     List<Integer> batch = indices.dimensionsExcept(List.of(dimensions.indexVector()));
-    site.least(
+    site.agreed(
             List.of(
                 batchSizes(site, operand, indices, dimensions),
                 updates.dynamic(updates.dimensionsExcept(dimensions.window()))))
@@ -98,7 +98,8 @@ final class DynamicIndexingRules {
         .dynamic(dimensions.indicesBatch())
         .forEach((position, size) -> batched.put(dimensions.operandBatch().get(position), size));
     return Padded.of(
-        b.make(Opcode.SCATTER, inputs, unordered), site.least(List.of(operand.dynamic(), batched)));
+        b.make(Opcode.SCATTER, inputs, unordered),
+        site.agreed(List.of(operand.dynamic(), batched)));
   }
 
   // Part of a window cannot be masked, so its padding may land only on the operand's.
@@ -141,7 +142,7 @@ final class DynamicIndexingRules {
     operand
         .dynamic(dimensions.operandBatch())
         .forEach((position, size) -> batched.put(dimensions.indicesBatch().get(position), size));
-    return Padded.of(indices.data(), site.least(List.of(indices.dynamic(), batched)))
+    return Padded.of(indices.data(), site.agreed(List.of(indices.dynamic(), batched)))
         .dynamic(indices.dimensionsExcept(vector));
   }
 

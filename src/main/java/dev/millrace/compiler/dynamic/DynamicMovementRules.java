@@ -21,8 +21,10 @@ final class DynamicMovementRules {
   static Padded concatenate(DynamicSite site, List<Padded> parts) {
     Builder b = site.builder();
     int joined = SizeRules.dimension(site);
-    Map<Integer, Instruction> sizes = site.common(parts);
-    if (!sizes.containsKey(joined)) {
+    List<Map<Integer, Instruction>> others = parts.stream().map(Padded::dynamic).toList();
+    others.forEach(part -> part.remove(joined));
+    Map<Integer, Instruction> sizes = site.agreed(others);
+    if (parts.stream().noneMatch(part -> part.isDynamic(joined))) {
       return Padded.of(site.repeat(SizeRules.data(parts)), sizes);
     }
     ArrayShape bounds = site.source().arrayShape();

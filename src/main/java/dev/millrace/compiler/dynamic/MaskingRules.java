@@ -47,7 +47,7 @@ final class MaskingRules {
       site.checkEqual(
           site.size(operand, d),
           site.size(operands.get(1), d),
-          "its operand and its source differ in the size of dimension " + d);
+          "its operand and its source have the sizes %d and %d in dimension " + d);
     }
     return Padded.of(site.repeat(SizeRules.data(operands)), operand.dynamic());
   }
@@ -87,14 +87,14 @@ final class MaskingRules {
   static Padded dot(DynamicSite site, Padded lhs, Padded rhs) {
     Attributes.Dot dot = site.source().attributes(Attributes.Dot.class);
     Map<Integer, Instruction> contracted =
-        site.least(List.of(lhs.dynamic(dot.lhsContracting()), rhs.dynamic(dot.rhsContracting())));
+        site.agreed(List.of(lhs.dynamic(dot.lhsContracting()), rhs.dynamic(dot.rhsContracting())));
     Instruction result =
         site.repeat(
             List.of(
                 zeroed(site, lhs, dot.lhsContracting(), contracted),
                 zeroed(site, rhs, dot.rhsContracting(), contracted)));
     Map<Integer, Instruction> sizes =
-        site.least(List.of(lhs.dynamic(dot.lhsBatch()), rhs.dynamic(dot.rhsBatch())));
+        site.agreed(List.of(lhs.dynamic(dot.lhsBatch()), rhs.dynamic(dot.rhsBatch())));
     List<Integer> lhsFree = lhs.dimensionsExcept(Axes.join(dot.lhsBatch(), dot.lhsContracting()));
     List<Integer> rhsFree = rhs.dimensionsExcept(Axes.join(dot.rhsBatch(), dot.rhsContracting()));
     int batch = dot.lhsBatch().size();
@@ -115,7 +115,7 @@ final class MaskingRules {
           input, convolution.batchGroups() > 1 ? List.of(labels.inputBatch()) : features);
     }
     Map<Integer, Instruction> contracted =
-        site.least(List.of(input.dynamic(features), kernel.dynamic(kernelFeatures)));
+        site.agreed(List.of(input.dynamic(features), kernel.dynamic(kernelFeatures)));
     Instruction masked =
         site.mask(
             zeroed(site, input, features, contracted),

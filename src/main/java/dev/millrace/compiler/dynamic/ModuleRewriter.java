@@ -31,7 +31,7 @@ final class ModuleRewriter {
   private enum Role {
     /** Takes its static parameters as they are. */
     ENTRY,
-    /** Gives its result as it is. */
+    /** Gives a bare predicate, which is false once a check has failed. */
     CONDITION,
     CALLEE
   }
@@ -103,9 +103,13 @@ final class ModuleRewriter {
     }
     Padded root = requireNonNull(values.get(computation.root()));
     Shape result = Marks.union(request.result(), root.markedShape());
-    Instruction packed =
-        request.role() == Role.CONDITION ? root.data() : Packing.pack(site, root, result);
     boolean canFail = checks.size() + failingCalls > failuresBefore;
+    Instruction packed = root.data();
+    if (request.role() != Role.CONDITION) {
+      packed = Packing.pack(site, root, result);
+    } else if (canFail) {
+      packed = site.builder().apply(Opcode.AND, packed, site.hasNoFault());
+    }
     return new Rewritten(
         site.builder().draft().finish(computation.name(), packed), result, canFail);
   }
@@ -133,7 +137,8 @@ final class ModuleRewriter {
       return SizeRules.withStaticOperands(site, operands);
     }
     return switch (original.opcode()) {
-      case CALL, FUSION -> call(site, operands);
+      case CALL, FUSION ->
+          call(site, original.attributes().computations().getFirst(), operands, original.shape());
       case WHILE -> loop(site, operands.getFirst());
       case CONDITIONAL -> conditional(site, operands);
       default -> {
@@ -146,13 +151,14 @@ final class ModuleRewriter {
     };
   }
 
-  private Padded call(DynamicSite site, List<Padded> arguments) {
+  private Padded call(
+      DynamicSite site, Computation computation, List<Padded> arguments, Shape result) {
     Rewritten callee =
         rewrite(
-            site.source().attributes().computations().getFirst(),
+            computation,
             Role.CALLEE,
             arguments.stream().map(Padded::markedShape).toList(),
-            Marks.without(site.source().shape()));
+            Marks.without(result));
     Instruction call =
         site.builder()
             .make(Opcode.CALL, packed(site, arguments), new Attributes.Call(callee.computation()));
@@ -169,9 +175,11 @@ final class ModuleRewriter {
     }
     Rewritten condition =
         rewrite(loop.condition(), Role.CONDITION, List.of(state), loop.condition().root().shape());
-    if (condition.canFail()) {
+    if (condition.canFail() && loop.condition().hasEffect()) {
       throw new HloException(
-          Fault.UNSUPPORTED, site.source(), "its condition cannot set dynamic sizes");
+          Fault.UNSUPPORTED,
+          site.source(),
+          "a condition with effects cannot set or combine dynamic sizes");
     }
     Instruction result =
         site.builder()
@@ -179,7 +187,12 @@ final class ModuleRewriter {
                 Opcode.WHILE,
                 List.of(Packing.pack(site, initial, state)),
                 new Attributes.While(condition.computation(), body.computation()));
-    return Packing.unpack(site, result, state);
+    Padded last = Packing.unpack(site, result, state);
+    if (condition.canFail()) {
+      // A predicate has no room for a fault, so the condition runs once more to give it.
+      call(site, loop.condition(), List.of(last), loop.condition().root().shape());
+    }
+    return last;
   }
 
   private Padded conditional(DynamicSite site, List<Padded> operands) {

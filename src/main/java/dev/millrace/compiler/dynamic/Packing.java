@@ -8,25 +8,28 @@ import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TokenShape;
 import dev.millrace.tensor.TupleShape;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.PrimitiveIterator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * How a value crosses from one computation to another: as a tuple of its data, the fault so far,
  * and the size of each marked dimension.
  *
  * <pre>
- * (f32[&lt;=4,2], s32[&lt;=3])      =>      ((f32[4,2], s32[3]), s64[], s64[], s64[])
+ * (f32[&lt;=4,2], s32[&lt;=3])      =>      ((f32[4,2], s32[3]), three of s64[], s64[], s64[])
  * </pre>
  */
 final class Packing {
   private Packing() {}
 
   static Shape shape(Shape marked) {
-    List<Shape> parts = new ArrayList<>(List.of(Marks.without(marked), DynamicSite.SIZE));
+    List<Shape> parts = new ArrayList<>(List.of(Marks.without(marked)));
+    parts.addAll(Collections.nCopies(DynamicSite.FAULT_PARTS, DynamicSite.SIZE));
     marked
         .leaves()
         .forEach(leaf -> leaf.dynamicDimensions().forEach(_ -> parts.add(DynamicSite.SIZE)));
@@ -34,15 +37,19 @@ final class Packing {
   }
 
   static Instruction pack(DynamicSite site, Padded value, Shape marked) {
-    List<Instruction> parts = new ArrayList<>(List.of(value.data(), site.fault()));
+    List<Instruction> parts = new ArrayList<>(List.of(value.data()));
+    parts.addAll(site.fault());
     addSizes(site, value.sizes(), marked, parts);
     return site.builder().tuple(parts);
   }
 
   static Padded unpack(DynamicSite site, Instruction packed, Shape marked) {
     Builder b = site.builder();
-    site.addFault(b.element(packed, 1));
-    PrimitiveIterator.OfInt indices = IntStream.iterate(2, i -> i + 1).iterator();
+    PrimitiveIterator.OfInt indices = IntStream.iterate(1, i -> i + 1).iterator();
+    site.addFault(
+        Stream.generate(() -> b.element(packed, indices.nextInt()))
+            .limit(DynamicSite.FAULT_PARTS)
+            .toList());
     return new Padded(b.element(packed, 0), takeSizes(site, packed, indices, marked));
   }
 

@@ -65,7 +65,7 @@ final class ReshapeRules {
     site.checkEqual(
         count(site, operand.bounds(), operand.dynamic()),
         count(site, to, sizes),
-        "the actual sizes of its operand and its result hold different numbers of elements");
+        "its operand has %d elements, but the sizes of its result hold %d");
     boolean paddingIsLast =
         List.of(0).containsAll(sizes.keySet())
             && List.of(0).containsAll(operand.dynamic().keySet());

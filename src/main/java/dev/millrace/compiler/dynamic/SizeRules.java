@@ -2,9 +2,12 @@ package dev.millrace.compiler.dynamic;
 
 import dev.millrace.compiler.dynamic.Padded.Sizes;
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Attributes.Compare.Direction;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.build.Builder;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
@@ -45,7 +48,9 @@ final class SizeRules {
     Padded first = operands.getFirst();
     boolean elementwise = original.opcode().isElementwise() || original.opcode() == Opcode.MAP;
     if (elementwise && original.shape() instanceof ArrayShape) {
-      return repeat(site, operands, site.common(operands));
+      Map<Integer, Instruction> sizes = site.broadcastSizes(operands);
+      return Padded.of(
+          site.repeat(operands.stream().map(each -> stretched(site, each, sizes)).toList()), sizes);
     }
     return switch (original.opcode()) {
       case GET_DIMENSION_SIZE ->
@@ -115,6 +120,23 @@ final class SizeRules {
   private static Padded repeat(
       DynamicSite site, List<Padded> operands, Map<Integer, Instruction> sizes) {
     return Padded.of(site.repeat(data(operands)), sizes);
+  }
+
+  /** An array's data, with its first element repeated along each dimension of size 1. */
+  private static Instruction stretched(
+      DynamicSite site, Padded array, Map<Integer, Instruction> sizes) {
+    Builder b = site.builder();
+    Instruction data = array.data();
+    List<Long> bounds = array.bounds().dimensions();
+    for (int d = 0; d < bounds.size(); d++) {
+      if (array.isDynamic(d) && bounds.get(d) > 1 && !site.size(array, d).equals(sizes.get(d))) {
+        List<Integer> others = array.dimensionsExcept(List.of(d));
+        Instruction first = b.reshape(b.slice(data, d, 0, 1), Axes.pick(bounds, others));
+        Instruction isOne = b.compare(Direction.EQ, site.size(array, d), 1);
+        data = b.select(isOne, b.broadcast(first, bounds, others), data);
+      }
+    }
+    return data;
   }
 
   /** An operation on its operands' last dimensions, which must be static. */

@@ -14,6 +14,7 @@ import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleLiteral;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
@@ -72,7 +73,8 @@ public final class StaticModule {
     if (!Marks.any(declared)) {
       return actual;
     }
-    List<Literal> packed = new ArrayList<>(List.of(actual, scalar(DynamicSite.NO_FAULT)));
+    List<Literal> packed = new ArrayList<>(List.of(actual));
+    packed.addAll(Collections.nCopies(DynamicSite.FAULT_PARTS, scalar(DynamicSite.NO_FAULT)));
     List<ArrayLiteral> padded = new ArrayList<>();
     Iterator<ArrayLiteral> leaves = actual.leaves().iterator();
     for (ArrayShape bounds : declared.leaves()) {
@@ -98,9 +100,12 @@ public final class StaticModule {
     Iterator<Literal> packed = ((TupleLiteral) staticResult).elements().iterator();
     Iterator<ArrayLiteral> leaves = packed.next().leaves().iterator();
     long fault = packed.next().asArray().getLong(0);
+    long one = packed.next().asArray().getLong(0);
+    long other = packed.next().asArray().getLong(0);
     if (fault != DynamicSite.NO_FAULT) {
       Check check = checks.get((int) fault);
-      throw new HloException(Fault.INVALID_ARGUMENT, check.at(), check.message());
+      throw new HloException(
+          Fault.INVALID_ARGUMENT, check.at(), check.message().formatted(one, other));
     }
     List<ArrayLiteral> cut = new ArrayList<>();
     for (ArrayShape bounds : result.leaves()) {

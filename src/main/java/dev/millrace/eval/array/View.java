@@ -44,6 +44,17 @@ public final class View {
     return result;
   }
 
+  /** An array cut at the end of each dimension, or repeated along one of size 1. */
+  public static ArrayLiteral fit(ArrayLiteral array, long[] sizes, Pacer pacer) {
+    ArrayShape shape = array.shape();
+    if (Arrays.equals(ElementAccess.sizes(shape), sizes)) {
+      return array;
+    }
+    long[] strides = shape.strides().clone();
+    Arrays.setAll(strides, d -> shape.dimension(d) == 1 ? 0 : strides[d]);
+    return new View(array, 0, strides).toArray(ArrayShape.of(array.type(), sizes), pacer);
+  }
+
   /** Along one dimension, every {@code step}th element from {@code start}. */
   public View along(int dimension, long start, long step) {
     long[] stepped = strides.clone();

@@ -10,11 +10,16 @@ import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.text.HloParser;
 import dev.millrace.hlo.text.HloPrinter;
 import dev.millrace.hlo.verify.HloVerifier;
+import dev.millrace.tensor.ArrayLiteral;
+import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Literal;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class StaticModuleTest {
   private static final String GROWING_LOOP =
@@ -111,7 +116,90 @@ class StaticModuleTest {
                 "tuple(wanted, written)", "tuple(s32[] add(wanted, s32[] constant(-1)), written)");
     assertThatThrownBy(
             () -> runStatic(HloParser.parse(fixedTrips), literals("s32[] 9", "s32[0] {}")))
-        .hasMessage("set-dimension-size 'longer': the size of dimension 0 must be from 0 to 6");
+        .hasMessage(
+            "set-dimension-size 'longer': the size of dimension 0 must be from 0 to 6, not 7");
+  }
+
+  @Test
+  void aSizeOfOneIsRepeatedByElementwiseOperations() {
+    String module = "a = s32[<=2,<=3] parameter(0) b = s32[<=2,<=3] parameter(1) s = add(a, b)";
+    assertThat(run(module, "s32[1,3] {{1, 2, 3}}", "s32[2,1] {{10}, {20}}"))
+        .isEqualTo(literal("s32[2,3] {{11, 12, 13}, {21, 22, 23}}"));
+    assertThat(run(module, "s32[1,1] {{1}}", "s32[0,2] {}")).isEqualTo(literal("s32[0,2] {}"));
+  }
+
+  @Test
+  void aStaticOperandFitsADynamicOneWhateverItsMarks() {
+    String module =
+        """
+        sum { a = s32[<=3] parameter(0) b = s32[<=3] parameter(1) s = s32[<=3] add(a, b) }
+        main {
+          x = s32[<=3] parameter(0)
+          ten = s32[<=3] broadcast(s32[] constant(10)), dimensions={}
+          y = s32[<=3] call(x, ten), to_apply=sum
+        }
+        """;
+    assertThat(run(module, "s32[2] {1, 2}")).isEqualTo(literal("s32[2] {11, 12}"));
+    assertThat(run(module, "s32[1] {1}")).isEqualTo(literal("s32[1] {11}"));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          s32[<=4] add(a, b)                                                | 2 | 3
+          s32[<=4] maximum(a, s32[<=4] negate(b))                           | 2 | 4
+          s32[<=4] clamp(a, a, b)                                           | 0 | 2
+          s32[] dot(a, b), lhs_contracting_dims={0}, rhs_contracting_dims={0} | 1 | 4
+          s32[2,<=4] concatenate(s32[1,<=4] reshape(a), s32[1,<=4] reshape(b)), dimensions={0} | 3 | 2
+          """)
+  void otherSizesThatDisagreeAreNamed(String operation, int one, int other) {
+    assertRefused(
+        "a = s32[<=4] parameter(0) b = s32[<=4] parameter(1) y = " + operation,
+        List.of(zeros(one), zeros(other)),
+        "'y': its operands have the dynamic sizes %d and %d".formatted(one, other));
+  }
+
+  @Test
+  void aConditionMayCompareDynamicArrays() {
+    String module =
+        """
+        any { a = pred[] parameter(0) b = pred[] parameter(1) c = or(a, b) }
+        more {
+          s = (s32[<=4], s32[<=4]) parameter(0)
+          a = get-tuple-element(s), index=0
+          b = get-tuple-element(s), index=1
+          less = pred[<=4] compare(a, b), direction=LT
+          go = pred[] reduce(less, pred[] constant(false)), dimensions={0}, to_apply=any
+        }
+        twice {
+          s = (s32[<=4], s32[<=4]) parameter(0)
+          a = get-tuple-element(s), index=0
+          b = get-tuple-element(s), index=1
+          t = tuple(add(a, a), b)
+        }
+        main {
+          s = tuple(s32[<=4] parameter(0), s32[<=4] parameter(1))
+          w = (s32[<=4], s32[<=4]) while(s), condition=more, body=twice
+          a = get-tuple-element(w), index=0
+        }
+        """;
+    assertThat(run(module, "s32[2] {1, 3}", "s32[2] {7, 7}")).isEqualTo(literal("s32[2] {8, 24}"));
+    assertRefused(
+        module,
+        List.of(zeros(2), literal("s32[3] {7, 7, 7}")),
+        "'less': its operands have the dynamic sizes 2 and 3");
+  }
+
+  private static Literal zeros(int size) {
+    return ArrayLiteral.allocate(ArrayShape.of(ElementType.S32, size));
+  }
+
+  private static void assertRefused(String text, List<Literal> arguments, String message) {
+    HloModule module = HloParser.parse(text);
+    assertThatThrownBy(() -> runStatic(module, arguments)).hasMessageContaining(message);
+    assertThatThrownBy(() -> evaluate(module, arguments)).hasMessageContaining(message);
   }
 
   @Test
