@@ -6,16 +6,28 @@ import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Precision;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.hlo.verify.ShapeInference;
+import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Shape;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.stream.LongStream;
 
 /** Dots and convolutions, with their dimensions in any order. */
 final class ContractionSteps {
   private static final double WORK_PER_ELEMENT = 60;
+
+  private static final double MOST_MIXED_TERMS = 10_000;
+  private static final List<ElementType> MIXED =
+      List.of(
+          ElementType.S8,
+          ElementType.U8,
+          ElementType.S32,
+          ElementType.S64,
+          ElementType.BF16,
+          ElementType.F16,
+          ElementType.F32,
+          ElementType.F64);
 
   private ContractionSteps() {}
 
@@ -49,9 +61,9 @@ final class ContractionSteps {
     List<Integer> in = g.dice.permutation(rank);
     List<Integer> of = g.dice.permutation(rank);
     List<Integer> out = g.dice.chance(0.5) ? in : g.dice.permutation(rank);
-    long featureGroups = g.dice.chance(0.3) ? divisor(g, input.size(in.get(1))) : 1;
+    long featureGroups = g.dice.chance(0.3) ? g.dice.divisor(input.size(in.get(1))) : 1;
     long batchGroups =
-        featureGroups == 1 && g.dice.chance(0.12) ? divisor(g, input.size(in.get(0))) : 1;
+        featureGroups == 1 && g.dice.chance(0.12) ? g.dice.divisor(input.size(in.get(0))) : 1;
     long groups = featureGroups * batchGroups;
     List<Long> sizes = new ArrayList<>(Collections.nCopies(rank, 0L));
     sizes.set(of.get(0), input.size(in.get(1)) / featureGroups);
@@ -95,14 +107,13 @@ final class ContractionSteps {
     return value.type().bits() >= (value.isInexact() ? Short.SIZE : Byte.SIZE);
   }
 
-  private static long divisor(Graph g, long size) {
-    return g.dice.pick(LongStream.rangeClosed(1, size).filter(n -> size % n == 0).boxed().toList());
-  }
-
   // Narrow floats are summed in f32 and rounded once.
   static Value contract(
       Graph g, Opcode opcode, Value lhs, Value rhs, Attributes attributes, double terms) {
     double room = Math.sqrt(Operands.EXACT_IN_F32 / Math.max(terms, 1));
+    if (!lhs.type().isComplex() && g.dice.chance(0.2)) {
+      return mixed(g, opcode, List.of(lhs, rhs), attributes, terms);
+    }
     List<Value> operands = List.of(Operands.atMost(g, lhs, room), Operands.atMost(g, rhs, room));
     Shape shape = ShapeInference.infer(opcode, Graph.instructions(operands), attributes);
     Discarded.unless(
@@ -112,5 +123,31 @@ final class ContractionSteps {
     }
     double bound = 2 * terms * operands.getFirst().bound() * operands.getLast().bound();
     return g.compute(opcode, shape, operands, attributes, bound, Agreement.EQUAL).getFirst();
+  }
+
+  /**
+   * Operands and a result of any three types. Floats hold quarters, so an integer result shows
+   * whether the factors or the sum were truncated.
+   */
+  private static Value mixed(
+      Graph g, Opcode opcode, List<Value> given, Attributes attributes, double terms) {
+    List<Value> operands = new ArrayList<>();
+    ElementType result = g.dice.pick(MIXED);
+    for (Value value : given) {
+      Value integers = g.convert(value, ElementType.S32);
+      Value small = g.apply(Opcode.AND, integers, g.filledLike(integers, 7));
+      Value operand = g.convert(small, g.dice.pick(MIXED));
+      boolean quarters = operand.isInexact() && result.isInteger();
+      operands.add(
+          quarters ? g.apply(Opcode.MULTIPLY, operand, g.filledLike(operand, 0.25)) : operand);
+    }
+    ArrayShape shape =
+        ShapeInference.infer(opcode, Graph.instructions(given), attributes).asArray();
+    Discarded.unless(
+        terms <= MOST_MIXED_TERMS
+            && shape.elementCount() * terms <= WORK_PER_ELEMENT * g.dice.mostElements());
+    return g.compute(
+            opcode, shape.withType(result), operands, attributes, 100 * terms, Agreement.EQUAL)
+        .getFirst();
   }
 }

@@ -12,6 +12,7 @@ import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleShape;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 
 /** Loops, conditionals and calls, whose bodies are generated like the entry. */
@@ -30,7 +31,11 @@ final class ControlSteps {
     Graph body = g.inner();
     List<Value> current = enter(body, initial.shape());
     Value counter = current.getFirst();
-    List<Value> next = outputs(body, current.subList(1, current.size()), true);
+    List<Value> carried = current.subList(1, current.size());
+    for (int choices = g.dice.oneOf(0, 0, 1, 2); choices > 0; choices--) {
+      carried = branchOn(body, counter, carried, true);
+    }
+    List<Value> next = outputs(body, carried, true);
     next.addFirst(
         body.apply(Opcode.ADD, counter, body.filledLike(counter, (double) g.dice.mostly(1, 1, 2))));
 
@@ -65,6 +70,31 @@ final class ControlSteps {
     }
     return g.unpack(
         g.emit(Opcode.CONDITIONAL, operands, new Attributes.Conditional(branches)), BOUND);
+  }
+
+  /** Branches, taken in turn, that each keep, update or replace the values, or branch again. */
+  private static List<Value> branchOn(Graph g, Value counter, List<Value> values, boolean nests) {
+    int count = 2 + g.dice.below(2);
+    List<Value> passed = new ArrayList<>(values);
+    passed.addFirst(counter);
+    Instruction argument = g.tuple(passed);
+    List<Computation> branches = new ArrayList<>();
+    for (int i = 0; i < count; i++) {
+      Graph inner = g.inner();
+      List<Value> entered = enter(inner, argument.shape());
+      List<Value> own = entered.subList(1, entered.size());
+      if (nests && g.dice.chance(0.2)) {
+        own = branchOn(inner, entered.getFirst(), own, false);
+      }
+      branches.add(inner.finish(inner.tuple(g.dice.chance(0.3) ? own : outputs(inner, own, true))));
+    }
+    List<Instruction> operands = new ArrayList<>(Collections.nCopies(count, argument));
+    operands.addFirst(
+        g.apply(Opcode.REMAINDER, counter, g.filledLike(counter, count)).instruction());
+    List<Value> results =
+        g.unpack(g.emit(Opcode.CONDITIONAL, operands, new Attributes.Conditional(branches)), BOUND);
+    results.forEach(g::offer);
+    return results;
   }
 
   static List<Value> call(Graph g) {

@@ -8,6 +8,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /** The random choices of one module, which favours a few sizes and types so that they meet. */
 final class Dice {
@@ -85,6 +86,10 @@ final class Dice {
   /** Usually {@code usual}, and otherwise any number in a range. */
   long mostly(long usual, long least, long most) {
     return chance(0.65) ? usual : between(least, most);
+  }
+
+  long divisor(long size) {
+    return pick(LongStream.rangeClosed(1, size).filter(n -> size % n == 0).boxed().toList());
   }
 
   <T> T pick(List<T> choices) {

@@ -36,6 +36,7 @@ public final class ModuleGenerator {
           one(4, MovementSteps::reshape),
           one(4, MovementSteps::transpose),
           one(2, MovementSteps::reverse),
+          one(1, MovementSteps::shuffles),
           one(1, MovementSteps::bitcast),
           one(4, MovementSteps::slice),
           one(3, MovementSteps::pad),

@@ -11,7 +11,6 @@ import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Layout;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.LongStream;
 
 /** Steps that rearrange elements. */
 final class MovementSteps {
@@ -43,9 +42,7 @@ final class MovementSteps {
         sizes.set(d, sizes.get(d) * sizes.remove(d + 1));
       } else if (d < sizes.size() && sizes.get(d) > 0) {
         long size = sizes.get(d);
-        long factor =
-            g.dice.pick(
-                LongStream.rangeClosed(1, size).filter(f -> size % f == 0).boxed().toList());
+        long factor = g.dice.divisor(size);
         sizes.set(d, size / factor);
         sizes.add(d, factor);
       } else {
@@ -59,6 +56,26 @@ final class MovementSteps {
     Value value = Operands.any(g, v -> v.rank() > 1);
     Attributes order = new Attributes.Dimensions(g.dice.permutation(value.rank()));
     return g.move(Opcode.TRANSPOSE, List.of(value), order);
+  }
+
+  /** Reshapes and transposes in turn, whose indices do not cancel. */
+  static Value shuffles(Graph g) {
+    Value value = Operands.any(g, v -> v.count() > 3);
+    Value shuffled = value;
+    for (int rounds = g.dice.oneOf(2, 5, 12, 30); rounds > 0; rounds--) {
+      List<Long> sizes = new ArrayList<>(List.of(value.count()));
+      for (int splits = 1 + g.dice.below(2); splits > 0; splits--) {
+        long factor = g.dice.divisor(sizes.getLast());
+        sizes.addAll(List.of(factor, sizes.removeLast() / factor));
+      }
+      Attributes order = new Attributes.Dimensions(g.dice.permutation(sizes.size()));
+      shuffled = g.move(Opcode.TRANSPOSE, List.of(g.reshape(shuffled, sizes)), order);
+      if (g.dice.chance(0.2)) {
+        Attributes reversed = new Attributes.Dimensions(g.dice.subset(sizes.size()));
+        shuffled = g.move(Opcode.REVERSE, List.of(shuffled), reversed);
+      }
+    }
+    return g.reshape(shuffled, value.sizes());
   }
 
   static Value reverse(Graph g) {
