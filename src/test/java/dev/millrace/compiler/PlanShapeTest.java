@@ -23,6 +23,8 @@ import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What fusion and buffer assignment make of a module. Each module is also run and checked. */
 class PlanShapeTest {
@@ -178,6 +180,56 @@ class PlanShapeTest {
         .noneMatch(step -> step instanceof Step.Copy copy && copy.shape().elementCount() > 1);
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "y = conditional(k, a, a, a), branch_computations={keep, mark, bump}",
+        "y = conditional(k, a, a, a), branch_computations={bump, mark, keep}",
+        "y = conditional(k, a, a), branch_computations={nested, nested}",
+        "c = conditional(k, a, a), branch_computations={mark, keep}"
+            + " y = conditional(k, tuple(next, c), tuple(i, c)), branch_computations={keep, bump}",
+        "c = conditional(k, a, a), branch_computations={keep, bump}"
+            + " old = f32[1,1] dynamic-slice(x, i, i), dynamic_slice_sizes={1,1}"
+            + " new = f32[1,1] dynamic-slice(c, i, k), dynamic_slice_sizes={1,1}"
+            + " y = dynamic-update-slice(c, subtract(old, new), k, k)",
+        "p = f32[1,1] dynamic-slice(x, i, i), dynamic_slice_sizes={1,1}"
+            + " q = f32[1,1] dynamic-slice(x, k, k), dynamic_slice_sizes={1,1}"
+            + " y = dynamic-update-slice(dynamic-update-slice(x, q, i, i), p, k, k)"
+      })
+  void aLoopCopiesNoStateForItsBranchesOrItsOldElements(String update) {
+    assertThat(largeCopies(loopWithBranches(update).body())).isZero();
+  }
+
+  @Test
+  void aBranchThatComputesAllOfTheStatePaysForItsOwnCopy() {
+    Step.Repeat loop =
+        loopWithBranches(
+            """
+            c = conditional(k, a, a), branch_computations={mark, keep}
+            y = conditional(k, tuple(i, c), tuple(i, c)), branch_computations={keep, mirror}
+            """);
+    List<List<Step>> branches = loop.body().stream().flatMap(s -> s.blocks().stream()).toList();
+    assertThat(branches).map(PlanShapeTest::largeCopies).containsExactly(0L, 0L, 0L, 1L);
+    assertThat(largeCopies(loop.body())).isOne();
+  }
+
+  @Test
+  void aLongChainOfShufflesKeepsItsIndicesSmall() {
+    StringBuilder hlo = new StringBuilder("c0 = f32[15,77] parameter(0)\n");
+    for (int i = 1; i <= 60; i++) {
+      hlo.append(
+          """
+          t%1$d = f32[35,33] transpose(f32[33,35] reshape(c%2$d)), dimensions={1,0}
+          c%1$d = f32[15,77] reshape(t%1$d)
+          """
+              .formatted(i, i - 1));
+    }
+    assertThat(operations(plan(hlo.toString())))
+        .flatMap(it -> it instanceof RowGroup group ? group.stages() : List.of((Loop) it))
+        .flatMap(Loop::indices)
+        .allMatch(index -> index.divisions() < 100);
+  }
+
   @Test
   void aStencilGoesBackAndForthBetweenTwoBuffers() {
     Plan plan =
@@ -240,6 +292,37 @@ class PlanShapeTest {
           ROOT r = f32[300,70] divide(e, spread)
         }"""
         .formatted(kept, reduced, keptDimension);
+  }
+
+  private static Step.Repeat loopWithBranches(String update) {
+    String branches =
+        """
+        keep { ARGUMENTS }
+        mark { ARGUMENTS  u = dynamic-update-slice(v, f32[1,1] constant({{7}}), j, j) }
+        bump { ARGUMENTS
+          at = s32[2] broadcast(j), dimensions={}
+          e = f32[1,1] dynamic-slice(v, j, j), dynamic_slice_sizes={1,1}
+          u = f32[128,64] scatter(v, at, f32[] reshape(e)), update_window_dims={}, inserted_window_dims={0,1},
+            scatter_dims_to_operand_dims={0,1}, index_vector_dim=0, to_apply=add }
+        mirror { ARGUMENTS  u = reverse(v), dimensions={0} }
+        nested { ARGUMENTS  u = conditional(and(j, s32[] constant(2)), p, p), branch_computations={mark, keep} }
+        """
+            .replace(
+                "ARGUMENTS",
+                "p = (s32[], f32[128,64]) parameter(0)  j = get-tuple-element(p), index=0"
+                    + "  v = get-tuple-element(p), index=1");
+    String choice = "k = remainder(i, s32[] constant(3))  a = tuple(i, x)\n";
+    return loop(plan(ADD + branches + countedLoop(100, choice + update)));
+  }
+
+  private static long largeCopies(List<Step> steps) {
+    return steps.stream()
+        .mapToLong(
+            step ->
+                step instanceof Step.Copy copy && copy.shape().elementCount() > 1
+                    ? 1
+                    : step.blocks().stream().mapToLong(PlanShapeTest::largeCopies).sum())
+        .sum();
   }
 
   private static String countedLoop(int trips, String update) {

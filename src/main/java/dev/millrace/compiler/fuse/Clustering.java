@@ -46,7 +46,11 @@ final class Clustering<C> {
     final Task first;
     @Nullable C contents;
     int position;
-    boolean hasReaders;
+
+    /**
+     * Whether a later task needs its results, or its inputs' memory, so that it cannot move down.
+     */
+    boolean isHeld;
 
     Cluster(Task first) {
       this.first = first;
@@ -57,6 +61,7 @@ final class Clustering<C> {
   private final List<Cluster> clusters = new ArrayList<>();
   private final Map<TaskBuffer, Cluster> writers = new HashMap<>();
   private final Map<TaskBuffer, List<Cluster>> recentReaders = new HashMap<>();
+  private final Map<TaskBuffer, List<Cluster>> allReaders = new HashMap<>();
   private final Set<TaskBuffer> neededOutside = new HashSet<>();
   private int nextPosition;
 
@@ -97,14 +102,21 @@ final class Clustering<C> {
     for (TaskBuffer buffer : reads) {
       Cluster writer = writers.get(buffer);
       if (writer != null && !writer.equals(home)) {
-        writer.hasReaders = true;
+        writer.isHeld = true;
         neededOutside.add(buffer);
+      }
+      if (buffer.bytes() >= TaskBuffer.COSTLY_TO_COPY) {
+        allReaders.computeIfAbsent(buffer, _ -> new ArrayList<>()).add(home);
       }
       List<Cluster> readers = recentReaders.computeIfAbsent(buffer, _ -> new ArrayList<>());
       if (joinable != null && !readers.contains(home)) {
         readers.addFirst(home);
         readers.subList(Math.min(readers.size(), MAX_SIBLINGS), readers.size()).clear();
       }
+    }
+    for (TaskBuffer buffer : task.overwrites()) {
+      allReaders.getOrDefault(buffer, List.of()).forEach(reader -> reader.isHeld = true);
+      allReaders.remove(buffer);
     }
     for (TaskBuffer buffer : task.writes()) {
       writers.put(buffer, home);
@@ -150,7 +162,7 @@ final class Clustering<C> {
       boolean movesUp = producers.isEmpty() || producers.getFirst().position <= candidate.position;
       C contents = candidate.contents;
       Optional<C> joined =
-          contents != null && (movesUp || !candidate.hasReaders)
+          contents != null && (movesUp || !candidate.isHeld)
               ? rule.join(contents, kernel)
               : Optional.empty();
       if (joined.isPresent()) {

@@ -27,25 +27,32 @@ final class FusionPlan {
   /** Bounds the code of one kernel, and the depth of the recursion that builds it. */
   private static final int MAX_FUSED_INSTRUCTIONS = 640;
 
-  private static final class KernelSize {
+  private static final class PlannedKernel {
+    /** That of the instruction which it stores. */
+    final int position;
+
     long instructions;
+
+    PlannedKernel(int position) {
+      this.position = position;
+    }
   }
 
   /** One mapping from a kernel's points to a value's elements. Equal mappings are one object. */
   private static final class Access {
-    final KernelSize kernel;
+    final PlannedKernel kernel;
     final boolean repeats;
     final long copies;
     private final Map<Object, Access> next = new HashMap<>();
 
-    Access(KernelSize kernel, boolean repeats, long copies) {
+    Access(PlannedKernel kernel, boolean repeats, long copies) {
       this.kernel = kernel;
       this.repeats = repeats;
       this.copies = copies;
     }
 
-    static Access ofNewKernel() {
-      return new Access(new KernelSize(), false, 1);
+    static Access ofNewKernel(int position) {
+      return new Access(new PlannedKernel(position), false, 1);
     }
 
     Access through(Object mapping, boolean repeating, long unrolled) {
@@ -62,6 +69,7 @@ final class FusionPlan {
   private final Set<Instruction> fused = new HashSet<>();
   private final Instruction root;
   private final Costs costs;
+  private final Overwrites overwrites;
 
   FusionPlan(Computation computation, Target target) {
     this.target = target;
@@ -79,8 +87,11 @@ final class FusionPlan {
     }
     this.costs =
         new Costs(computation, instruction -> strategy(instruction) == Strategy.FUSIBLE, shared);
+    this.overwrites = new Overwrites(computation);
     stored.add(root);
-    computation.instructions().reversed().forEach(this::decide);
+    for (int position = computation.instructions().size() - 1; position >= 0; position--) {
+      decide(computation.instructions().get(position), position);
+    }
   }
 
   Strategy strategy(Instruction instruction) {
@@ -102,15 +113,15 @@ final class FusionPlan {
     return instruction.equals(root) ? List.of() : users.getOrDefault(instruction, List.of());
   }
 
-  private void decide(Instruction instruction) {
+  private void decide(Instruction instruction, int position) {
     switch (strategy(instruction)) {
-      case FUSIBLE -> decideFusible(instruction);
-      case KERNEL -> accessOperands(instruction, Access.ofNewKernel());
+      case FUSIBLE -> decideFusible(instruction, position);
+      case KERNEL -> accessOperands(instruction, Access.ofNewKernel(position));
       case PRODUCT -> {
         for (int side = 0; side < 2; side++) {
           Instruction operand = instruction.operand(side);
           Products.storedSource(instruction, side, target)
-              .ifPresentOrElse(stored::add, () -> access(operand, Access.ofNewKernel()));
+              .ifPresentOrElse(stored::add, () -> access(operand, Access.ofNewKernel(position)));
         }
         Products.absorbedTranspose(instruction, users(instruction))
             .ifPresent(
@@ -123,7 +134,7 @@ final class FusionPlan {
     }
   }
 
-  private void decideFusible(Instruction instruction) {
+  private void decideFusible(Instruction instruction, int position) {
     Set<Access> ways = accesses.getOrDefault(instruction, Set.of());
     accesses.remove(instruction);
     boolean gathersAgain =
@@ -134,7 +145,8 @@ final class FusionPlan {
                 ? costs.isFree(instruction)
                 : (costs.isCheap(instruction) && !gathersAgain)
                     || (ways.size() == 1 && hasRoom(ways.iterator().next())));
-    if (fuse) {
+    if (fuse
+        && ways.stream().noneMatch(way -> overwrites.isTooLate(instruction, way.kernel.position))) {
       fused.add(instruction);
       for (Access way : ways) {
         way.kernel.instructions +=
@@ -148,7 +160,7 @@ final class FusionPlan {
       if (instruction.opcode() == Opcode.RESHAPE) {
         stored.add(instruction.operand(0));
       } else {
-        accessOperands(instruction, Access.ofNewKernel());
+        accessOperands(instruction, Access.ofNewKernel(position));
       }
     }
   }

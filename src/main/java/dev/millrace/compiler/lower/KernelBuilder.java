@@ -14,6 +14,7 @@ import dev.millrace.compiler.task.OperandTable;
 import dev.millrace.compiler.task.Task;
 import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Interruption;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import java.util.ArrayList;
@@ -25,6 +26,8 @@ import java.util.Set;
 
 /** One kernel under construction. Reading an instruction loads it or computes it, as planned. */
 final class KernelBuilder {
+  private static final int MAX_DIVISIONS = 24;
+
   private record Read(Instruction instruction, List<Index> at) {}
 
   private final Scope scope;
@@ -57,12 +60,24 @@ final class KernelBuilder {
       if (shape.elementCount() == 0) {
         element = elements.zero(shape.type());
       } else {
-        element =
-            scope.fusion().isFused(instruction) ? compute(instruction, at) : load(instruction, at);
+        boolean computes = scope.fusion().isFused(instruction) && !outgrows(instruction, at);
+        element = computes ? compute(instruction, at) : load(instruction, at);
       }
       reads.put(key, element);
     }
     return element;
+  }
+
+  /**
+   * Each reshape of a shuffled array can double its index. Past the limit the value is stored after
+   * all, by a kernel whose index starts afresh.
+   */
+  private static boolean outgrows(Instruction instruction, List<Index> at) {
+    return switch (instruction.opcode()) {
+      case RESHAPE, PAD, CONVOLUTION, REDUCE_WINDOW ->
+          at.stream().mapToInt(Index::divisions).sum() > MAX_DIVISIONS;
+      default -> false;
+    };
   }
 
   Element readScalar(Instruction instruction) {
@@ -72,6 +87,7 @@ final class KernelBuilder {
 
   /** Computes an element of a fusible instruction from its operands. */
   Element compute(Instruction instruction, List<Index> at) {
+    Interruption.check();
     sources.add(instruction);
     return FusedElements.compute(this, instruction, at);
   }

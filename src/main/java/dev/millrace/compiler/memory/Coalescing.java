@@ -51,9 +51,9 @@ final class Coalescing {
     liveness
         .intervals()
         .forEach(
-            (buffer, interval) -> {
+            (buffer, intervals) -> {
               Home home = new Home();
-              home.intervals.put(interval.start, interval);
+              home.intervals.putAll(intervals);
               homes.put(buffer, home);
             });
     for (int leaf = 0; leaf < results.size(); leaf++) {
@@ -64,7 +64,9 @@ final class Coalescing {
         .forEach(tie -> unite(home(tie.first()), home(tie.second())));
     // A copy in a loop costs the most. Among equals, later ones come first: they end a chain.
     List<Placed> byCost = new ArrayList<>(liveness.tasks().reversed());
-    byCost.sort(Comparator.comparingInt(placed -> -placed.loopDepth()));
+    byCost.sort(
+        Comparator.<Placed>comparingInt(placed -> -placed.loopDepth())
+            .thenComparing(this::copiesWhatItsBranchComputed));
     for (Placed placed : byCost) {
       if (placed.task() instanceof Task.Copy copy && !copy.involvesHost()) {
         tryToUnite(copy.from(), copy.to());
@@ -90,17 +92,32 @@ final class Coalescing {
     return liveness.intervals().keySet().stream().map(this::home).distinct().toList();
   }
 
+  /**
+   * Such a copy at most doubles its branch's time. That of a value which a branch passes on, or
+   * updates in part, could be nearly all of it.
+   */
+  private boolean copiesWhatItsBranchComputed(Placed placed) {
+    if (!(placed.task() instanceof Task.Copy copy) || !hasHome(copy.from())) {
+      return false;
+    }
+    Interval written = intervals(copy.from()).firstEntry().getValue();
+    return written.start > placed.branchStart()
+        && written.writer instanceof Task.Kernel kernel
+        && !kernel.updates().containsKey(copy.from());
+  }
+
   private void workInPlace(Task.Kernel kernel, TaskBuffer written) {
+    int now = intervals(written).firstKey();
     for (TaskBuffer read : kernel.reads()) {
       if (read.bytes() == written.bytes()
           && hasHome(read)
-          && interval(read).end == interval(written).start) {
+          && requireNonNull(intervals(read).floorEntry(now)).getValue().end == now) {
         tryToUnite(read, written);
       }
     }
   }
 
-  private Interval interval(TaskBuffer buffer) {
+  private NavigableMap<Integer, Interval> intervals(TaskBuffer buffer) {
     return requireNonNull(liveness.intervals().get(buffer));
   }
 

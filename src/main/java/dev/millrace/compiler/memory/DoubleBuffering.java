@@ -19,8 +19,6 @@ import java.util.stream.IntStream;
  * </pre>
  */
 public final class DoubleBuffering {
-  private static final long MIN_BYTES = 4096;
-
   private DoubleBuffering() {}
 
   public static Block apply(Block block) {
@@ -49,7 +47,7 @@ public final class DoubleBuffering {
 
   /** Whether the next value is written while the current one is still needed. */
   private static boolean needsCopy(Block body, TaskBuffer current, TaskBuffer next) {
-    if (next.bytes() < MIN_BYTES) {
+    if (next.bytes() < TaskBuffer.COSTLY_TO_COPY) {
       return false;
     }
     boolean stillNeeded = body.results().contains(current);

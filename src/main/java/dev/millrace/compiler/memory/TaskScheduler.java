@@ -101,11 +101,7 @@ public final class TaskScheduler {
         lastEffect = entry;
       }
       task.writes().forEach(buffer -> writers.put(buffer, entry));
-      if (task instanceof Task.Copy copy && !copy.involvesHost()) {
-        noteOverwrite(entry, copy.from());
-      } else if (task instanceof Task.While loop) {
-        loop.state().forEach(carried -> noteOverwrite(entry, carried.initial()));
-      }
+      task.overwrites().forEach(buffer -> noteOverwrite(entry, buffer));
     }
     return entries;
   }

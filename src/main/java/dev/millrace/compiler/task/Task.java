@@ -1,5 +1,7 @@
 package dev.millrace.compiler.task;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.hlo.Instruction;
@@ -37,6 +39,19 @@ public sealed interface Task {
       case Kernel _, Copy _ -> false;
       case While _, Conditional _ ->
           blocks().stream().anyMatch(block -> block.tasks().stream().anyMatch(Task::hasEffect));
+    };
+  }
+
+  /** The buffers whose memory it can take over, if nothing reads them after it. */
+  default List<TaskBuffer> overwrites() {
+    return switch (this) {
+      case Copy copy when !copy.involvesHost() -> List.of(copy.from());
+      case While loop -> loop.state().stream().map(Carried::initial).toList();
+      case Conditional conditional -> {
+        Set<Long> sizes = conditional.writes().stream().map(TaskBuffer::bytes).collect(toSet());
+        yield reads().stream().filter(buffer -> sizes.contains(buffer.bytes())).toList();
+      }
+      default -> List.of();
     };
   }
 

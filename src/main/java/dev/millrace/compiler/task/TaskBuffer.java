@@ -6,6 +6,9 @@ import org.jspecify.annotations.Nullable;
 
 /** An array that one task writes, on the device or on the host. Equality is identity. */
 public final class TaskBuffer {
+  /** From so many bytes, a copy takes longer than one more small kernel. */
+  public static final long COSTLY_TO_COPY = 4096;
+
   private static final AtomicInteger created = new AtomicInteger();
 
   private final int serial = created.getAndIncrement();
