@@ -1,3 +1,5 @@
+# For generated clients, which send what they were not told to: an optional array in a request is
+# nullable, and no field of a request has a `default` unless it may always be sent.
 openapi: 3.0.3
 info:
   title: Millrace
@@ -129,11 +131,8 @@ paths:
               description: >-
                 `hlo` or `executable`, then `arg0`, `arg1`, ... or parts named after parameters,
                 each a literal in any format; or `arguments` as npz, safetensors or JSON.
-              properties:
-                hlo: {type: string, format: binary}
-                arg0: {type: string, format: binary}
-                arg1: {type: string, format: binary}
-                arguments: {type: string, format: binary}
+              # With named properties, openapi-generator imports a class that it does not write.
+              additionalProperties: {type: string, format: binary}
       responses:
         "200":
           description: >-
@@ -143,17 +142,18 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Execution"}
             application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
+            application/x-millrace-literal: {schema: {$ref: "#/components/schemas/File"}}
             application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
             application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
             application/x-safetensors: {schema: {$ref: "#/components/schemas/File"}}
             application/x-protobuf: {schema: {$ref: "#/components/schemas/File"}}
         "202":
-          description: A job has begun.
+          description: A job has begun, and has an `id`.
           headers:
             Location: {schema: {type: string}}
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Job"}
+              schema: {$ref: "#/components/schemas/Execution"}
         default: {$ref: "#/components/responses/Problem"}
 
   /executables:
@@ -489,6 +489,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Literal"}
             application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
+            application/x-millrace-literal: {schema: {$ref: "#/components/schemas/File"}}
             application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
             application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
             application/x-safetensors: {schema: {$ref: "#/components/schemas/File"}}
@@ -620,6 +621,7 @@ components:
           schema: {$ref: "#/components/schemas/GivenLiteral"}
           example: {shape: "f32[2]", data: [1, 2]}
         application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
+        application/x-millrace-literal: {schema: {$ref: "#/components/schemas/File"}}
         application/x-npy: {schema: {$ref: "#/components/schemas/File"}}
         application/x-npz: {schema: {$ref: "#/components/schemas/File"}}
         application/x-safetensors: {schema: {$ref: "#/components/schemas/File"}}
@@ -693,13 +695,13 @@ components:
         executable: {type: string, description: "Instead of `hlo`: an id, or a model, whose weights come along."}
         version: {type: integer, description: Of the model in `executable`.}
         platform: {$ref: "#/components/schemas/Platform"}
-        runHloPasses: {type: boolean, default: true}
+        runHloPasses: {type: boolean, description: "Default: true."}
         feedLoop: {$ref: "#/components/schemas/FeedLoop"}
         random: {type: boolean, description: "Fills constants that were printed as `{...}`."}
         seed: {type: integer, format: int64}
         name: {type: string, description: "Publishes the next version of this model, with `arguments` as its weights."}
         callers: {$ref: "#/components/schemas/Callers"}
-        batching: {type: boolean, default: true, description: False runs each request by itself.}
+        batching: {type: boolean, description: False runs each request by itself.}
         arguments: {$ref: "#/components/schemas/Arguments"}
     ExecutionRequest:
       type: object
@@ -710,6 +712,7 @@ components:
         arguments: {$ref: "#/components/schemas/Arguments"}
         replicaArguments:
           type: array
+          nullable: true
           description: Instead of `arguments`, which every replica gets.
           items: {$ref: "#/components/schemas/Arguments"}
         random: {type: boolean, description: "Generates the arguments that are missing, and constants printed as `{...}`."}
@@ -720,10 +723,11 @@ components:
           description: "Default: the length of `replicaArguments`, else what the module says."
         devices:
           type: array
+          nullable: true
           description: The device of each replica, such as `cpu:3`.
           items: {type: string}
         platform: {$ref: "#/components/schemas/Platform"}
-        runHloPasses: {type: boolean, default: true}
+        runHloPasses: {type: boolean, description: "Default: true."}
         feedLoop: {$ref: "#/components/schemas/FeedLoop"}
         infeed:
           type: object
@@ -734,7 +738,7 @@ components:
             random: {type: boolean}
             steps: {type: integer, format: int64, minimum: -1, description: -1 is endless.}
         output: {$ref: "#/components/schemas/Output"}
-        repeat: {type: integer, minimum: 1, default: 1}
+        repeat: {type: integer, minimum: 1}
         compare: {type: boolean, description: Also runs on `reference`.}
         findNonFinite: {type: boolean, description: Finds the first instructions that give a NaN and an infinity.}
         profile: {type: boolean, description: "Times the kernels one by one, which is slower."}
@@ -743,13 +747,21 @@ components:
 
     Execution:
       type: object
-      required: [executable, cached, platform, results, timings]
+      description: Results, or a job as it begins. It is one schema because a generated client has one type for both.
+      required: [executable, cached, platform]
       properties:
+        id: {type: string, description: Of a job.}
+        state: {$ref: "#/components/schemas/JobState"}
+        replicas: {type: array, items: {$ref: "#/components/schemas/Progress"}}
+        problem:
+          nullable: true
+          allOf:
+            - $ref: "#/components/schemas/Problem"
         executable: {type: string}
         version: {type: integer, description: If the request named a model.}
         cached: {type: boolean}
         platform: {$ref: "#/components/schemas/Platform"}
-        results: {type: array, description: One for each replica., items: {$ref: "#/components/schemas/Literal"}}
+        results: {type: array, nullable: true, description: One for each replica., items: {$ref: "#/components/schemas/Literal"}}
         timings: {$ref: "#/components/schemas/Timings"}
         comparison: {$ref: "#/components/schemas/Comparison"}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
@@ -843,6 +855,7 @@ components:
                   instructions: {$ref: "#/components/schemas/Texts"}
     Callers:
       type: array
+      nullable: true
       description: The principals that may call a model besides its owner, or `["*"]` for all.
       items: {type: string}
     ModelUpdate:
@@ -926,15 +939,7 @@ components:
         version: {type: integer, description: If the request named a model.}
         cached: {type: boolean}
         platform: {$ref: "#/components/schemas/Platform"}
-        replicas:
-          type: array
-          items:
-            type: object
-            properties:
-              device: {type: string}
-              infeedSteps: {type: integer, format: int64}
-              outfeedSteps: {type: integer, format: int64}
-              waitingOn: {type: string, nullable: true, description: "The infeed, outfeed or collective that blocks it."}
+        replicas: {type: array, items: {$ref: "#/components/schemas/Progress"}}
         problem:
           nullable: true
           allOf:
@@ -944,6 +949,13 @@ components:
         comparison: {$ref: "#/components/schemas/Comparison"}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         profile: {$ref: "#/components/schemas/Profile"}
+    Progress:
+      type: object
+      properties:
+        device: {type: string}
+        infeedSteps: {type: integer, format: int64}
+        outfeedSteps: {type: integer, format: int64}
+        waitingOn: {type: string, nullable: true, description: "The infeed, outfeed or collective that blocks it."}
     OutfeedPage:
       type: object
       required: [values, next, state, done]

@@ -183,7 +183,7 @@ final class ProgramRequest implements AutoCloseable {
       readArgumentFile(part);
     } else if (STRUCTURED.contains(name)) {
       readField(name, part.stream());
-    } else if (options.knows(name)) {
+    } else if (options.knows(name) && part.format(null) != LiteralFormat.SHAPED) {
       options.put(name, exchange.readText(part).strip());
     } else {
       String place = "argument " + Refusals.quote(Refusals.checkName(name));

@@ -20,6 +20,7 @@ import tools.jackson.core.JsonParser;
 public enum LiteralFormat {
   JSON("application/json", ".json"),
   RAW("application/octet-stream", ".bin"),
+  SHAPED("application/x-millrace-literal", ".literal"),
   NPY("application/x-npy", ".npy"),
   NPZ("application/x-npz", ".npz"),
   SAFETENSORS("application/x-safetensors", ".safetensors"),
@@ -68,6 +69,7 @@ public enum LiteralFormat {
     return switch (this) {
       case JSON -> readJson(in, budget);
       case RAW -> RawFormat.read(in, shape, budget);
+      case SHAPED -> ShapedFormat.read(in, budget);
       case NPY -> NpyFormat.read(in, budget);
       case NPZ -> NpzFormat.read(in, budget);
       case SAFETENSORS -> SafetensorsFormat.read(in, budget);
@@ -98,7 +100,7 @@ public enum LiteralFormat {
     }
   }
 
-  /** Writes a value. Only JSON and proto keep the nesting of tuples; the rest hold its arrays. */
+  /** Writes a value. Raw bytes and the formats of NumPy and safetensors hold only its arrays. */
   public void write(Literal literal, OutputStream out) throws IOException {
     checkHolds(literal.shape());
     switch (this) {
@@ -108,6 +110,7 @@ public enum LiteralFormat {
         }
       }
       case RAW -> RawFormat.write(literal, out);
+      case SHAPED -> ShapedFormat.write(literal, out);
       case NPY -> NpyFormat.write(literal.leaves().getFirst(), out);
       case NPZ -> NpzFormat.write(literal.leaves(), out);
       case SAFETENSORS -> SafetensorsFormat.write(literal.leaves(), out);
