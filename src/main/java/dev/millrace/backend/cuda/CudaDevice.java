@@ -20,6 +20,7 @@ final class CudaDevice implements Device {
   private final Cublas cublas;
   private final MemoryBudget budget;
   private final BlockPool pool;
+  private final FlagWriter flags;
   private final int architecture;
 
   private CudaDevice(Context context, Cublas cublas, MemoryBudget budget) {
@@ -27,6 +28,7 @@ final class CudaDevice implements Device {
     this.cublas = cublas;
     this.budget = budget;
     this.pool = new BlockPool(context, budget);
+    this.flags = new FlagWriter(context);
     this.architecture = Context.architecture(context.device());
   }
 
@@ -85,7 +87,7 @@ final class CudaDevice implements Device {
 
   @Override
   public CancelFlag newCancelFlag() {
-    return new CudaCancelFlag();
+    return new CudaCancelFlag(this, flags);
   }
 
   @Override
@@ -94,6 +96,7 @@ final class CudaDevice implements Device {
   }
 
   void close() {
+    flags.close();
     pool.trim();
     context.close();
   }

@@ -90,8 +90,10 @@ final class CudaRegionRun {
   }
 
   private long address(int allocation) {
-    return allocation == Command.WORKSPACE
-        ? arguments.workspace().address()
-        : arguments.address(allocation);
+    return switch (allocation) {
+      case Command.WORKSPACE -> arguments.workspace().address();
+      case Command.CANCEL_FLAG -> arguments.cancel().address();
+      default -> arguments.address(allocation);
+    };
   }
 }

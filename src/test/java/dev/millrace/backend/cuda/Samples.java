@@ -113,6 +113,16 @@ final class Samples {
   }
 
   private void reductions() {
+    add(
+        "chains that watch for a cancel",
+        1e-5,
+        """
+        x = f32[70001] parameter(0)  z = f32[] constant(0)
+        a = f32[] reduce(x, z), dimensions={0}, to_apply=decay
+        at = s32[70001] iota(), iota_dimension=0  bins = s32[70001] broadcast(s32[] constant(3)), dimensions={}
+        b = f32[3] scatter(f32[3] parameter(1), remainder(at, bins), x), update_window_dims={},
+          inserted_window_dims={0}, scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=decay
+        ROOT r = tuple(a, b)""");
     int[][] shapes = {{3000, 3}, {700, 10}, {37, 1001}, {130, 1024}, {2, 70001}, {1, 300000}};
     for (int[] shape : shapes) {
       for (int axis = 0; axis < 2; axis++) {

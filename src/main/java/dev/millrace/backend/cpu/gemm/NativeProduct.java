@@ -110,7 +110,7 @@ final class NativeProduct {
       long c = result + Axis.offset(work.batch(), batch, Axis.Side.C) + column * work.columns().c();
       long first = depthBlocks * split / blocking.depthSplits();
       for (long block = first;
-          block < depthBlocks * (split + 1) / blocking.depthSplits();
+          block < depthBlocks * (split + 1) / blocking.depthSplits() && !operands.isCancelled();
           block++) {
         long step = block * blocking.depthStep();
         products[block == depthBlocks - 1 ? 1 : 0][columnBlock == columnBlocks - 1 ? 1 : 0]

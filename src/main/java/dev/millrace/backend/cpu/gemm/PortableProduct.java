@@ -57,7 +57,7 @@ final class PortableProduct implements Phase.Task {
               + Axis.offset(work.batch(), batch, Axis.Side.C)
               + column * work.columns().c();
       block.clear(rows, columns);
-      for (long step = 0; step < depthCount; step += ArrayBlock.DEPTH) {
+      for (long step = 0; step < depthCount && !operands.isCancelled(); step += ArrayBlock.DEPTH) {
         int depth = (int) Math.min(ArrayBlock.DEPTH, depthCount - step);
         for (int k = 0; k < depth; k++) {
           block.loadRowOfB(

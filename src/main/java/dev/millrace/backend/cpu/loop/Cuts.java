@@ -23,7 +23,7 @@ final class Cuts {
   /** Cuts inner loops first, for as long as the copies of a body of {@code size} nodes fit. */
   static LoopSchedule apply(Loop loop, LoopSchedule schedule, int size) {
     List<Level> levels = new ArrayList<>(schedule.levels());
-    if (levels.stream().mapToDouble(Level::steps).reduce(1, (a, b) -> a * b) < MIN_STEPS) {
+    if (Nest.steps(levels) < MIN_STEPS) {
       return schedule;
     }
     for (int i = levels.size() - 1; i >= 0; i--) {

@@ -32,18 +32,24 @@ record LoopRoutine(Loop loop, LoopSchedule schedule, double nanos, List<Prefetch
 
   @Override
   public void emit(FunctionBuilder code, IntFunction<Place> places, @Nullable UnitRange range) {
-    emit(new Selector(code, schedule.lanes(), places), range);
+    emit(new Selector(code, schedule.lanes(), places), places, range);
   }
 
   /** Emits the work at one position along axis 0, which was not scheduled. */
   void emitAt(FunctionBuilder code, IntFunction<Place> places, Reg position) {
     Selector selector = new Selector(code, schedule.lanes(), places);
     selector.bind(0, position);
-    emit(selector, null);
+    emit(selector, places, null);
   }
 
-  private void emit(Selector selector, @Nullable UnitRange range) {
-    new Nest(selector, schedule.parallel(), points -> new Outputs(this, selector, points).emit())
+  private void emit(Selector selector, IntFunction<Place> places, @Nullable UnitRange range) {
+    CancelCheck check = new CancelCheck(places, nanos);
+    CancelCheck inner = check.withinOneOf(Nest.steps(schedule.parallel()));
+    new Nest(
+            selector,
+            schedule.parallel(),
+            check,
+            points -> new Outputs(this, selector, points).emit(inner))
         .emit(Point.origin(loop.extents()), divided(), range);
   }
 

@@ -25,14 +25,16 @@ final class Nest {
   private final FunctionBuilder code;
   private final Scalars scalars;
   private final List<Level> levels;
+  private final CancelCheck check;
   private final Consumer<List<Point>> inside;
   private List<Level> divided = List.of();
 
-  Nest(Selector selector, List<Level> levels, Consumer<List<Point>> inside) {
+  Nest(Selector selector, List<Level> levels, CancelCheck check, Consumer<List<Point>> inside) {
     this.selector = selector;
     this.code = selector.code();
     this.scalars = new Scalars(code);
     this.levels = levels;
+    this.check = check;
     this.inside = inside;
   }
 
@@ -48,6 +50,10 @@ final class Nest {
 
   static long units(List<Level> divided) {
     return divided.stream().map(Level::steps).reduce(1L, Math::multiplyExact);
+  }
+
+  static double steps(List<Level> levels) {
+    return levels.stream().mapToDouble(Level::steps).reduce(1, (a, b) -> a * b);
   }
 
   /** Emits all of the nest. */
@@ -125,6 +131,7 @@ final class Nest {
 
   private void emitStep(
       int depth, List<Point> points, long start, long steps, @Nullable UnitRange range) {
+    check.withinOneOf(steps(levels.subList(0, depth))).emit(code);
     Level level = levels.get(depth);
     long size = Math.min(level.pointsPerStep(), level.extent() - start * level.pointsPerStep());
     Index step = Index.of(new Index.Axis(level.axis(), steps)).plus(start);

@@ -40,14 +40,14 @@ final class Outputs {
         IntStream.range(0, points.size()).mapToObj(i -> points.get(i).forOutput(i)).toList();
   }
 
-  void emit() {
+  void emit(CancelCheck check) {
     if (loop.reductions().isEmpty() && schedule.reduced().isEmpty()) {
       Prefetch.emit(prefetches, outputs, selector);
       write(loop.writes(), List.of());
       return;
     }
     start();
-    new Nest(selector, schedule.reduced(), this::accumulate).emit(outputs);
+    new Nest(selector, schedule.reduced(), check, this::accumulate).emit(outputs);
     write(loop.results(), outputs.stream().flatMap(output -> finish(output).stream()).toList());
   }
 

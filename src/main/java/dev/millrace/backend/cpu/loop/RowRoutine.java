@@ -83,8 +83,8 @@ record RowRoutine(List<Run> runs) implements ShapedWork {
     }
   }
 
-  private static void emitBlock(
-      Run run, FunctionBuilder code, IntFunction<Place> places, Reg block) {
+  private void emitBlock(Run run, FunctionBuilder code, IntFunction<Place> places, Reg block) {
+    new CancelCheck(places, nanos()).emit(code);
     run.stages().forEach(stage -> code.fenced(() -> stage.emitAt(code, places, block)));
   }
 

@@ -68,7 +68,7 @@ record ScatterRoutine(
     Selector selector = new Selector(code, lanes, places);
     // Found once out here, since nothing is hoisted out of the guarded code.
     form.loop().stores().forEach(update -> selector.keepAddressOf(update.operand()));
-    new Nest(selector, levels, points -> update(selector, points))
+    new Nest(selector, levels, new CancelCheck(places, nanos), points -> update(selector, points))
         .emit(Point.origin(form.loop().extents()), divided(), range);
   }
 

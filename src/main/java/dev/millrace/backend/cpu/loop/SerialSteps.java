@@ -11,7 +11,6 @@ import dev.millrace.backend.cpu.select.Place;
 import dev.millrace.backend.cpu.select.Scalars;
 import dev.millrace.backend.cpu.task.Launcher;
 import dev.millrace.backend.cpu.task.Operands;
-import dev.millrace.backend.cpu.x86.Label;
 import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Index;
@@ -100,7 +99,7 @@ final class SerialSteps {
         end -> {
           code.jumpIf(
               MachineInstruction.effect(Mnemonic.CMP, left, immediate(0)), Mnemonic.JLE, end);
-          leaveIfCancelled(end, call);
+          CancelCheck.emit(call.code(), call.operand(Operands.CANCEL_FLAG));
           emit(repeat.body(), call);
           code.assign(left, scalars.plus(left, -1));
         });
@@ -110,7 +109,7 @@ final class SerialSteps {
     call.code()
         .forever(
             end -> {
-              leaveIfCancelled(end, call);
+              CancelCheck.emit(call.code(), call.operand(Operands.CANCEL_FLAG));
               emit(loop.condition(), call);
               Reg goOn = read(Mnemonic.MOVZX8, place((Slot) loop.predicate(), call), call);
               call.code()
@@ -131,11 +130,6 @@ final class SerialSteps {
               number == branches.size() - 1 ? Mnemonic.JB : Mnemonic.JNE,
               () -> emit(branch, call));
     }
-  }
-
-  private static void leaveIfCancelled(Label end, Call call) {
-    Reg flag = read(Mnemonic.MOV32, call.operand(Operands.CANCEL_FLAG), call);
-    call.code().jumpIf(MachineInstruction.effect(Mnemonic.TEST, flag, flag), Mnemonic.JNE, end);
   }
 
   private static Reg read(Mnemonic load, Place place, Call call) {

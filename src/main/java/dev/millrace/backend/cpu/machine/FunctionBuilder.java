@@ -52,6 +52,7 @@ public final class FunctionBuilder {
   private final List<Reg> arguments = new ArrayList<>();
   private final Map<Consumer<Assembler>, Label> subroutines = new LinkedHashMap<>();
   private Scope current = new Scope(null, true);
+  private @Nullable Label exit;
 
   /** Begins a function of so many integer arguments. */
   public FunctionBuilder(Assembler assembler, int argumentCount) {
@@ -212,6 +213,14 @@ public final class FunctionBuilder {
     effect(jump, new VirtualOperand.Fixed(target));
   }
 
+  /** Ends the function if {@code jump} is taken after {@code test}. */
+  public void returnIf(MachineInstruction test, Mnemonic jump) {
+    if (exit == null) {
+      exit = assembler.newLabel();
+    }
+    jumpIf(test, jump, exit);
+  }
+
   /** Calls code that changes no register but RAX and RDX. Equal ones are assembled once. */
   public void call(Consumer<Assembler> subroutine) {
     Label entry = subroutines.computeIfAbsent(subroutine, _ -> assembler.newLabel());
@@ -224,6 +233,9 @@ public final class FunctionBuilder {
    * @throws FrameTooLargeException before anything is written, if its values do not fit the stack
    */
   public void finish() {
+    if (exit != null) {
+      current.lines.add(new Line.Target(exit));
+    }
     List<Line> lines = new Peephole(current.lines, homes.size(), variables).lines();
     List<LiveInterval> intervals =
         RegisterLiveness.intervals(lines, arguments, homes.size(), variables);

@@ -18,11 +18,14 @@ final class TileFrame {
   private long[] firstBytes = {};
   private long[] endBytes = {};
 
+  private @Nullable Operands operands;
+
   private TileFrame() {}
 
   /** This thread's frame, with a launch's operands and room for {@code extra} more. */
   static TileFrame open(Scratch scratch, Operands operands, long[] operandBytes, int extra) {
     TileFrame frame = scratch.onHeap(TileFrame.class, TileFrame::new);
+    frame.operands = operands;
     int count = operandBytes.length + extra;
     frame.addresses = atLeast(count, frame.addresses);
     frame.firstBytes = atLeast(count, frame.firstBytes);
@@ -31,6 +34,10 @@ final class TileFrame {
       frame.bind(operand, operands.address(operand), 0, operandBytes[operand]);
     }
     return frame;
+  }
+
+  boolean isCancelled() {
+    return operands != null && operands.isCancelled();
   }
 
   void reserve(int registers, int rank) {

@@ -94,7 +94,7 @@ final class TiledLoop {
 
   void run(TileFrame frame, long fromTile, long toTile) {
     begin(frame);
-    for (long tile = fromTile; tile < toTile; tile++) {
+    for (long tile = fromTile; tile < toTile && !frame.isCancelled(); tile++) {
       runTile(frame, parallel.seek(tile, frame.position()));
     }
   }
@@ -117,7 +117,7 @@ final class TiledLoop {
   /** Ends some tiles whose parts have all run. */
   void joinParts(TileFrame frame, long fromTile, long toTile, long workspace) {
     begin(frame);
-    for (long tile = fromTile; tile < toTile; tile++) {
+    for (long tile = fromTile; tile < toTile && !frame.isCancelled(); tile++) {
       int lanes = parallel.seek(tile, frame.position());
       reduce(frame, lanes, 0, 0);
       for (long unit = tile * parts; unit < (tile + 1) * parts; unit++) {
@@ -136,7 +136,7 @@ final class TiledLoop {
     begin(frame);
     long[] position = frame.position();
     long rowLanes = parallel.lanes() / parallel.span(0);
-    for (long tile = 0, tiles = tiles(); tile < tiles; tile++) {
+    for (long tile = 0, tiles = tiles(); tile < tiles && !frame.isCancelled(); tile++) {
       int lanes = parallel.seek(tile, position);
       position[0] += fromRow;
       if (position[0] >= toRow) {
@@ -162,7 +162,7 @@ final class TiledLoop {
     for (Accumulators reduction : reductions) {
       reduction.start(frame, width);
     }
-    for (long tile = fromTile; tile < toTile; tile++) {
+    for (long tile = fromTile; tile < toTile && !frame.isCancelled(); tile++) {
       int lanes = reduced.seek(tile, frame.position()) * parallelLanes;
       eachReducedTile.run(frame, lanes);
       for (Accumulators reduction : reductions) {

@@ -78,7 +78,9 @@ final class TiledScatter {
     frame.reserve(registerLimit, tiling.rank());
     once.run(frame, 1);
     long tilesPerUnit = tiling.tiles() / units;
-    for (long tile = fromUnit * tilesPerUnit; tile < toUnit * tilesPerUnit; tile++) {
+    for (long tile = fromUnit * tilesPerUnit;
+        tile < toUnit * tilesPerUnit && !frame.isCancelled();
+        tile++) {
       eachTile.run(frame, tiling.seek(tile, frame.position()));
     }
   }

@@ -19,7 +19,10 @@ public final class Launcher {
   public static final double MAX_CHUNK_NANOS = 2_000_000;
 
   private static final int CHUNKS_PER_THREAD = 8;
-  private static final int MAX_CHUNKS = 1 << 24;
+
+  /** Few enough that a cancelled phase is soon rid of those that are left. */
+  private static final int MAX_CHUNKS = 1 << 20;
+
   private static final long SPIN_NANOS = 1_000_000;
   private static final long NAP_NANOS = 50_000;
 

@@ -37,7 +37,7 @@ public final class PipelineKernel implements Phase.Task {
 
   @Override
   public void run(Operands operands, long from, long to, Scratch scratch) {
-    for (long part = from; part < to; part++) {
+    for (long part = from; part < to && !operands.isCancelled(); part++) {
       for (int s = 0; s < kernels.size(); s++) {
         List<Pipeline.Window> windows = pipeline.stages().get(s).operands();
         Operands own = scratch.innerOperands(operands, windows.size());

@@ -49,7 +49,7 @@ public final class Scratch {
     Inner own = inner();
     own.operands().set(Operands.WORKSPACE, own.workspace().reserve(kernel.workspaceBytes()));
     List<Phase> phases = kernel.phases();
-    for (int p = 0; p < phases.size(); p++) {
+    for (int p = 0; p < phases.size() && !own.operands().isCancelled(); p++) {
       own.scratch().run(phases.get(p), own.operands(), 0, phases.get(p).units());
     }
   }

@@ -9,6 +9,9 @@ public sealed interface Command {
   /** The allocation number of the program's own scratch memory. */
   int WORKSPACE = -1;
 
+  /** That of an {@code int} which is not 0 once the run is cancelled. */
+  int CANCEL_FLAG = -2;
+
   /** One call that puts work on a stream. */
   sealed interface Call extends Command {
     List<Slot> slots();

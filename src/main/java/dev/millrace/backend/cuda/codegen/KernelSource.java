@@ -7,6 +7,13 @@ import java.util.Set;
 
 /** One {@code __global__} function while it is being written, and the slots to call it with. */
 final class KernelSource {
+  /** Each is a few tens of milliseconds on a large GPU. */
+  private static final double MAX_UNCHECKED_WORK = 2e11;
+
+  private static final long MAX_UNCHECKED_STEPS = 1 << 16;
+
+  static final int STEPS_BETWEEN_CHECKS = 1024;
+
   private final Code code = new Code();
   private final List<String> parameters = new ArrayList<>();
   private final List<Slot> slots = new ArrayList<>();
@@ -34,6 +41,20 @@ final class KernelSource {
     slots.add(slot);
     parameters.add((constant ? "const char* __restrict__ " : "char* ") + name);
     return new KernelOperand(name, KernelOperand.alignmentAt(slot.offset()));
+  }
+
+  /** Whether a kernel must watch for a cancel, given its work and the steps of one thread. */
+  static boolean mayRunLong(double work, long steps) {
+    return work > MAX_UNCHECKED_WORK || steps > MAX_UNCHECKED_STEPS;
+  }
+
+  /** An expression that holds until the run is cancelled. */
+  String goesOn() {
+    Slot flag = new Slot(Command.CANCEL_FLAG, 0, Integer.BYTES);
+    if (!slots.contains(flag)) {
+      parameter(flag, false);
+    }
+    return Code.fill("!*(volatile int*)&at<int>(p$, 0)", slots.indexOf(flag));
   }
 
   /** Asks for shared memory, named {@code exchange}, that is free again after each barrier. */

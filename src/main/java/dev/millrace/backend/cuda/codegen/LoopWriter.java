@@ -158,13 +158,26 @@ final class LoopWriter {
     int lanes = tiling.alongRows() ? tiling.lanes().count() : 1;
     long reduced = ThreadTiling.reducedPoints(loop) / lanes;
     long stride = (long) tiling.folders() * tiling.splits();
-    openCounted("step", Math.ceilDiv(reduced, stride), true);
+    long steps = Math.ceilDiv(reduced, stride);
+    boolean isLong = KernelSource.mayRunLong(LoopKernels.work(loop), steps);
+    long batch = isLong ? Math.min(steps, KernelSource.STEPS_BETWEEN_CHECKS) : steps;
+    if (isLong) {
+      // A cancelled thread only skips its terms, so it still meets the others at each barrier.
+      code.open(
+          "for ($ done = 0; done < $ && $; done += $)",
+          indices.unsigned(),
+          steps,
+          kernel.goesOn(),
+          batch);
+    }
+    openCounted("step", batch, true);
     code.line(
-        "const $ r = step * $ + $folder;",
+        "const $ r = $ * $ + $folder;",
         indices.unsigned(),
+        isLong ? "(done + step)" : "step",
         stride,
         tiling.splits() > 1 ? Code.fill("blockIdx.x / $ * $ + ", passes(), tiling.folders()) : "");
-    code.open(reduced % stride == 0 ? "" : "if (r < " + reduced + ")");
+    code.open(reduced % (stride * batch) == 0 ? "" : "if (r < " + reduced + ")");
     declareAxes("r", loop.parallelRank(), loop.rank(), lanes);
     PointWriter points = points(tiling.lanes());
     points.write(
@@ -173,6 +186,9 @@ final class LoopWriter {
         () -> fold(points.lane(), accumulator -> accumulator.input().toString()));
     code.close();
     code.close();
+    if (isLong) {
+      code.close();
+    }
   }
 
   /** Leaves the fold of each {@code span} threads in the first {@code spacing} of them. */

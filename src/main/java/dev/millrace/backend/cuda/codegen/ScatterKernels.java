@@ -65,7 +65,8 @@ final class ScatterKernels {
         indices.unsigned(),
         indices.unsigned(),
         THREADS);
-    code.open("if (p < $)", threads);
+    code.open(
+        "if (p < $$)", threads, KernelSource.mayRunLong(work(), 1) ? " && " + kernel.goesOn() : "");
     if (isWalked()) {
       walkRow(code, operands);
     } else if (isAtomic()) {
@@ -80,7 +81,7 @@ final class ScatterKernels {
       int count = IntLimits.narrow(length, "a scatter of updates that may collide");
       Sort sort = new Sort(storage.valueType(), rows, count, count);
       calls.addAll(MergeSortKernels.of(module, sort, keys, order));
-      walkRun(code, operands, kernel.parameter(keys, true), kernel.parameter(order, true));
+      walkRun(kernel, operands, kernel.parameter(keys, true), kernel.parameter(order, true));
     }
     code.close();
     calls.add(module.launch("scatter", kernel, Math.ceilDiv(threads, THREADS), THREADS, work()));
@@ -117,7 +118,8 @@ final class ScatterKernels {
   }
 
   private void walkRun(
-      Code code, List<KernelOperand> operands, KernelOperand keys, KernelOperand order) {
+      KernelSource kernel, List<KernelOperand> operands, KernelOperand keys, KernelOperand order) {
+    Code code = kernel.code();
     String unsigned = indices.unsigned();
     code.line("const $ row = p / $, start = row * $;", unsigned, length, length);
     indices.declareAxes(code, "row", rowAxes, scatter.extents(), 1);
@@ -130,6 +132,10 @@ final class ScatterKernels {
     code.line("const $ mine = address(p);", indices.type());
     code.line("if (mine < 0 || (p > start && address(p - 1) == mine)) return;");
     code.open("for ($ n = p; n < start + $ && address(n) == mine; n++)", unsigned, length);
+    if (KernelSource.mayRunLong(0, length)) {
+      code.line(
+          "if (n % $ == 0 && !($)) return;", KernelSource.STEPS_BETWEEN_CHECKS, kernel.goesOn());
+    }
     code.line("const u32 position = at<int>($, n);", order.pointer());
     update(code, operands);
     code.close();
