@@ -21,6 +21,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -29,6 +30,8 @@ import java.util.function.Supplier;
  * engine's, so that it has a deep stack and its caller can give up on it.
  */
 final class Compilations {
+  private static final long MILLIS_BETWEEN_LOOKS = 200;
+
   private final Platforms platforms;
   private final Limits limits;
   private final ExecutorService threads;
@@ -41,12 +44,13 @@ final class Compilations {
     places = new Semaphore(limits.count(Limit.COMPILATIONS));
   }
 
-  Executable compile(String id, CompileKey source) {
+  Executable compile(String id, CompileKey source, BooleanSupplier abandoned) {
     MemoryBudget memory = platforms.device(source.platform()).memory();
     return withinLimits(
         () ->
             new Executable(id, source, read(source, memory), platforms.backend(source.platform())),
-        Executable::retire);
+        Executable::retire,
+        abandoned);
   }
 
   Executable variant(Executable original, HloModule module) {
@@ -54,11 +58,34 @@ final class Compilations {
         () ->
             new Executable(
                 original.id(), original.source(), module, platforms.backend(original.platform())),
-        Executable::retire);
+        Executable::retire,
+        Thread.currentThread()::isInterrupted);
   }
 
   String code(Executable executable, Backend backend) {
-    return withinLimits(() -> PlanRunner.code(backend, executable.planFor(backend)), _ -> {});
+    return withinLimits(
+        () -> PlanRunner.code(backend, executable.planFor(backend)),
+        _ -> {},
+        Thread.currentThread()::isInterrupted);
+  }
+
+  /**
+   * Waits for a future to end, unless {@code givesUp}, which is asked now and then, holds first.
+   */
+  static boolean await(CompletableFuture<?> future, BooleanSupplier givesUp) {
+    while (!future
+        .handle((_, _) -> true)
+        .completeOnTimeout(false, MILLIS_BETWEEN_LOOKS, MILLISECONDS)
+        .join()) {
+      if (givesUp.getAsBoolean()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  static MillraceException abandonment() {
+    return new MillraceException(Fault.CANCELLED, "nobody waits for the compilation any more");
   }
 
   /** The value of a future, or what it failed with. */
@@ -89,7 +116,7 @@ final class Compilations {
     return source.feedLoop().map(loop -> loop.around(module)).orElse(module);
   }
 
-  private <T> T withinLimits(Supplier<T> work, Consumer<T> discard) {
+  private <T> T withinLimits(Supplier<T> work, Consumer<T> discard, BooleanSupplier abandoned) {
     if (!places.tryAcquire()) {
       throw Limit.COMPILATIONS.refusal(Fault.BUSY, "too many modules are compiling");
     }
@@ -106,7 +133,11 @@ final class Compilations {
                 }
               });
       try {
-        return join(outcome.orTimeout(millis, MILLISECONDS));
+        if (!await(outcome.orTimeout(millis, MILLISECONDS), abandoned)
+            && outcome.completeExceptionally(abandonment())) {
+          task.cancel(true);
+        }
+        return join(outcome);
       } catch (CompletionException e) {
         if (!(e.getCause() instanceof TimeoutException)) {
           throw e;

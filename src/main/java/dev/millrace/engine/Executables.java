@@ -23,6 +23,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,8 +43,7 @@ public final class Executables {
   private final ExecutorService threads;
   private final Compilations compilations;
   private final ExecutableCache cache;
-  private final ConcurrentMap<CacheKey, CompletableFuture<Executable>> compiling =
-      new ConcurrentHashMap<>();
+  private final ConcurrentMap<CacheKey, SharedCompilation> compiling = new ConcurrentHashMap<>();
   private final ConcurrentMap<String, CompletableFuture<Void>> restoredByOwner =
       new ConcurrentHashMap<>();
   private final LongAdder hits = new LongAdder();
@@ -74,19 +74,28 @@ public final class Executables {
   }
 
   public Compilation compile(Program program, CompileOptions options, String owner) {
-    CompileKey source = sourceOf(program, options);
-    Compilation compilation = compile(source, owner);
+    return compile(program, options, owner, () -> false);
+  }
+
+  /**
+   * The same for a caller who may leave. The work stops once all who asked for it have been
+   * interrupted or are {@code abandoned}, which is asked on the calling thread and must not block.
+   */
+  public Compilation compile(
+      Program program, CompileOptions options, String owner, BooleanSupplier abandoned) {
+    Compilation compilation = compile(sourceOf(program, options), owner, abandoned);
     files.ifPresent(it -> save(compilation.executable(), owner, it));
     return compilation;
   }
 
   /** The same module under other options, which costs nothing if they are its own. */
-  public Compilation recompile(Executable executable, CompileOptions options, String owner) {
+  public Compilation recompile(
+      Executable executable, CompileOptions options, String owner, BooleanSupplier abandoned) {
     if (options.equals(executable.options())) {
       hits.increment();
       return new Compilation(executable, true, 0);
     }
-    return compile(executable.program(), options, owner);
+    return compile(executable.program(), options, owner, abandoned);
   }
 
   public Optional<Executable> find(String id, String owner) {
@@ -215,36 +224,46 @@ public final class Executables {
   }
 
   private Compilation compile(CompileKey source, String owner) {
+    return compile(source, owner, () -> false);
+  }
+
+  private Compilation compile(CompileKey source, String owner, BooleanSupplier abandoned) {
     long start = System.nanoTime();
     CacheKey key = new CacheKey(owner, source.id());
     Optional<Executable> cached = cache.claim(key);
-    if (cached.isEmpty()) {
-      CompletableFuture<Executable> mine = new CompletableFuture<>();
-      CompletableFuture<Executable> theirs = compiling.putIfAbsent(key, mine);
-      // Another request may have finished between the two looks.
-      cached = theirs == null ? cache.claim(key) : Optional.of(Compilations.join(theirs));
-      if (theirs == null) {
-        try {
-          mine.complete(cached.orElseGet(() -> compileAndKeep(key, source)));
-        } catch (RuntimeException | Error e) {
-          mine.completeExceptionally(e);
-        } finally {
-          compiling.remove(key, mine);
-        }
-      }
-      if (cached.isEmpty()) {
-        return new Compilation(Compilations.join(mine), false, (System.nanoTime() - start) / 1e6);
-      }
+    if (cached.isPresent()) {
+      return hit(cached.get(), start);
     }
-    hits.increment();
-    return new Compilation(cached.get(), true, (System.nanoTime() - start) / 1e6);
+    SharedCompilation mine = new SharedCompilation();
+    SharedCompilation shared =
+        compiling.merge(key, mine, (theirs, _) -> theirs.admit() ? theirs : mine);
+    if (!shared.equals(mine)) {
+      return hit(shared.follow(abandoned), start);
+    }
+    // Another request may have finished between the two looks.
+    Optional<Executable> finished = cache.claim(key);
+    try {
+      Executable executable =
+          mine.lead(
+              abandoned, stops -> finished.orElseGet(() -> compileAndKeep(key, source, stops)));
+      return finished.isPresent()
+          ? hit(executable, start)
+          : new Compilation(executable, false, (System.nanoTime() - start) / 1e6);
+    } finally {
+      compiling.remove(key, mine);
+    }
   }
 
-  private Executable compileAndKeep(CacheKey key, CompileKey source) {
+  private Compilation hit(Executable executable, long start) {
+    hits.increment();
+    return new Compilation(executable, true, (System.nanoTime() - start) / 1e6);
+  }
+
+  private Executable compileAndKeep(CacheKey key, CompileKey source, BooleanSupplier abandoned) {
     long start = System.nanoTime();
     Executable executable;
     try {
-      executable = compilations.compile(key.id(), source);
+      executable = compilations.compile(key.id(), source, abandoned);
     } catch (RuntimeException e) {
       failed.increment();
       throw e;

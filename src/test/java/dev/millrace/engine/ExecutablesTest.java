@@ -4,9 +4,15 @@ import static dev.millrace.engine.Programs.adding;
 import static dev.millrace.engine.Programs.f32s;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Fault;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -45,6 +51,51 @@ class ExecutablesTest extends EngineFixture {
 
     assertThat(requests).map(CompletableFuture::join).filteredOn(it -> !it.cached()).hasSize(1);
     assertThat(backend.compilations).hasValue(1);
+  }
+
+  @Test
+  void aCompilationStopsOnceItsLastCallerHasLeft() throws InterruptedException {
+    CountDownLatch started = new CountDownLatch(1);
+    CountDownLatch stopped = new CountDownLatch(1);
+    backend.beforeCompile =
+        () -> {
+          started.countDown();
+          try {
+            Thread.sleep(Duration.ofMinutes(1));
+          } catch (InterruptedException _) {
+            stopped.countDown();
+          }
+        };
+    AtomicBoolean firstHasLeft = new AtomicBoolean();
+    AtomicBoolean secondHasLeft = new AtomicBoolean();
+    Semaphore askedOfSecond = new Semaphore(0);
+    var first = inBackground(() -> compileUnless(firstHasLeft::get));
+    started.await();
+    var second =
+        inBackground(
+            () ->
+                compileUnless(
+                    () -> {
+                      askedOfSecond.release();
+                      return secondHasLeft.get();
+                    }));
+    askedOfSecond.acquire();
+    firstHasLeft.set(true);
+    askedOfSecond.acquire(3);
+    assertThat(stopped.getCount()).isOne();
+
+    secondHasLeft.set(true);
+    stopped.await();
+    assertRefused(() -> Compilations.join(first), Fault.CANCELLED, "nobody waits");
+    assertRefused(() -> Compilations.join(second), Fault.CANCELLED, "nobody waits");
+    backend.beforeCompile = () -> {};
+    assertThat(compileUnless(() -> false).cached()).isFalse();
+  }
+
+  private Compilation compileUnless(BooleanSupplier abandoned) {
+    return engine
+        .executables()
+        .compile(Program.of(adding(1)), CompileOptions.DEFAULTS, "", abandoned);
   }
 
   @Test

@@ -50,7 +50,7 @@ final class ProgramRequest implements AutoCloseable {
     this.options =
         exchange.query(
             Stream.concat(ProgramSource.OPTIONS.stream(), known.stream()).toArray(String[]::new));
-    this.program = new ProgramSource(engine, catalog, options, exchange.caller());
+    this.program = new ProgramSource(engine, catalog, options, exchange);
     options.text("hlo").map(Program::of).ifPresent(program::set);
     for (String name : STRUCTURED) {
       options

@@ -10,6 +10,7 @@ import dev.millrace.engine.model.Caller;
 import dev.millrace.engine.model.ModelLease;
 import dev.millrace.engine.model.Models;
 import dev.millrace.frontend.Program;
+import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Problem;
 import dev.millrace.tensor.Shape;
@@ -17,6 +18,7 @@ import dev.millrace.tensor.format.Refusals;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,16 +42,18 @@ final class ProgramSource implements AutoCloseable {
   private final Engine engine;
   private final Catalog catalog;
   private final Options options;
+  private final Exchange exchange;
   private final Caller caller;
   private @Nullable Program given;
   private @Nullable Compilation early;
   private @Nullable ModelLease lease;
 
-  ProgramSource(Engine engine, Catalog catalog, Options options, Caller caller) {
+  ProgramSource(Engine engine, Catalog catalog, Options options, Exchange exchange) {
     this.engine = engine;
     this.catalog = catalog;
     this.options = options;
-    this.caller = caller;
+    this.exchange = exchange;
+    this.caller = exchange.caller();
   }
 
   static OptionalInt version(Options options) {
@@ -70,7 +74,9 @@ final class ProgramSource implements AutoCloseable {
   /** The shapes of the parameters, while the rest of the request is still being read. */
   List<Shape> parameters() {
     if (early == null) {
-      early = resolve().compilation();
+      // Only a request that has been read to its end can show that its client has gone.
+      early =
+          resolve(exchange.isBodyRead() ? exchange.watchForHangUp() : () -> false).compilation();
     }
     return early.executable().signature().parameters();
   }
@@ -94,6 +100,10 @@ final class ProgramSource implements AutoCloseable {
   }
 
   ResolvedProgram resolve() {
+    return resolve(exchange.watchForHangUp());
+  }
+
+  private ResolvedProgram resolve(BooleanSupplier hungUp) {
     Optional<String> id = options.text("executable");
     if (id.isPresent() == (given != null)) {
       throw Refusals.invalid(
@@ -104,10 +114,12 @@ final class ProgramSource implements AutoCloseable {
     Optional<ModelLease> model = model();
     Compilation compilation;
     if (model.isPresent()) {
-      compilation = recompile(model.get());
+      compilation = recompile(model.get(), hungUp);
     } else {
       compilation =
-          given != null ? compile(given) : recompile(catalog.executable(id.get(), caller.id()));
+          given != null
+              ? compile(given, hungUp)
+              : recompile(catalog.executable(id.get(), caller.id()), hungUp);
       catalog.publish(compilation.executable(), caller.id());
     }
     // It is cached by now, but it was this request that did the work.
@@ -125,26 +137,29 @@ final class ProgramSource implements AutoCloseable {
     }
   }
 
-  private Compilation compile(Program hlo) {
+  private Compilation compile(Program hlo, BooleanSupplier hungUp) {
     return Problem.quoting(
-        hlo, () -> engine.executables().compile(hlo, over(baseFor(hlo)), caller.id()));
+        hlo, () -> engine.executables().compile(hlo, over(baseFor(hlo)), caller.id(), hungUp));
   }
 
-  private Compilation recompile(ModelLease model) {
+  private Compilation recompile(ModelLease model, BooleanSupplier hungUp) {
     CompileOptions own = model.executable().options();
     if (over(own).equals(own)) {
-      return recompile(model.executable());
+      return recompile(model.executable(), hungUp);
     }
     model.checkOwned("compile it with other options");
-    Compilation variant = recompile(model.executable());
+    Compilation variant = recompile(model.executable(), hungUp);
     catalog.publish(variant.executable(), caller.id());
     return variant;
   }
 
-  private Compilation recompile(Executable executable) {
+  private Compilation recompile(Executable executable, BooleanSupplier hungUp) {
     return Problem.quoting(
         executable.program(),
-        () -> engine.executables().recompile(executable, over(executable.options()), caller.id()));
+        () ->
+            engine
+                .executables()
+                .recompile(executable, over(executable.options()), caller.id(), hungUp));
   }
 
   private CompileOptions over(CompileOptions base) {

@@ -12,6 +12,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.security.Principal;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -118,6 +119,14 @@ public final class Exchange implements AutoCloseable {
     BooleanSupplier hungUp = (BooleanSupplier) request.getAttribute(HangUpValve.HUNG_UP);
     long start = System.nanoTime();
     return () -> System.nanoTime() - start > HANG_UP_GRACE.toNanos() && hungUp.getAsBoolean();
+  }
+
+  public boolean isBodyRead() {
+    try {
+      return request.getInputStream().isFinished();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   public boolean isForwarded() {
