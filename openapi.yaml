@@ -785,15 +785,18 @@ components:
           position: {type: integer, format: int64, description: Row-major.}
     Finding:
       type: object
-      description: The first instruction at which `findNonFinite` or `compare` saw something go wrong.
+      description: The first instruction at which `findNonFinite` or `compare` saw something go wrong, or a Python callback that was reached.
       properties:
-        kind: {type: string, enum: [nan, infinity, divergence]}
+        kind: {type: string, enum: [nan, infinity, divergence, callback]}
         replica: {type: integer}
         instruction: {type: string}
         opcode: {type: string}
         shape: {type: string}
         line: {type: integer}
         column: {type: integer}
+        source: {type: string, description: Where the framework traced the callback.}
+        operands: {type: array, items: {$ref: "#/components/schemas/Literal"}}
+        omitted: {type: integer, format: int64, description: Further callbacks that the replica reached and that are not listed.}
     Profile:
       type: object
       description: Saved as a file, this object is a Chrome trace that Perfetto opens.

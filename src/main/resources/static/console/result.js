@@ -18,7 +18,14 @@ function valueView(literal) {
   return html("pre", {}, arrays.map((array) => `${array.shape}\n${dataText(array.data ?? "")}`).join("\n\n"));
 }
 
-const findingView = (finding) =>
+const callbackView = (finding) =>
+  html("div", {},
+    html("p", {}, `Callback${finding.source ? ` at ${finding.source}` : ""}, `,
+      link(`line ${finding.line}`, () => showLines([finding.line]))),
+    valueView({ tuple: finding.operands ?? [] }),
+    ...finding.omitted ? [hint(`${finding.omitted} more were reached.`)] : []);
+
+const findingView = (finding) => finding.kind === "callback" ? callbackView(finding) :
   html("p", {}, `First ${finding.kind}: ${finding.opcode} ${finding.shape} '${finding.instruction}', `,
     link(`line ${finding.line}`, () => showLines([finding.line])));
 

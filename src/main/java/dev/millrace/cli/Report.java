@@ -57,10 +57,19 @@ record Report(ModuleFile file, PrintWriter err) {
           case NAN -> "holds the first NaN";
           case INFINITY -> "holds the first infinity";
           case DIVERGENCE -> "is the first to differ from reference";
+          case CALLBACK ->
+              "would call Python%s with %s"
+                  .formatted(
+                      finding.source().isEmpty() ? "" : " at " + finding.source(),
+                      finding.operands());
         };
     String message =
         "%s '%s' %s, on replica %d"
             .formatted(finding.opcode(), finding.instruction(), what, finding.replica());
     err.println(MillraceCommand.printable(file.at(finding.line(), finding.column(), message)));
+    if (finding.omitted() > 0) {
+      err.println(
+          "replica " + finding.replica() + " reached " + finding.omitted() + " more callbacks");
+    }
   }
 }

@@ -86,7 +86,8 @@ final class RunCommand implements Callable<Integer> {
               .filter(finding -> !agrees || finding.kind() != Finding.Kind.DIVERGENCE)
               .toList();
       progress.around(() -> findings.forEach(report::finding));
-      return (agrees && findings.isEmpty() ? Exit.SUCCESS : Exit.MISMATCH).code();
+      boolean clean = findings.stream().allMatch(it -> it.kind() == Finding.Kind.CALLBACK);
+      return (agrees && clean ? Exit.SUCCESS : Exit.MISMATCH).code();
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.millrace.engine;
 
+import dev.millrace.runtime.CallbackLog;
 import dev.millrace.runtime.ReplicaSet;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Fault;
@@ -72,6 +73,10 @@ final class Execution implements AutoCloseable {
       List<Literal> expected = diagnosis.onReference(request.executable().module());
       differences = compare(literals, expected);
       diagnosis.divergence(literals, expected).ifPresent(findings::add);
+    }
+    List<CallbackLog> callbacks = replicas.callbacks();
+    for (int replica = 0; replica < callbacks.size(); replica++) {
+      findings.addAll(Finding.ofCallbacks(callbacks.get(replica), replica));
     }
     List<Value> values =
         request.keepOnDevice()

@@ -11,7 +11,8 @@ import java.util.Optional;
  * @param values the root value of each replica
  * @param executeMillis for each repeat, from launch until the slowest device had finished
  * @param differences for each replica, one for each array of its value; empty unless compared
- * @param findings what {@link Invocation#compare} and {@link Invocation#findNonFinite} found
+ * @param findings what {@link Invocation#compare} and {@link Invocation#findNonFinite} found, and
+ *     the Python callbacks that were reached
  */
 public record Result(
     List<Value> values,

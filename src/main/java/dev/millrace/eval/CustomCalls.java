@@ -5,6 +5,7 @@ import dev.millrace.eval.array.ElementAccess;
 import dev.millrace.eval.linalg.Lapack;
 import dev.millrace.eval.random.RandomBits;
 import dev.millrace.hlo.CallOptions;
+import dev.millrace.hlo.Callback;
 import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Instruction;
@@ -23,10 +24,13 @@ final class CustomCalls {
     if (target == CustomCallTarget.IDENTITY) {
       return operands.getFirst();
     }
+    if (target == CustomCallTarget.PYTHON_CALLBACK) {
+      return reach(new Callback(call), operands, evaluator.effects());
+    }
     Application operation = evaluator.operation(call, operands);
     DynamicSizes.requireStatic(operation);
     return switch (target) {
-      case IDENTITY, SHARDING_GROUP -> TupleLiteral.of();
+      case IDENTITY, PYTHON_CALLBACK, SHARDING_GROUP -> TupleLiteral.of();
       case ALLOCATE -> ElementAccess.zeros(call.shape());
       case TOP_K -> Sorting.topK(operation, true);
       case APPROX_TOP_K ->
@@ -59,6 +63,23 @@ final class CustomCalls {
       case SVD -> Lapack.forEach(operation, 2, item -> item.singularValues(true));
       case JACOBI_SVD -> Lapack.forEach(operation, 2, item -> item.singularValues(false));
     };
+  }
+
+  private static Literal reach(Callback callback, List<Literal> operands, Effects effects) {
+    if (callback.isResultNeeded()) {
+      String source = callback.source();
+      throw new HloException(
+          Fault.UNSUPPORTED,
+          callback.call(),
+          "the run reached a Python callback%s, and cannot go on without its result. Where that is"
+                  .formatted(source.isEmpty() ? "" : " at " + source)
+              + " an error check, as in Equinox, Diffrax and Lineax, the check has failed"
+              + (source.isEmpty()
+                  ? "; StableHLO from as_text(debug_info=True) names its source line"
+                  : ""));
+    }
+    effects.report(callback, new TupleLiteral(operands).leaves());
+    return ElementAccess.zeros(callback.call().shape());
   }
 
   /** The operands are the two words of the key and the two of the counter. */

@@ -1,9 +1,11 @@
 package dev.millrace.eval;
 
 import dev.millrace.eval.random.RandomState;
+import dev.millrace.hlo.Callback;
 import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Route;
+import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Literal;
 import java.util.List;
 
@@ -39,6 +41,9 @@ public interface Effects {
 
   /** Waits for the oldest value on a route to this device. */
   Literal receive(Instruction done, Route route);
+
+  /** Tells of a Python callback that was reached. The arrays are valid only during this call. */
+  default void report(Callback callback, List<ArrayLiteral> operands) {}
 
   /** This replica's generator: the same object for a whole execution. */
   RandomState random();

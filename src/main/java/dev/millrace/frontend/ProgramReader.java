@@ -34,7 +34,7 @@ public final class ProgramReader {
                   0);
         };
     HloVerifier.verify(module);
-    return withCollectivesNumbered(module);
+    return withCollectivesNumbered(IgnoredCallbacks.mark(module));
   }
 
   private static HloModule withCollectivesNumbered(HloModule module) {

@@ -43,7 +43,10 @@ public final class Computation {
     }
     this.callees = List.copyOf(called);
     callees.forEach(callee -> opcodes.addAll(callee.opcodes));
-    this.hasEffect = uses(Opcode::hasEffect);
+    this.hasEffect =
+        uses(Opcode::hasEffect)
+            || (opcodes.contains(Opcode.CUSTOM_CALL)
+                && instructions.stream().anyMatch(Instruction::hasEffect));
   }
 
   public String name() {

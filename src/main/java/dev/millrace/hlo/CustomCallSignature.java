@@ -42,6 +42,8 @@ final class CustomCallSignature {
               "one operand, with the shape of its result");
       case SHARDING_GROUP ->
           require(call.shape().equals(TupleShape.of()) && allArrays(), "arrays, and gives ()");
+      case PYTHON_CALLBACK ->
+          require(call.attributes().computations().isEmpty(), "no computations");
       case ALLOCATE -> require(call.operands().isEmpty(), "no operands");
       case TO_SHARDS, FROM_SHARDS ->
           require(

@@ -29,6 +29,14 @@ public enum CustomCallTarget {
   FROM_SHARDS("xla.sdy.LocalToGlobalShape", "SPMDShardToFullShape"),
   /** An array whose values are left open. Here they are zeros. */
   ALLOCATE("AllocateBuffer"),
+  /** See {@link Callback}. */
+  PYTHON_CALLBACK(
+      "xla_ffi_python_cpu_callback",
+      "xla_ffi_python_gpu_callback",
+      "xla_ffi_partitioned_python_cpu_callback",
+      "xla_ffi_partitioned_python_gpu_callback",
+      "xla_python_cpu_callback",
+      "xla_python_gpu_callback"),
   TOP_K("TopK", "__gpu$TopK"),
   /** Computed exactly, which meets any recall target. */
   APPROX_TOP_K("ApproxTopK"),

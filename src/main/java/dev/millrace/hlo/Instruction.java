@@ -77,6 +77,7 @@ public final class Instruction {
   /** Whether this, or anything it calls, must run exactly once and in order. */
   public boolean hasEffect() {
     return opcode.hasEffect()
+        || Callback.is(this)
         || attributes.computations().stream().anyMatch(Computation::hasEffect);
   }
 

@@ -5,6 +5,7 @@ import dev.millrace.device.DeviceContext;
 import dev.millrace.device.Permit;
 import dev.millrace.eval.Effects;
 import dev.millrace.eval.random.RandomState;
+import dev.millrace.hlo.Callback;
 import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
@@ -19,6 +20,7 @@ import dev.millrace.runtime.feed.Feeds;
 import dev.millrace.runtime.profile.KernelTimes;
 import dev.millrace.runtime.waiting.Cancellation;
 import dev.millrace.status.Progress;
+import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Literal;
 import java.util.HashMap;
 import java.util.List;
@@ -43,6 +45,7 @@ public final class Replica implements Effects, FedReplica {
   private final Feeder feeder;
   private final Collector collector;
   private final KernelTimes kernelTimes = new KernelTimes();
+  private final CallbackLog callbacks = new CallbackLog();
   private final Map<Instruction, List<Integer>> groups = new HashMap<>();
   private @Nullable CancelFlag cancelFlag;
   private @Nullable RandomState random;
@@ -113,6 +116,11 @@ public final class Replica implements Effects, FedReplica {
   }
 
   @Override
+  public void report(Callback callback, List<ArrayLiteral> operands) {
+    callbacks.add(callback, operands);
+  }
+
+  @Override
   public RandomState random() {
     if (random == null) {
       random = new RandomState(seed);
@@ -130,6 +138,7 @@ public final class Replica implements Effects, FedReplica {
     repeat = number;
     random = null;
     kernelTimes.clear();
+    callbacks.clear();
   }
 
   Feeder feeder() {
@@ -138,6 +147,10 @@ public final class Replica implements Effects, FedReplica {
 
   Collector collector() {
     return collector;
+  }
+
+  CallbackLog callbacks() {
+    return callbacks;
   }
 
   KernelTimes kernelTimes() {

@@ -152,6 +152,11 @@ public final class ReplicaSet implements AutoCloseable {
     return literals;
   }
 
+  /** What each replica reached in its last repeat, after {@link #run}. */
+  public List<CallbackLog> callbacks() {
+    return members.stream().map(member -> member.replica().callbacks()).toList();
+  }
+
   public Optional<Profile> profile() {
     if (!options.profile()) {
       return Optional.empty();

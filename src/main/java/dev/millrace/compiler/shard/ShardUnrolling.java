@@ -262,7 +262,10 @@ public final class ShardUnrolling {
         default -> throw unsupported(original, "it calls a part of a shard_map");
       };
     }
-    if (inside && original.hasEffect()) {
+    // A callback is simply reached once for each device.
+    if (inside
+        && (original.opcode().hasEffect()
+            || callees.stream().anyMatch(it -> it.uses(Opcode::hasEffect)))) {
       throw unsupported(original, "it has an effect inside a shard_map");
     }
     return inside

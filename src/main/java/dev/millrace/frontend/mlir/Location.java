@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 public record Location(String name, List<Frame> frames) {
   public static final Location UNKNOWN = new Location("", List.of());
 
-  private static final int MAX_FRAMES = 16;
+  private static final int MAX_FRAMES = 32;
 
   /** A line of a source file. */
   public record Frame(String file, int line) {
@@ -31,8 +31,9 @@ public record Location(String name, List<Frame> frames) {
     return new Location("", List.of(new Frame(file, line)));
   }
 
+  /** JAX wraps an operation's name in that of its kind, such as {@code mul:}, which says less. */
   public static Location named(String name, Location child) {
-    return new Location(name, child.frames);
+    return name.endsWith(":") && !child.name.isEmpty() ? child : new Location(name, child.frames);
   }
 
   public static Location callSite(Location callee, Location caller) {

@@ -9,6 +9,7 @@ import dev.millrace.frontend.mlir.Type;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.CallOptions;
+import dev.millrace.hlo.Callback;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.HloException;
@@ -94,7 +95,9 @@ final class CustomCallOps {
       OpSite op, String target, List<Instruction> operands, List<Shape> results) {
     List<Computation> called = called(op);
     Shape shape = results.size() == 1 ? results.getFirst() : new TupleShape(results);
-    Attributes call = new Attributes.CustomCall(target, options(op), called);
+    CallOptions options =
+        Callback.isTarget(target) ? Callback.tracedAt(op.importer().frames()) : options(op);
+    Attributes call = new Attributes.CustomCall(target, options, called);
     return op.results(Desugaring.make(op.b(), Opcode.CUSTOM_CALL, shape, operands, call));
   }
 

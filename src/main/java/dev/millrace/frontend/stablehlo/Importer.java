@@ -24,8 +24,8 @@ import dev.millrace.tensor.MillraceException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,13 +34,19 @@ import java.util.function.Supplier;
 
 /** One conversion of a module. It walks regions, and inlines each function where it is called. */
 final class Importer {
+  private static final int MAX_FRAMES = 100;
+  private static final Location.Frame NOWHERE = new Location.Frame("", 0);
+
   private final Symbols symbols;
   private final Effort effort;
   private final KnownValues known = new KnownValues();
   private final Set<Instruction> verified = new HashSet<>();
   private final Meshes meshes;
-  // Many operations share a location, and hashing one would walk its frames.
-  private final IdentityHashMap<Location, List<String>> annotations = new IdentityHashMap<>();
+  private final Map<OpMetadata, List<String>> annotations = new HashMap<>();
+
+  /** The locations with frames among the operations being converted, innermost first. */
+  private final Deque<Location> stack = new ArrayDeque<>();
+
   private int named;
 
   Importer(Symbols symbols, Effort effort) {
@@ -59,6 +65,18 @@ final class Importer {
 
   Meshes meshes() {
     return meshes;
+  }
+
+  /** Where the current operation was traced, and then the calls and loops around it. */
+  List<String> frames() {
+    List<String> frames =
+        stack.stream()
+            .flatMap(it -> it.frames().stream())
+            .limit(MAX_FRAMES)
+            .map(Object::toString)
+            .toList();
+    frames.forEach(frame -> effort.spend(frame.length() / 16));
+    return frames;
   }
 
   Optional<ArrayLiteral> valueOf(Instruction instruction) {
@@ -131,6 +149,10 @@ final class Importer {
     Interruption.check();
     operation.results().forEach(result -> TypeShapes.check(result.type(), effort));
     String name = operation.name();
+    boolean traced = !operation.location().frames().isEmpty();
+    if (traced) {
+      stack.push(operation.location());
+    }
     Builder builder =
         outer.named(name.substring(name.indexOf('.') + 1) + "." + ++named, origin(operation));
     OpSite site =
@@ -142,6 +164,9 @@ final class Importer {
             lookUp(operation.operands(), values),
             new OpFields(operation.attributes(), effort));
     List<Instruction> results = site.convertAs(name);
+    if (traced) {
+      stack.pop();
+    }
     verify(results);
     bind("result", operation.results(), results, builder, values);
     return results;
@@ -192,16 +217,13 @@ final class Importer {
     }
   }
 
+  /** JAX gives no frames inside a library's function, so there those of the call stand in. */
   private Origin origin(MlirOperation operation) {
+    Location.Frame frame = stack.isEmpty() ? NOWHERE : stack.element().frames().getFirst();
+    OpMetadata metadata = new OpMetadata(operation.location().name(), frame.file(), frame.line());
     return new Origin(
         operation.line(),
         operation.column(),
-        annotations.computeIfAbsent(operation.location(), Importer::annotationsOf));
-  }
-
-  private static List<String> annotationsOf(Location location) {
-    Location.Frame frame =
-        location.frames().isEmpty() ? new Location.Frame("", 0) : location.frames().getFirst();
-    return new OpMetadata(location.name(), frame.file(), frame.line()).annotations();
+        annotations.computeIfAbsent(metadata, OpMetadata::annotations));
   }
 }

@@ -23,7 +23,7 @@ public final class HloParser {
     HloModule module;
     try {
       Syntax.Program program = new SyntaxParser(lexer, options, unsupported).program();
-      module = new Linker(lexer, options, unsupported, program.meshes()).link(program);
+      module = new Linker(lexer, options, unsupported, program).link(program);
     } catch (HloException e) {
       if (e.fault() == Fault.HLO_SYNTAX) {
         throw SourceText.explain(source, e);

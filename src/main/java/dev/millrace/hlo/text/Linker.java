@@ -26,10 +26,10 @@ final class Linker {
   private final Map<String, Computation> computations = new HashMap<>();
   private final StatementReader reader;
 
-  Linker(Lexer lexer, ParseOptions options, UnsupportedFeatures unsupported, String meshes) {
+  Linker(Lexer lexer, ParseOptions options, UnsupportedFeatures unsupported, Program program) {
     this.lexer = lexer;
     this.callDepth = options.callDepth();
-    this.reader = new StatementReader(lexer, unsupported, computations, meshes);
+    this.reader = new StatementReader(lexer, unsupported, computations, program);
   }
 
   HloModule link(Program program) {

@@ -1,6 +1,7 @@
 package dev.millrace.hlo.text;
 
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Callback;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Instruction;
@@ -45,6 +46,7 @@ final class StatementReader {
   private final UnsupportedFeatures unsupported;
   private final Map<String, Computation> computations;
   private final ShardingText shardings;
+  private final StackFrames frames;
   private final ReplicaGroupParser groups;
   // Like its shapes, a module repeats a few of these very often.
   private final Map<Attributes, Attributes> knownAttributes = new HashMap<>();
@@ -64,11 +66,12 @@ final class StatementReader {
       Lexer lexer,
       UnsupportedFeatures unsupported,
       Map<String, Computation> computations,
-      String meshes) {
+      Syntax.Program program) {
     this.lexer = lexer;
     this.unsupported = unsupported;
     this.computations = computations;
-    this.shardings = new ShardingText(meshes);
+    this.shardings = new ShardingText(program.meshes());
+    this.frames = program.frames();
     this.groups = new ReplicaGroupParser(lexer);
   }
 
@@ -100,10 +103,17 @@ final class StatementReader {
     Attributes inline = form.statement().inline();
     Attributes attributes = inline == Attributes.None.NONE ? parser.parse(opcode.get()) : inline;
     if (attributes instanceof Attributes.CustomCall custom) {
-      Desugaring.Call call = new Desugaring.Call(custom, parser.libraryConvolution());
+      Desugaring.Call call = new Desugaring.Call(traced(custom, form), parser.libraryConvolution());
       return Desugaring.customCall(builder(form, into), declared(form), form.operands(), call);
     }
     return add(form, opcode.get(), attributes, into);
+  }
+
+  private Attributes.CustomCall traced(Attributes.CustomCall call, Form form) {
+    return Callback.isTarget(call.target())
+        ? new Attributes.CustomCall(
+            call.target(), Callback.tracedAt(frames.of(form.list().annotations())), call.called())
+        : call;
   }
 
   private Instruction asynchronousOrUnknown(Form form, Draft into) {

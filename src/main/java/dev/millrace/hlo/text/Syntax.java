@@ -15,7 +15,13 @@ final class Syntax {
    * @param meshes the header's frontend attributes, where Shardy lists its meshes
    */
   record Program(
-      String name, List<Block> blocks, int entry, int replicas, int partitions, String meshes) {}
+      String name,
+      List<Block> blocks,
+      int entry,
+      int replicas,
+      int partitions,
+      String meshes,
+      StackFrames frames) {}
 
   /**
    * A computation.

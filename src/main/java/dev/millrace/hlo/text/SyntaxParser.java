@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -35,8 +36,6 @@ final class SyntaxParser {
           "false_computation");
   private static final Set<String> MANY_COMPUTATIONS =
       Set.of("branch_computations", "called_computations");
-  private static final List<String> STACK_FRAME_TABLES =
-      List.of("FileNames", "FunctionNames", "FileLocations", "StackFrames");
 
   private final Lexer lexer;
   private final ParseOptions options;
@@ -44,6 +43,7 @@ final class SyntaxParser {
   private final LiteralParser literals;
   private final List<Block> blocks = new ArrayList<>();
   private final Map<String, String> keywords = new HashMap<>();
+  private final StackFrames frames = new StackFrames();
   private int instructionCount;
   private int inlineDepth;
 
@@ -65,7 +65,7 @@ final class SyntaxParser {
       }
       header = attributes();
     }
-    skipStackFrameTables();
+    readStackFrameTables();
     int entry = atStatement() ? bareStatements() : computations();
     Attribute frontend = Attribute.find(header, "frontend_attributes");
     String meshes = frontend == null ? "" : lexer.slice(frontend.valueStart(), frontend.valueEnd());
@@ -75,7 +75,8 @@ final class SyntaxParser {
         entry,
         count(header, "replica_count"),
         count(header, "num_partitions"),
-        meshes);
+        meshes,
+        frames);
   }
 
   private int count(List<Attribute> header, String key) {
@@ -92,14 +93,17 @@ final class SyntaxParser {
     return count;
   }
 
-  private void skipStackFrameTables() {
+  private void readStackFrameTables() {
     while (Lexer.isDigit(lexer.peekAfterName()) || atEmptyTable()) {
-      if (STACK_FRAME_TABLES.stream().noneMatch(lexer::acceptKeyword)) {
-        return;
+      Optional<String> table = StackFrames.TABLES.stream().filter(lexer::acceptKeyword).findFirst();
+      if (table.isEmpty()) {
+        break;
       }
       while (Lexer.isDigit(lexer.peek())) {
-        lexer.longValue();
+        long id = lexer.longValue();
+        int start = lexer.mark();
         lexer.skipValue();
+        frames.add(table.get(), id, lexer.slice(start, lexer.offset()));
       }
     }
   }
@@ -137,7 +141,7 @@ final class SyntaxParser {
       statements(name, start, result, true);
       entry = marked ? blocks.size() - 1 : entry;
       attributes();
-      skipStackFrameTables();
+      readStackFrameTables();
     } while (!lexer.atEnd());
     return entry >= 0 ? entry : blocks.size() - 1;
   }

@@ -174,7 +174,9 @@ record ShapeQuery(
     if (callee.hasEffect()) {
       throw failure(
           Fault.UNSUPPORTED,
-          "'" + callee + "' runs per element, so it cannot hold feeds, collectives or rng");
+          "'"
+              + callee
+              + "' runs per element, so it cannot hold feeds, collectives, rng or callbacks");
     }
   }
 

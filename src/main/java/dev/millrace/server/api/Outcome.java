@@ -1,5 +1,6 @@
 package dev.millrace.server.api;
 
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
 
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
@@ -8,6 +9,7 @@ import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.millrace.engine.Difference;
 import dev.millrace.engine.Finding;
 import dev.millrace.engine.Result;
+import dev.millrace.engine.Value;
 import dev.millrace.server.http.Reply;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TupleLiteral;
@@ -51,9 +53,20 @@ record Outcome(ResolvedProgram program, Result result) {
       double maxRelativeDifference,
       long position) {}
 
-  record FindingJson(String kind, @JsonUnwrapped @JsonIgnoreProperties("kind") Finding finding) {
+  record FindingJson(
+      String kind,
+      @JsonUnwrapped @JsonIgnoreProperties({"kind", "source", "operands", "omitted"})
+          Finding finding,
+      @JsonInclude(NON_EMPTY) String source,
+      @JsonInclude(NON_EMPTY) List<Object> operands,
+      @JsonInclude(NON_DEFAULT) long omitted) {
     FindingJson(Finding finding) {
-      this(finding.kind().name().toLowerCase(Locale.ROOT), finding);
+      this(
+          finding.kind().name().toLowerCase(Locale.ROOT),
+          finding,
+          finding.source(),
+          finding.operands().stream().map(Value::of).map(OutputStyle.DATA::json).toList(),
+          finding.omitted());
     }
   }
 
@@ -68,7 +81,8 @@ record Outcome(ResolvedProgram program, Result result) {
         result.values().stream().map(output::json).toList(),
         new Timings(program.compilation().compileMillis(), result.executeMillis()),
         comparison(),
-        result.findings().stream().map(FindingJson::new).toList(),
+        // A callback's operands may be the weights of someone else's model.
+        program.owned() ? result.findings().stream().map(FindingJson::new).toList() : List.of(),
         result.profile().map(ProfileJson::new));
   }
 
