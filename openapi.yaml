@@ -240,6 +240,7 @@ paths:
         - $ref: "#/components/parameters/ExecutableId"
         - $ref: "#/components/parameters/Version"
         - $ref: "#/components/parameters/Stage"
+        - $ref: "#/components/parameters/Dimensions"
       responses:
         "200": {$ref: "#/components/responses/Text"}
         default: {$ref: "#/components/responses/Problem"}
@@ -252,6 +253,7 @@ paths:
         - $ref: "#/components/parameters/ExecutableId"
         - $ref: "#/components/parameters/Version"
         - $ref: "#/components/parameters/Stage"
+        - $ref: "#/components/parameters/Dimensions"
         - {name: format, in: query, schema: {type: string, enum: [json, dot], default: json}}
       responses:
         "200":
@@ -271,6 +273,7 @@ paths:
         - $ref: "#/components/parameters/ExecutableId"
         - $ref: "#/components/parameters/Version"
         - {name: platform, in: query, schema: {type: string, enum: [cpu, cuda]}}
+        - $ref: "#/components/parameters/Dimensions"
       responses:
         "200": {$ref: "#/components/responses/Text"}
         default: {$ref: "#/components/responses/Problem"}
@@ -606,6 +609,7 @@ components:
     ModelName: {name: name, in: path, required: true, schema: {type: string}, example: layer}
     Platform: {name: platform, in: query, schema: {$ref: "#/components/schemas/Platform"}}
     Stage: {name: stage, in: query, schema: {type: string, enum: [original, optimized], default: optimized}}
+    Dimensions: {name: dimensions, in: query, description: "Symbolic sizes, such as `b=4,n=128`. Default: small ones.", schema: {type: string}}
     HostOutput: {name: output, in: query, schema: {type: string, enum: [data, base64, summary]}}
     Shape:
       name: shape
@@ -691,7 +695,8 @@ components:
     CompileRequest:
       type: object
       properties:
-        hlo: {type: string}
+        hlo: {type: string, description: HLO or StableHLO text.}
+        hloBase64: {type: string, format: byte, description: "Instead of `hlo`: a `jax.export` file, a StableHLO artifact or an HLO proto."}
         executable: {type: string, description: "Instead of `hlo`: an id, or a model, whose weights come along."}
         version: {type: integer, description: Of the model in `executable`.}
         platform: {$ref: "#/components/schemas/Platform"}
@@ -706,7 +711,8 @@ components:
     ExecutionRequest:
       type: object
       properties:
-        hlo: {type: string}
+        hlo: {type: string, description: HLO or StableHLO text.}
+        hloBase64: {type: string, format: byte, description: "Instead of `hlo`: a `jax.export` file, a StableHLO artifact or an HLO proto."}
         executable: {type: string, description: "Instead of `hlo`: an id or a model's name."}
         version: {type: integer, description: "Of the model. Default: the one that serves."}
         arguments: {$ref: "#/components/schemas/Arguments"}
@@ -716,6 +722,11 @@ components:
           description: Instead of `arguments`, which every replica gets.
           items: {$ref: "#/components/schemas/Arguments"}
         random: {type: boolean, description: "Generates the arguments that are missing, and constants printed as `{...}`."}
+        dimensions:
+          type: object
+          nullable: true
+          description: "Symbolic sizes that no argument gives, such as `{\"b\":4}`."
+          additionalProperties: {type: integer, format: int64, minimum: 0}
         seed: {type: integer, format: int64, description: "For `random`, random infeed and `rng`."}
         replicas:
           type: integer
@@ -835,6 +846,7 @@ components:
         parameters: {$ref: "#/components/schemas/Texts"}
         parameterNames: {$ref: "#/components/schemas/Texts"}
         result: {type: string}
+        resultNames: {$ref: "#/components/schemas/Texts"}
         infeeds: {$ref: "#/components/schemas/Texts"}
         outfeeds: {$ref: "#/components/schemas/Texts"}
         replicaCount: {type: integer}

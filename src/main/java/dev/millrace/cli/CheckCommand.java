@@ -2,6 +2,7 @@ package dev.millrace.cli;
 
 import dev.millrace.compiler.shard.ShardUnrolling;
 import dev.millrace.engine.Limits;
+import dev.millrace.frontend.ParsedProgram;
 import dev.millrace.frontend.Program;
 import dev.millrace.frontend.ProgramReader;
 import dev.millrace.hlo.HloModule;
@@ -20,7 +21,10 @@ import picocli.CommandLine.Spec;
 final class CheckCommand implements Callable<Integer> {
   @Spec CommandSpec command = CommandSpec.create();
 
-  @Parameters(arity = "1..*", paramLabel = "MODULE", description = "HLO text; - is standard input.")
+  @Parameters(
+      arity = "1..*",
+      paramLabel = "MODULE",
+      description = "A program in any form; - is standard input.")
   List<Path> paths = List.of();
 
   @Mixin LimitOptions limitOptions = new LimitOptions();
@@ -44,12 +48,13 @@ final class CheckCommand implements Callable<Integer> {
     return code;
   }
 
-  private static HloModule verified(Program program, Limits limits) {
-    return ShardUnrolling.apply(ProgramReader.read(program, limits.parseOptions()));
+  private static ParsedProgram verified(Program program, Limits limits) {
+    return ProgramReader.parse(program, limits.parseOptions()).map(ShardUnrolling::apply);
   }
 
-  private static String describe(HloModule module) {
-    Signature signature = module.signature();
+  private static String describe(ParsedProgram program) {
+    HloModule module = program.module();
+    Signature signature = program.signature();
     StringBuilder text = new StringBuilder(signature.toString());
     signature.infeeds().forEach(shape -> text.append("\n  infeed ").append(shape));
     signature.outfeeds().forEach(shape -> text.append("\n  outfeed ").append(shape));

@@ -62,7 +62,7 @@ final class Inputs {
   }
 
   Invocation describe(Invocation invocation) {
-    invocation.seed(options.seed);
+    invocation.seed(options.seed).dimensions(options.dimensions.sizes);
     arguments.ifPresentOrElse(invocation::arguments, invocation::randomArguments);
     options.replicas.ifPresent(invocation::replicas);
     options.timeout.ifPresent(invocation::timeout);
@@ -86,7 +86,10 @@ final class Inputs {
     Map<Integer, Value> known = given.finish(signature);
     RandomLiterals generator = new RandomLiterals(options.seed);
     List<Value> all = new ArrayList<>();
-    for (Shape shape : signature.parameters()) {
+    for (Shape shape :
+        random
+            ? GivenArguments.shapesOfAll(known, signature, options.dimensions.sizes)
+            : signature.parameters()) {
       Value value = known.get(all.size());
       if (value == null && !random && !(shape instanceof TokenShape)) {
         throw Refusals.invalid(

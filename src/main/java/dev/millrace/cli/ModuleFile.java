@@ -3,13 +3,16 @@ package dev.millrace.cli;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.Limits;
 import dev.millrace.frontend.Program;
+import dev.millrace.frontend.ProgramFormat;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.text.SourceText;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.ReadBudget;
+import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.function.Function;
 import org.apache.commons.io.input.BoundedInputStream;
@@ -28,15 +31,19 @@ record ModuleFile(String name, Program program) {
   /** The path {@code -} is standard input. A gzipped file is unpacked. */
   static ModuleFile read(Path path, Limits limits) {
     String name = path.toString().equals("-") ? "<stdin>" : path.toString();
-    try (InputStream in = LocalFiles.open(path)) {
-      long most = limits.get(Limit.HLO_SIZE);
+    try (InputStream in = new BufferedInputStream(LocalFiles.open(path))) {
+      in.mark(ProgramFormat.START_BYTES);
+      byte[] start = in.readNBytes(ProgramFormat.START_BYTES);
+      in.reset();
+      Limit limit = Limit.onSizeOf(ProgramFormat.of(MemorySegment.ofArray(start)));
+      long most = limits.get(limit);
       InputStream bounded =
           BoundedInputStream.builder().setInputStream(in).setMaxCount(most + 1).get();
       Program program = Program.read(bounded, ReadBudget.UNLIMITED);
       if (program.size() > most) {
         throw new MillraceException(
             Fault.TOO_LARGE,
-            "%s is longer than %d bytes (%s)".formatted(name, most, Limit.HLO_SIZE.property()));
+            "%s is longer than %d bytes (%s)".formatted(name, most, limit.property()));
       }
       return new ModuleFile(name, program);
     } catch (IOException e) {

@@ -27,7 +27,7 @@ final class OptimizeCommand implements Runnable {
 
   @Spec CommandSpec command = CommandSpec.create();
 
-  @Parameters(paramLabel = "MODULE", description = "HLO text; - is standard input.")
+  @Parameters(paramLabel = "MODULE", description = "A program in any form; - is standard input.")
   Path path = Path.of("-");
 
   @Option(
@@ -44,6 +44,7 @@ final class OptimizeCommand implements Runnable {
       description = "Writes to a file.")
   Optional<Path> output = Optional.empty();
 
+  @Mixin DimensionOptions dimensions = new DimensionOptions();
   @Mixin LimitOptions limitOptions = new LimitOptions();
 
   @Override
@@ -54,7 +55,12 @@ final class OptimizeCommand implements Runnable {
     try (Engine engine = Engine.builder().limits(limitOptions.limits()).build();
         ProgressLine progress = new ProgressLine(command.commandLine().getErr())) {
       progress.show(() -> "compiling");
-      text = file.with(hlo -> emit(engine, engine.compile(hlo, CompileOptions.on("cpu"))));
+      text =
+          file.with(
+              hlo ->
+                  emit(
+                      engine,
+                      engine.compile(hlo, CompileOptions.on("cpu")).specialize(dimensions.sizes)));
     }
     output.ifPresentOrElse(
         target -> LocalFiles.write(target, out -> out.write(text.getBytes(UTF_8))),

@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
@@ -18,9 +19,11 @@ import picocli.CommandLine.TypeConversionException;
 
 /** What to run, on what, and how. */
 final class RunOptions {
-  /** The one value of XLA's option that Millrace reads. */
+  /** The values of XLA's option that Millrace reads. */
   enum InputFormat {
-    HLO
+    HLO,
+    PB,
+    STABLEHLO
   }
 
   @Spec(Spec.Target.MIXEE)
@@ -30,7 +33,7 @@ final class RunOptions {
       paramLabel = "MODULE [ARGUMENT...]",
       hideParamSyntax = true,
       description = {
-        "HLO text (- is standard input), then its arguments in order, or as NAME=ARGUMENT.",
+        "A program in any form (- is standard input), then its arguments in order, or as NAME=ARGUMENT.",
         "An argument is JSON, or a file: npy, json, pb or bin. An npz or safetensors"
             + " file holds several, by name."
       })
@@ -40,6 +43,8 @@ final class RunOptions {
       names = {"--random", "--random_init_input_literals", "--force_fake_data"},
       description = "Generates the arguments that are not given.")
   Optional<Boolean> random = Optional.empty();
+
+  @Mixin DimensionOptions dimensions = new DimensionOptions();
 
   @Option(names = "--seed", paramLabel = "N", description = "Of random values and rng. Default: 0.")
   long seed;
@@ -109,7 +114,10 @@ final class RunOptions {
   @Option(names = "--input_module", paramLabel = "FILE", description = "In place of MODULE.")
   Optional<Path> inputModule = Optional.empty();
 
-  @Option(names = "--input_format", paramLabel = "hlo", description = "Text is the only format.")
+  @Option(
+      names = "--input_format",
+      paramLabel = "FORMAT",
+      description = "hlo, pb or stablehlo. The content decides.")
   InputFormat inputFormat = InputFormat.HLO;
 
   Path module() {

@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.millrace.compiler.shard.ShardUnrolling;
 import dev.millrace.device.MemoryBudget;
+import dev.millrace.frontend.ParsedProgram;
 import dev.millrace.frontend.ProgramReader;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.text.ParseOptions;
@@ -12,6 +13,7 @@ import dev.millrace.runtime.PlanRunner;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.RandomLiterals;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
@@ -21,6 +23,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -35,9 +38,18 @@ final class Compilations {
   private final Platforms platforms;
   private final Limits limits;
   private final ExecutorService threads;
+  private final ExecutableCache specializations;
   private final Semaphore places;
+  private final LongAdder succeeded = new LongAdder();
+  private final LongAdder failed = new LongAdder();
+  private final LongAdder nanos = new LongAdder();
 
-  Compilations(Platforms platforms, Limits limits, ExecutorService threads) {
+  Compilations(
+      Platforms platforms,
+      Limits limits,
+      ExecutableCache specializations,
+      ExecutorService threads) {
+    this.specializations = specializations;
     this.platforms = platforms;
     this.limits = limits;
     this.threads = threads;
@@ -46,10 +58,28 @@ final class Compilations {
 
   Executable compile(String id, CompileKey source, BooleanSupplier abandoned) {
     MemoryBudget memory = platforms.device(source.platform()).memory();
-    return withinLimits(
-        () ->
-            new Executable(id, source, read(source, memory), platforms.backend(source.platform())),
-        Executable::retire,
+    return counted(
+        () -> {
+          ParsedProgram program = read(source, memory);
+          if (program.signature().isSymbolic()) {
+            Specializer specializer = new Specializer(program, source.feedLoop());
+            return new Executable(
+                id, source, new Specializations(specializer, specializations, this));
+          }
+          ParsedProgram whole =
+              source
+                  .feedLoop()
+                  .map(loop -> ParsedProgram.of(loop.around(program.module())))
+                  .orElse(program);
+          return new Executable(id, source, whole, platforms.backend(source.platform()));
+        },
+        abandoned);
+  }
+
+  Executable specialize(
+      Executable symbolic, Supplier<ParsedProgram> atItsSizes, BooleanSupplier abandoned) {
+    return counted(
+        () -> new Executable(symbolic, atItsSizes.get(), platforms.backend(symbolic.platform())),
         abandoned);
   }
 
@@ -57,7 +87,7 @@ final class Compilations {
     return withinLimits(
         () ->
             new Executable(
-                original.id(), original.source(), module, platforms.backend(original.platform())),
+                original, ParsedProgram.of(module), platforms.backend(original.platform())),
         Executable::retire,
         Thread.currentThread()::isInterrupted);
   }
@@ -88,6 +118,19 @@ final class Compilations {
     return new MillraceException(Fault.CANCELLED, "nobody waits for the compilation any more");
   }
 
+  long succeeded() {
+    return succeeded.sum();
+  }
+
+  long failed() {
+    return failed.sum();
+  }
+
+  /** That of those which succeeded. */
+  Duration time() {
+    return Duration.ofNanos(nanos.sum());
+  }
+
   /** The value of a future, or what it failed with. */
   static <T> T join(CompletableFuture<T> future) {
     try {
@@ -100,7 +143,7 @@ final class Compilations {
     }
   }
 
-  private HloModule read(CompileKey source, MemoryBudget memory) {
+  private ParsedProgram read(CompileKey source, MemoryBudget memory) {
     ParseOptions options = limits.parseOptions();
     if (source.elidedConstantSeed().isPresent()) {
       RandomLiterals random = new RandomLiterals(source.elidedConstantSeed().getAsLong());
@@ -112,8 +155,20 @@ final class Compilations {
                 return random.nextArray(shape);
               });
     }
-    HloModule module = ShardUnrolling.apply(ProgramReader.read(source.program(), options));
-    return source.feedLoop().map(loop -> loop.around(module)).orElse(module);
+    return ProgramReader.parse(source.program(), options).map(ShardUnrolling::apply);
+  }
+
+  private Executable counted(Supplier<Executable> work, BooleanSupplier abandoned) {
+    long start = System.nanoTime();
+    try {
+      Executable executable = withinLimits(work, Executable::retire, abandoned);
+      succeeded.increment();
+      nanos.add(System.nanoTime() - start);
+      return executable;
+    } catch (RuntimeException e) {
+      failed.increment();
+      throw e;
+    }
   }
 
   private <T> T withinLimits(Supplier<T> work, Consumer<T> discard, BooleanSupplier abandoned) {

@@ -5,7 +5,9 @@ import dev.millrace.compiler.Compiler;
 import dev.millrace.compiler.dynamic.StaticModule;
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Step;
+import dev.millrace.frontend.ParsedProgram;
 import dev.millrace.frontend.Program;
+import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
@@ -14,14 +16,25 @@ import dev.millrace.runtime.DynamicSizeRunner;
 import dev.millrace.runtime.ModuleRunner;
 import dev.millrace.runtime.PlanRunner;
 import dev.millrace.status.PlacementReport;
-import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.Literal;
+import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.Signature;
+import dev.millrace.tensor.format.RawFormat;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
 
 /**
  * A module compiled for one platform. Any number of executions may use it at once. It still runs
  * after it has left the cache, but then loads its code and constants anew each time.
+ *
+ * <p>One whose signature has symbolic sizes has no code of its own. Each run takes the executable
+ * for its sizes from {@link #specialize}.
  */
 public final class Executable {
   private static final long BYTES_PER_INSTRUCTION = 1024;
@@ -36,13 +49,41 @@ public final class Executable {
   private final ModuleRunner runner;
   private final ModuleRunner profiledRunner;
   private final long footprintBytes;
+  private final Optional<Specializations> specializations;
+
   private volatile boolean retired;
 
-  Executable(String id, CompileKey source, HloModule module, Optional<Backend> backend) {
+  Executable(String id, CompileKey source, ParsedProgram program, Optional<Backend> backend) {
+    this(id, source, program, backend, Optional.empty(), Optional.empty());
+  }
+
+  Executable(String id, CompileKey source, Specializations specializations) {
+    this(
+        id,
+        source,
+        ParsedProgram.of(
+            specializations.specializer().signature(), specializations.specializer().example()),
+        Optional.empty(),
+        Optional.of(specializations),
+        Optional.empty());
+  }
+
+  Executable(Executable original, ParsedProgram variant, Optional<Backend> backend) {
+    this(original.id, original.source, variant, backend, Optional.empty(), Optional.of(original));
+  }
+
+  private Executable(
+      String id,
+      CompileKey source,
+      ParsedProgram program,
+      Optional<Backend> backend,
+      Optional<Specializations> specializations,
+      Optional<Executable> original) {
     this.id = id;
     this.source = source;
-    this.module = module;
-    signature = module.signature();
+    this.specializations = specializations;
+    module = program.module();
+    signature = program.signature();
     collectives = module.instructions(Executable::meetsOthers).toList();
     staticForm = backend.isPresent() ? StaticModule.of(module) : Optional.empty();
     plan = backend.map(it -> lower(staticForm, it));
@@ -53,10 +94,13 @@ public final class Executable {
       runner = new EvaluatorRunner(module);
       profiledRunner = runner;
     }
+    // A variant has its program, and most of its constants, from its original.
+    Set<Literal> counted = Collections.newSetFromMap(new IdentityHashMap<>());
+    original.ifPresent(it -> constants(it.module).forEach(counted::add));
     footprintBytes =
-        source.program().size()
-            + footprint(module)
-            + plan.map(p -> footprint(p.module())).orElse(0L);
+        (original.isPresent() ? 0 : source.program().size())
+            + footprint(module, counted)
+            + plan.map(p -> footprint(p.module(), counted)).orElse(0L);
   }
 
   /** A hash of the program and the options. */
@@ -87,7 +131,21 @@ public final class Executable {
     return signature;
   }
 
-  /** The module as it was written. */
+  /** The executable for arguments of these shapes, which is this one unless it is symbolic. */
+  public Executable specialize(List<Shape> arguments) {
+    return specialize(arguments, Optional.empty(), Map.of(), () -> false);
+  }
+
+  /** The same for values of its variables, such as {@code b}. With none, they are small. */
+  public Executable specialize(Map<String, Long> dimensions) {
+    return specializations.isPresent()
+            && dimensions.isEmpty()
+            && !module.entry().parameters().isEmpty()
+        ? specializations.get().of(this, module.signature().parameters(), () -> false)
+        : specialize(List.of(), Optional.empty(), dimensions, () -> false);
+  }
+
+  /** The module as it was written. Symbolic sizes have small values in it. */
   public HloModule module() {
     return module;
   }
@@ -117,12 +175,12 @@ public final class Executable {
 
   /** An estimate for one run of one replica. */
   public double flops() {
-    return (double) Compiler.estimateFlops(optimizedModule());
+    return specializations.isPresent() ? 0 : (double) Compiler.estimateFlops(optimizedModule());
   }
 
   /** The device memory that one replica needs, arguments and results included. */
   public long peakBytes() {
-    return runner.peakBytes();
+    return specializations.isPresent() ? 0 : runner.peakBytes();
   }
 
   @Override
@@ -134,11 +192,24 @@ public final class Executable {
     return source;
   }
 
+  /** There may be no arguments, and then all sizes come from the rest. */
+  Executable specialize(
+      List<Shape> arguments,
+      Optional<Shape> infeed,
+      Map<String, Long> dimensions,
+      BooleanSupplier abandoned) {
+    if (specializations.isPresent()) {
+      List<Shape> shapes = specializations.get().specializer().solve(arguments, infeed, dimensions);
+      return specializations.get().of(this, shapes, abandoned);
+    }
+    signature.checkDimensions(dimensions);
+    return this;
+  }
+
   /** Its own plan, or a new one for another back end. */
   Plan planFor(Backend backend) {
-    return backend.name().equals(platform())
-        ? plan.orElseThrow()
-        : lower(StaticModule.of(module), backend);
+    return plan.filter(_ -> backend.name().equals(platform()))
+        .orElseGet(() -> lower(StaticModule.of(module), backend));
   }
 
   List<Instruction> collectives() {
@@ -157,6 +228,7 @@ public final class Executable {
   void trim() {
     runner.trim();
     profiledRunner.trim();
+    specializations.ifPresent(Specializations::trim);
   }
 
   /** Whether it has left the cache. */
@@ -168,6 +240,7 @@ public final class Executable {
     retired = true;
     runner.retire();
     profiledRunner.retire();
+    specializations.ifPresent(Specializations::retire);
   }
 
   private Plan lower(Optional<StaticModule> form, Backend backend) {
@@ -188,13 +261,18 @@ public final class Executable {
     };
   }
 
-  private static long footprint(HloModule module) {
+  private static long footprint(HloModule module, Set<Literal> counted) {
     long count = module.computations().stream().mapToLong(it -> it.instructions().size()).sum();
     return count * BYTES_PER_INSTRUCTION
-        + module.instructions(Opcode.CONSTANT::equals).mapToLong(Executable::bytes).sum();
+        + constants(module)
+            .filter(counted::add)
+            .mapToLong(it -> RawFormat.byteSize(it.shape()))
+            .sum();
   }
 
-  private static long bytes(Instruction instruction) {
-    return instruction.shape().leaves().stream().mapToLong(ArrayShape::byteSize).sum();
+  private static Stream<Literal> constants(HloModule module) {
+    return module
+        .instructions(Opcode.CONSTANT::equals)
+        .map(constant -> constant.attributes(Attributes.Constant.class).value());
   }
 }

@@ -9,6 +9,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 
 /**
  * The most recently used executables, bounded in number and in size, and beside them those that
@@ -23,6 +26,7 @@ final class ExecutableCache {
   private final long maxBytes;
   private final SequencedMap<CacheKey, Executable> entries = new LinkedHashMap<>(16, 0.75f, true);
   private final Map<CacheKey, Integer> holds = new HashMap<>();
+  private final Map<CacheKey, SharedCompilation> compiling = new ConcurrentHashMap<>();
 
   /** Those that were deleted while held. They go with their last hold. */
   private final Set<CacheKey> deleted = new HashSet<>();
@@ -30,9 +34,35 @@ final class ExecutableCache {
   private long evictions;
   private boolean closed;
 
-  ExecutableCache(Limits limits) {
-    maxEntries = limits.get(Limit.CACHE_ENTRIES);
-    maxBytes = limits.get(Limit.CACHE_SIZE);
+  ExecutableCache(long maxEntries, long maxBytes) {
+    this.maxEntries = maxEntries;
+    this.maxBytes = maxBytes;
+  }
+
+  /**
+   * Of callers with one key at the same time, one compiles. A failure is not remembered.
+   *
+   * @param compiler is told when all of them have {@code abandoned} it
+   */
+  Executable getOrCompile(
+      CacheKey key, BooleanSupplier abandoned, Function<BooleanSupplier, Executable> compiler) {
+    Optional<Executable> cached = claim(key);
+    if (cached.isPresent()) {
+      return cached.get();
+    }
+    SharedCompilation mine = new SharedCompilation();
+    SharedCompilation shared =
+        compiling.merge(key, mine, (theirs, _) -> theirs.admit() ? theirs : mine);
+    if (!shared.equals(mine)) {
+      return shared.follow(abandoned);
+    }
+    try {
+      // Another caller may have finished between the two looks.
+      return mine.lead(
+          abandoned, stops -> claim(key).orElseGet(() -> put(key, compiler.apply(stops))));
+    } finally {
+      compiling.remove(key, mine);
+    }
   }
 
   synchronized Optional<Executable> get(CacheKey key) {
@@ -45,8 +75,17 @@ final class ExecutableCache {
     return get(key);
   }
 
-  void put(CacheKey key, Executable executable) {
+  private Executable put(CacheKey key, Executable executable) {
     insert(key, executable).forEach(Executable::retire);
+    return executable;
+  }
+
+  void removeAllOf(String owner) {
+    List<CacheKey> keys;
+    synchronized (this) {
+      keys = entries.keySet().stream().filter(key -> key.owner().equals(owner)).toList();
+    }
+    keys.forEach(this::remove);
   }
 
   boolean remove(CacheKey key) {

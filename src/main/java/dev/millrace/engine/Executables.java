@@ -15,13 +15,13 @@ import dev.millrace.tensor.MillraceException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -43,13 +43,10 @@ public final class Executables {
   private final ExecutorService threads;
   private final Compilations compilations;
   private final ExecutableCache cache;
-  private final ConcurrentMap<CacheKey, SharedCompilation> compiling = new ConcurrentHashMap<>();
+  private final ExecutableCache specializations;
   private final ConcurrentMap<String, CompletableFuture<Void>> restoredByOwner =
       new ConcurrentHashMap<>();
   private final LongAdder hits = new LongAdder();
-  private final LongAdder compiled = new LongAdder();
-  private final LongAdder failed = new LongAdder();
-  private final LongAdder compileNanos = new LongAdder();
 
   Executables(
       Platforms platforms,
@@ -60,8 +57,10 @@ public final class Executables {
     this.limits = limits;
     this.files = files;
     this.threads = threads;
-    compilations = new Compilations(platforms, limits, threads);
-    cache = new ExecutableCache(limits);
+    long bytes = limits.get(Limit.CACHE_SIZE);
+    cache = new ExecutableCache(limits.get(Limit.CACHE_ENTRIES), bytes);
+    specializations = new ExecutableCache(limits.get(Limit.SPECIALIZATIONS), bytes);
+    compilations = new Compilations(platforms, limits, specializations, threads);
     var _ = restored("");
   }
 
@@ -170,16 +169,17 @@ public final class Executables {
   Counters.Cache counts() {
     return new Counters.Cache(
         hits.sum(),
-        compiled.sum(),
-        failed.sum(),
-        Duration.ofNanos(compileNanos.sum()),
-        cache.evictions(),
-        cache.size(),
-        cache.bytes());
+        compilations.succeeded(),
+        compilations.failed(),
+        compilations.time(),
+        cache.evictions() + specializations.evictions(),
+        cache.size() + specializations.size(),
+        cache.bytes() + specializations.bytes());
   }
 
   void clear() {
     cache.close();
+    specializations.close();
   }
 
   HeldExecutable hold(String id, String owner, ExecutableSource source) throws IOException {
@@ -209,12 +209,7 @@ public final class Executables {
   }
 
   private CompileKey sourceOf(Program program, CompileOptions options) {
-    if (program.size() > limits.get(Limit.HLO_SIZE)) {
-      throw Limit.HLO_SIZE.refusal(
-          Fault.TOO_LARGE,
-          "the module has %d bytes, and the limit is %d"
-              .formatted(program.size(), limits.get(Limit.HLO_SIZE)));
-    }
+    limits.checkSize(program);
     return new CompileKey(
         program,
         options.platform().orElseGet(platforms::defaultName),
@@ -230,48 +225,17 @@ public final class Executables {
   private Compilation compile(CompileKey source, String owner, BooleanSupplier abandoned) {
     long start = System.nanoTime();
     CacheKey key = new CacheKey(owner, source.id());
-    Optional<Executable> cached = cache.claim(key);
-    if (cached.isPresent()) {
-      return hit(cached.get(), start);
-    }
-    SharedCompilation mine = new SharedCompilation();
-    SharedCompilation shared =
-        compiling.merge(key, mine, (theirs, _) -> theirs.admit() ? theirs : mine);
-    if (!shared.equals(mine)) {
-      return hit(shared.follow(abandoned), start);
-    }
-    // Another request may have finished between the two looks.
-    Optional<Executable> finished = cache.claim(key);
-    try {
-      Executable executable =
-          mine.lead(
-              abandoned, stops -> finished.orElseGet(() -> compileAndKeep(key, source, stops)));
-      return finished.isPresent()
-          ? hit(executable, start)
-          : new Compilation(executable, false, (System.nanoTime() - start) / 1e6);
-    } finally {
-      compiling.remove(key, mine);
-    }
-  }
-
-  private Compilation hit(Executable executable, long start) {
-    hits.increment();
-    return new Compilation(executable, true, (System.nanoTime() - start) / 1e6);
-  }
-
-  private Executable compileAndKeep(CacheKey key, CompileKey source, BooleanSupplier abandoned) {
-    long start = System.nanoTime();
-    Executable executable;
-    try {
-      executable = compilations.compile(key.id(), source, abandoned);
-    } catch (RuntimeException e) {
-      failed.increment();
-      throw e;
-    }
-    compiled.increment();
-    compileNanos.add(System.nanoTime() - start);
-    cache.put(key, executable);
-    return executable;
+    AtomicBoolean cached = new AtomicBoolean(true);
+    Executable executable =
+        cache.getOrCompile(
+            key,
+            abandoned,
+            stops -> {
+              cached.set(false);
+              return compilations.compile(key.id(), source, stops);
+            });
+    hits.add(cached.get() ? 1 : 0);
+    return new Compilation(executable, cached.get(), (System.nanoTime() - start) / 1e6);
   }
 
   private static void save(Executable executable, String owner, ExecutableFiles files) {

@@ -103,6 +103,14 @@ public final class GivenArguments {
     return finish(signature, Set.of(), (draft, shape) -> Value.of(draft.toLiteral(shape)));
   }
 
+  /** The shape of each argument, so that those that are not among the finished can be made up. */
+  public static List<Shape> shapesOfAll(
+      Map<Integer, Value> finished, Signature signature, Map<String, Long> dimensions) {
+    Map<Integer, Shape> shapes = new TreeMap<>();
+    finished.forEach((position, value) -> shapes.put(position, value.shape()));
+    return signature.argumentShapes(shapes, dimensions);
+  }
+
   private SortedMap<Integer, Value> finish(
       Signature signature, Set<Integer> bound, BiFunction<UncheckedValue, Shape, Value> finisher) {
     SortedMap<Integer, Value> finished = new TreeMap<>();

@@ -4,9 +4,11 @@ import dev.millrace.runtime.feed.InfeedSource;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.Shape;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.ThreadLocalRandom;
@@ -25,6 +27,7 @@ public final class Invocation {
   private final Executions executions;
   private final Jobs jobs;
   private ExecutionSpec.Arguments arguments = new ExecutionSpec.Shared(List.of());
+  private Map<String, Long> dimensions = Map.of();
   private OptionalInt replicas = OptionalInt.empty();
   private List<String> devices = List.of();
   private long seed = ThreadLocalRandom.current().nextLong();
@@ -65,6 +68,12 @@ public final class Invocation {
   /** Generates arguments from the {@link #seed}, different ones for each replica. */
   public Invocation randomArguments() {
     arguments = new ExecutionSpec.Random();
+    return this;
+  }
+
+  /** Values for the symbolic sizes that no argument settles, such as {@code Map.of("b", 4L)}. */
+  public Invocation dimensions(Map<String, Long> sizes) {
+    dimensions = Map.copyOf(sizes);
     return this;
   }
 
@@ -181,7 +190,7 @@ public final class Invocation {
         !findNonFinite || !executable.signature().hasFeeds(),
         "findNonFinite runs a module twice, which infeed and outfeed rule out; run one step of it");
     return new ExecutionSpec(
-        executable,
+        atItsSizes(),
         arguments,
         replicas,
         devices,
@@ -195,6 +204,25 @@ public final class Invocation {
         findNonFinite,
         profile,
         owner);
+  }
+
+  private Executable atItsSizes() {
+    if (!executable.signature().isSymbolic()) {
+      return executable.specialize(dimensions);
+    }
+    List<Value> first =
+        switch (arguments) {
+          case ExecutionSpec.Shared shared -> shared.values();
+          case ExecutionSpec.PerReplica each ->
+              each.values().stream().findFirst().orElse(List.of());
+          case ExecutionSpec.Random _ -> List.of();
+        };
+    List<Shape> shapes = first.stream().map(Value::shape).toList();
+    if (!(arguments instanceof ExecutionSpec.Random)) {
+      executable.signature().checkArguments(shapes, "");
+    }
+    return executable.specialize(
+        shapes, infeed.flatMap(InfeedSource::value).map(Literal::shape), dimensions, abandoned);
   }
 
   private static void require(boolean condition, String otherwise) {

@@ -1,5 +1,6 @@
 package dev.millrace.engine;
 
+import dev.millrace.frontend.ProgramFormat;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.HostMemory;
 import dev.millrace.tensor.MillraceException;
@@ -10,6 +11,8 @@ import java.util.Locale;
 public enum Limit {
   /** The length of a module's text. */
   HLO_SIZE(Unit.BYTES, 256L << 20),
+  /** The length of a program in a binary form, whose constants stay off the heap. */
+  BINARY_PROGRAM_SIZE(Unit.BYTES, 4L << 30),
   INSTRUCTIONS(Unit.COUNT, 2_000_000),
   TUPLE_DEPTH(Unit.COUNT, 64),
   CALL_DEPTH(Unit.COUNT, 200),
@@ -19,6 +22,8 @@ public enum Limit {
   CACHE_ENTRIES(Unit.COUNT, 1024),
   /** An estimate of the memory that cached executables take. */
   CACHE_SIZE(Unit.BYTES, Runtime.getRuntime().maxMemory() / 4),
+  /** Sets of symbolic sizes that stay compiled. They may take another {@link #CACHE_SIZE}. */
+  SPECIALIZATIONS(Unit.COUNT, 1024),
   /** What stored executables may take. Models do not count. */
   STORE_SIZE(Unit.BYTES, 4L << 30),
   MODELS(Unit.COUNT, 10_000),
@@ -72,6 +77,10 @@ public enum Limit {
 
   Limit(Duration defaultValue) {
     this(Unit.MILLISECONDS, defaultValue.toMillis());
+  }
+
+  public static Limit onSizeOf(ProgramFormat format) {
+    return format.isText() ? HLO_SIZE : BINARY_PROGRAM_SIZE;
   }
 
   public Unit unit() {

@@ -1,5 +1,6 @@
 package dev.millrace.engine;
 
+import dev.millrace.frontend.Program;
 import dev.millrace.hlo.text.ParseOptions;
 import dev.millrace.tensor.Fault;
 import java.time.Duration;
@@ -37,6 +38,14 @@ public final class Limits {
 
   public long get(Limit limit) {
     return chosen.getOrDefault(limit, limit.defaultValue());
+  }
+
+  /** Refuses a program that is past {@link Limit#onSizeOf} its format. */
+  public void checkSize(Program program) {
+    Limit limit = Limit.onSizeOf(program.format());
+    if (program.size() > get(limit)) {
+      throw limit.refusal(Fault.TOO_LARGE, "the module has more than " + get(limit) + " bytes");
+    }
   }
 
   /** Those that bound the reading of a module. */

@@ -16,7 +16,8 @@ public enum ProgramFormat {
   HLO_MODULE_PROTO("an HloModuleProto"),
   HLO_PROTO("an HloProto");
 
-  private static final int START_BYTES = 1 << 16;
+  /** How many bytes {@link #of} looks at. */
+  public static final int START_BYTES = 1 << 16;
 
   /**
    * A FlatBuffer starts with the offset of its root, which follows the root's short field table.

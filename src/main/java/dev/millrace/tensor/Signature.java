@@ -68,7 +68,10 @@ public record Signature(
    * @param dimensions values for the variables that those do not settle
    */
   public List<Shape> argumentShapes(Map<Integer, Shape> given, Map<String, Long> dimensions) {
-    dimensions.forEach(this::checkDimension);
+    checkDimensions(dimensions);
+    if (!isSymbolic()) {
+      return parameters;
+    }
     given.forEach((position, shape) -> checkArgument(position, shape, ""));
     SizeSolution solution = new SizeSolution(parameters, given, dimensions);
     return IntStream.range(0, parameters.size())
@@ -94,6 +97,11 @@ public record Signature(
     for (int i = 0; i < parameters.size(); i++) {
       checkArgument(i, arguments.get(i), prefix);
     }
+  }
+
+  /** Refuses values for variables that it does not have. */
+  public void checkDimensions(Map<String, Long> dimensions) {
+    dimensions.forEach(this::checkDimension);
   }
 
   /** Refuses a shape that no infeed takes. */

@@ -27,7 +27,9 @@ import java.util.List;
  * A StableHLO module, ready to be converted for any sizes of its arguments. It is immutable, so
  * several conversions may run at once. Whoever runs what they give verifies it first.
  */
-public final class StableHlo {
+public final class StableHlo implements Exported {
+  private static final String WRAPPED_BY_JAX = "_wrapped_jax_export_main";
+
   private final Symbols symbols;
   private final MlirOperation entry;
   private final Region body;
@@ -64,18 +66,44 @@ public final class StableHlo {
     return Importer.returned(body).stream().map(SsaValue::type).toList();
   }
 
-  /** As the framework gave them, such as {@code params['w']}, or else {@code arg0} and so on. */
+  @Override
+  public List<Shape> parameterShapes() {
+    return Importer.at(
+        entry, () -> parameterTypes().stream().map(TypeShapes::symbolicShapeOf).toList());
+  }
+
+  @Override
+  public List<Shape> resultShapes() {
+    return Importer.at(
+        entry, () -> resultTypes().stream().map(TypeShapes::symbolicShapeOf).toList());
+  }
+
+  @Override
   public List<String> parameterNames() {
+    List<String> given = givenParameterNames();
+    return Axes.range(given.size()).stream()
+        .map(i -> given.get(i).isEmpty() ? "arg" + i : given.get(i))
+        .toList();
+  }
+
+  /** Each as the framework gave it, or else empty. */
+  public List<String> givenParameterNames() {
+    // With symbolic sizes JAX's main only computes them, and passes them in front of its arguments.
+    List<SsaValue> named =
+        symbols
+            .findFunction(WRAPPED_BY_JAX)
+            .map(Region::arguments)
+            .filter(inner -> inner.size() >= body.arguments().size())
+            .orElse(body.arguments());
     List<String> names = new ArrayList<>();
-    for (SsaValue argument : body.arguments()) {
+    for (SsaValue argument : named.subList(named.size() - body.arguments().size(), named.size())) {
       String name = note("arg_attrs", names.size(), "jax.arg_info");
-      name = name.isEmpty() ? argument.location().name() : name;
-      names.add(name.isEmpty() ? "arg" + names.size() : name);
+      names.add(name.isEmpty() ? argument.location().name() : name);
     }
     return List.copyOf(names);
   }
 
-  /** As the framework gave them, such as {@code result['logits']}, or else empty. */
+  @Override
   public List<String> resultNames() {
     return Axes.range(Importer.returned(body).size()).stream()
         .map(i -> note("res_attrs", i, "jax.result_info"))
@@ -93,7 +121,7 @@ public final class StableHlo {
         Importer.at(entry, () -> parameterTypes().stream().map(TypeShapes::shapeOf).toList()));
   }
 
-  /** Converts the module for arguments of these shapes. Several results become a tuple. */
+  @Override
   public HloModule toHlo(List<Shape> arguments) {
     Origin origin = new Origin(entry.line(), entry.column(), List.of());
     Builder builder = new Builder(new Draft(), "result", origin);
@@ -133,7 +161,7 @@ public final class StableHlo {
     return Importer.at(entry, () -> importer.inline(body, builder, new HashMap<>(), arguments));
   }
 
-  /** A module with this one's name and numbers of devices. */
+  @Override
   public HloModule module(Computation main) {
     OpFields fields = new OpFields(symbols.module().attributes(), new Effort(options));
     return Importer.at(

@@ -11,6 +11,7 @@ import dev.millrace.tensor.Fault;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** What a module defines by name: its functions and its meshes. */
 final class Symbols {
@@ -63,6 +64,10 @@ final class Symbols {
     MlirOperation function = named(name);
     require(hasBody(function), quote("@" + name) + " is not a function with a body");
     return function.regions().getFirst();
+  }
+
+  Optional<Region> findFunction(String name) {
+    return Optional.ofNullable(byName.get(name)).filter(Symbols::hasBody).map(_ -> function(name));
   }
 
   MlirOperation named(String name) {

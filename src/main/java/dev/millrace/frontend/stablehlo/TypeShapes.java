@@ -11,9 +11,11 @@ import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.SymbolicSize;
 import dev.millrace.tensor.TokenShape;
 import dev.millrace.tensor.TupleShape;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -78,6 +80,23 @@ final class TypeShapes {
       case Type.Token _ -> TokenShape.INSTANCE;
       default -> throw invalid("only async_start gives a future");
     };
+  }
+
+  /** The same, where a dimension with neither a size nor a bound is symbolic. */
+  static Shape symbolicShapeOf(Type type) {
+    if (type instanceof Type.Tuple tuple) {
+      return new TupleShape(tuple.elements().stream().map(TypeShapes::symbolicShapeOf).toList());
+    }
+    if (!(type instanceof Type.Tensor tensor)) {
+      return shapeOf(type);
+    }
+    List<Long> sizes = sizesOrBounds(tensor);
+    Map<Integer, SymbolicSize> symbols =
+        Axes.range(sizes.size()).stream()
+            .filter(d -> sizes.get(d) == DYNAMIC)
+            .collect(Collectors.toMap(d -> d, _ -> SymbolicSize.UNNAMED));
+    List<Long> least = sizes.stream().map(size -> size == DYNAMIC ? 1 : size).toList();
+    return withBounds(ArrayShape.of(tensor.element(), least), tensor).withSymbolicSizes(symbols);
   }
 
   static boolean admits(Type type, Shape shape) {

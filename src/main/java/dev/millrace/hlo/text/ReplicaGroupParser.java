@@ -2,15 +2,10 @@ package dev.millrace.hlo.text;
 
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Mesh;
+import dev.millrace.hlo.ReplicaGroups;
 import dev.millrace.tensor.Fault;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.SortedSet;
-import java.util.TreeSet;
-import java.util.stream.Gatherers;
 
 /**
  * Reads {@code replica_groups} into lists of ids. These three say the same:
@@ -20,14 +15,9 @@ import java.util.stream.Gatherers;
  * </pre>
  */
 final class ReplicaGroupParser {
-  private static final int MAX_IDS_IN_MODULE = 1 << 22;
-
   private final Lexer lexer;
+  private final ReplicaGroups groups = new ReplicaGroups();
   private int start;
-  private int expanded;
-
-  /** A factor of the row-major order of ids: those that lie between two partial products. */
-  private record Axis(int outer, int size) {}
 
   ReplicaGroupParser(Lexer lexer) {
     this.lexer = lexer;
@@ -44,62 +34,46 @@ final class ReplicaGroupParser {
   private List<List<Integer>> iotaGroups() {
     List<Integer> shape = lexer.list('[', ']', lexer::intValue);
     lexer.expect("<=");
-    List<Integer> ids = iota();
-    require(
-        shape.size() == 2 && Mesh.count(shape) == ids.size(), "[groups,size] to hold each id once");
-    return ids.stream().gather(Gatherers.windowFixed(shape.get(1))).toList();
+    return ReplicaGroups.rows(shape, iota());
   }
 
   private List<Integer> iota() {
     List<Integer> sizes = lexer.list('[', ']', lexer::intValue);
     boolean transposed = lexer.adjacent() == 'T' && lexer.accept('T');
-    return expand(
+    return groups.iota(
         sizes, transposed ? lexer.list('(', ')', lexer::intValue) : Axes.range(sizes.size()));
   }
 
   private List<List<Integer>> mesh() {
-    Map<String, Axis> named = new HashMap<>();
-    List<Integer> sizes = new ArrayList<>();
-    lexer.list(
-        '[',
-        ']',
-        () -> {
-          String name = axisName();
-          lexer.expect('=');
-          Axis axis = new Axis(Mesh.count(sizes), lexer.intValue());
-          require(named.put(name, axis) == null, "each axis of the mesh once");
-          return sizes.add(axis.size());
-        });
-    int count = Mesh.count(sizes);
-    List<Integer> devices = devices(count);
-    List<Axis> grouped = lexer.list('{', '}', () -> axis(named));
-    List<Axis> order = new ArrayList<>(complement(grouped, count));
-    order.addAll(grouped);
-    order.removeIf(axis -> axis.size() == 1);
-    List<Axis> inMesh = order.stream().sorted(Comparator.comparingInt(Axis::outer)).toList();
-    return expand(inMesh.stream().map(Axis::size).toList(), Axes.positionsIn(inMesh, order))
-        .stream()
-        .map(devices::get)
-        .gather(Gatherers.windowFixed(Mesh.count(grouped.stream().map(Axis::size).toList())))
-        .toList();
+    List<String> names = new ArrayList<>();
+    List<Integer> sizes =
+        lexer.list(
+            '[',
+            ']',
+            () -> {
+              names.add(axisName());
+              lexer.expect('=');
+              return lexer.intValue();
+            });
+    Mesh.count(sizes);
+    require(names.stream().distinct().count() == names.size(), "each axis of the mesh once");
+    return groups.alongMesh(sizes, devices(), lexer.list('{', '}', () -> part(names, sizes)));
   }
 
-  private List<Integer> devices(int count) {
-    List<Integer> devices = Axes.range(count);
-    if (lexer.accept(',')) {
-      lexer.expect("device_ids");
-      lexer.expect('=');
-      int open = lexer.mark();
-      lexer.expect('(');
-      if (lexer.peek() == '[') {
-        devices = iota();
-        lexer.expect(')');
-      } else {
-        lexer.seek(open);
-        devices = lexer.list('(', ')', lexer::intValue);
-      }
+  private List<Integer> devices() {
+    if (!lexer.accept(',')) {
+      return List.of();
     }
-    require(devices.size() == count, "device_ids to fill the mesh");
+    lexer.expect("device_ids");
+    lexer.expect('=');
+    int open = lexer.mark();
+    lexer.expect('(');
+    if (lexer.peek() != '[') {
+      lexer.seek(open);
+      return lexer.list('(', ')', lexer::intValue);
+    }
+    List<Integer> devices = iota();
+    lexer.expect(')');
     return devices;
   }
 
@@ -108,60 +82,21 @@ final class ReplicaGroupParser {
   }
 
   /** A whole axis, or {@code 'x':(2)4}: the factor 4 of it that follows a factor 2. */
-  private Axis axis(Map<String, Axis> named) {
-    Axis whole = named.get(axisName());
-    if (whole == null) {
-      throw invalid("axes that the mesh has");
-    }
+  private ReplicaGroups.Part part(List<String> names, List<Integer> sizes) {
+    int axis = names.indexOf(axisName());
+    require(axis >= 0, "axes that the mesh has");
     if (!lexer.accept(':')) {
-      return whole;
+      return new ReplicaGroups.Part(axis, 1, sizes.get(axis));
     }
     lexer.expect('(');
     int before = lexer.intValue();
     lexer.expect(')');
-    int size = lexer.intValue();
-    require(whole.size() % Mesh.count(List.of(before, size)) == 0, "a factor of the axis");
-    return new Axis(whole.outer() * before, size);
-  }
-
-  private List<Axis> complement(List<Axis> grouped, int count) {
-    SortedSet<Integer> cuts = new TreeSet<>(List.of(count));
-    for (Axis axis : grouped) {
-      cuts.add(axis.outer());
-      cuts.add(axis.outer() * axis.size());
-    }
-    List<Axis> others = new ArrayList<>();
-    int outer = 1;
-    for (int cut : cuts) {
-      require(cut % outer == 0, "axes that do not overlap");
-      others.add(new Axis(outer, cut / outer));
-      outer = cut;
-    }
-    for (Axis axis : grouped) {
-      require(others.remove(axis) || axis.size() == 1, "axes that do not overlap");
-    }
-    return others;
-  }
-
-  private List<Integer> expand(List<Integer> sizes, List<Integer> order) {
-    // A few characters stand for thousands of ids, so the text's size does not bound them.
-    expanded += Mesh.count(sizes);
-    if (expanded > MAX_IDS_IN_MODULE) {
-      throw lexer.error(
-          Fault.TOO_LARGE,
-          start,
-          "the module's replica groups hold more than " + MAX_IDS_IN_MODULE + " ids in all");
-    }
-    return Mesh.iota(sizes, order);
+    return new ReplicaGroups.Part(axis, before, lexer.intValue());
   }
 
   private void require(boolean holds, String expectation) {
     if (!holds) {
-      throw invalid(expectation);
+      throw lexer.error(Fault.HLO_INVALID, start, "replica_groups: expected " + expectation);
     }
-  }
-
-  private RuntimeException invalid(String expectation) {
-    return lexer.error(Fault.HLO_INVALID, start, "replica_groups: expected " + expectation);
   }
 }

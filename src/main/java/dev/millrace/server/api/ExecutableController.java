@@ -124,16 +124,16 @@ final class ExecutableController {
 
   @GetMapping("/executables/{id}/hlo")
   void hlo(@PathVariable String id, Exchange exchange) throws IOException {
-    Options options = exchange.query("stage", "version");
+    Options options = exchange.query("stage", "version", "dimensions");
     Stage stage = options.choice("stage", Stage.class).orElse(Stage.OPTIMIZED);
-    exchange.reply().text(HloPrinter.print(module(owned(id, options, exchange), stage)));
+    exchange.reply().text(HloPrinter.print(module(inspected(id, options, exchange), stage)));
   }
 
   @GetMapping("/executables/{id}/graph")
   void graph(@PathVariable String id, Exchange exchange) throws IOException {
-    Options options = exchange.query("stage", "format", "version");
+    Options options = exchange.query("stage", "format", "version", "dimensions");
     Stage stage = options.choice("stage", Stage.class).orElse(Stage.OPTIMIZED);
-    Executable executable = owned(id, options, exchange);
+    Executable executable = inspected(id, options, exchange);
     Graph graph =
         new Graph(
             module(executable, stage), executable.plan().filter(_ -> stage == Stage.OPTIMIZED));
@@ -145,8 +145,8 @@ final class ExecutableController {
 
   @GetMapping("/executables/{id}/code")
   void code(@PathVariable String id, Exchange exchange) throws IOException {
-    Options options = exchange.query("platform", "version");
-    Executable executable = owned(id, options, exchange);
+    Options options = exchange.query("platform", "version", "dimensions");
+    Executable executable = inspected(id, options, exchange);
     String platform = options.text("platform").orElse(executable.platform());
     exchange
         .reply()
@@ -171,6 +171,12 @@ final class ExecutableController {
             .consumingWeights()
             .publish();
     return new ExecutableJson.Published(json(compilation, exchange), version, unused);
+  }
+
+  private Executable inspected(String idOrName, Options options, Exchange exchange) {
+    Executable executable = owned(idOrName, options, exchange);
+    return Problem.quoting(
+        executable.program(), () -> executable.specialize(options.sizes("dimensions")));
   }
 
   /** An executable whose insides the caller may see. */

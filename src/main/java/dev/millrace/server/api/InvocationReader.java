@@ -39,6 +39,7 @@ final class InvocationReader {
       List.of(
           "arguments",
           "replicaArguments",
+          "dimensions",
           "replicas",
           "devices",
           "infeed",
@@ -95,6 +96,9 @@ final class InvocationReader {
     set(options.flag("profile").filter(on -> on), Invocation::profile);
     set(options.text("devices").map(this::deviceIds), Invocation::devices);
     set(seed(), Invocation::seed);
+    set(
+        Optional.of(options.sizes("dimensions")).filter(it -> !it.isEmpty()),
+        Invocation::dimensions);
     set(Optional.of(keepOnDevice).filter(on -> on), Invocation::keepOnDevice);
     if (options.hasGroup("infeed") || request.infeedValue().isPresent()) {
       readInfeed();
@@ -188,12 +192,16 @@ final class InvocationReader {
 
   /** A value for each parameter that is not bound, in order. */
   private List<Value> complete(Map<Integer, Value> known, Set<Integer> bound) {
+    List<Shape> shapes =
+        random
+            ? GivenArguments.shapesOfAll(known, signature, options.sizes("dimensions"))
+            : signature.parameters();
     List<Value> all = new ArrayList<>();
     for (int position = 0; position < signature.parameters().size(); position++) {
       if (bound.contains(position)) {
         continue;
       }
-      Shape shape = signature.parameters().get(position);
+      Shape shape = shapes.get(position);
       Value value = known.get(position);
       if (value == null && !random && !(shape instanceof TokenShape)) {
         throw missing(position, known.size(), bound.size());

@@ -52,6 +52,9 @@ final class ProgramRequest implements AutoCloseable {
             Stream.concat(ProgramSource.OPTIONS.stream(), known.stream()).toArray(String[]::new));
     this.program = new ProgramSource(engine, catalog, options, exchange);
     options.text("hlo").map(Program::of).ifPresent(program::set);
+    if (options.text("hloBase64").isPresent()) {
+      throw onlyInJson();
+    }
     for (String name : STRUCTURED) {
       options
           .text(name)
@@ -132,6 +135,8 @@ final class ProgramRequest implements AutoCloseable {
     }
     switch (name) {
       case "hlo" -> program.set(Program.of(Json.string(json, name)));
+      case "hloBase64" -> program.set(exchange.readBase64Program(json));
+      case "dimensions" -> options.putSizes(name, json);
       case "arguments" -> arguments.read(json, exchange.budget());
       case "replicaArguments" -> readReplicaArguments(json);
       case "infeed", "feedLoop" -> readGroup(name, json);
@@ -179,6 +184,8 @@ final class ProgramRequest implements AutoCloseable {
       arguments.put(position, readLiteral("argument " + position, part, rawShape(position)));
     } else if (name.equals("hlo")) {
       program.set(exchange.readProgram(part));
+    } else if (name.equals("hloBase64")) {
+      throw onlyInJson();
     } else if (name.equals("arguments") && part.format(null) != LiteralFormat.JSON) {
       readArgumentFile(part);
     } else if (STRUCTURED.contains(name)) {
@@ -189,6 +196,11 @@ final class ProgramRequest implements AutoCloseable {
       String place = "argument " + Refusals.quote(Refusals.checkName(name));
       arguments.put(name, readLiteral(place, part, null));
     }
+  }
+
+  private static MillraceException onlyInJson() {
+    return Refusals.invalid(
+        "hloBase64 is a field of a JSON body; elsewhere, send the bytes as the part hlo or as the body");
   }
 
   private void readArgumentFile(Payload file) throws IOException {

@@ -29,6 +29,7 @@ final class ProgramSource implements AutoCloseable {
   static final List<String> OPTIONS =
       List.of(
           "hlo",
+          "hloBase64",
           "executable",
           "version",
           "platform",
@@ -109,7 +110,7 @@ final class ProgramSource implements AutoCloseable {
       throw Refusals.invalid(
           id.isPresent()
               ? "give hlo or executable, not both"
-              : "give hlo, the text of a module, or executable, the id of a compiled one");
+              : "give hlo (or hloBase64), a program, or executable, the id of a compiled one");
     }
     Optional<ModelLease> model = model();
     Compilation compilation;

@@ -4,6 +4,7 @@ import dev.millrace.engine.model.Caller;
 import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.Json;
+import dev.millrace.tensor.format.JsonLiteralReader;
 import dev.millrace.tensor.format.ReadBudget;
 import dev.millrace.tensor.format.Refusals;
 import dev.millrace.tensor.format.Text;
@@ -203,6 +204,18 @@ public final class Exchange implements AutoCloseable {
 
   public Program readProgram(Payload body) throws IOException {
     return Program.read(body.isBinaryProgram() ? body.stream() : asText(body), memory);
+  }
+
+  /** Reads the current string of a JSON body. */
+  public Program readBase64Program(JsonParser json) {
+    InputStream bytes = Refusals.at("hloBase64", new JsonLiteralReader(json, memory)::readBytes);
+    try {
+      Program program = Program.read(bytes, memory);
+      admitText(program.format().isText() ? program.size() : 0);
+      return program;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** Streams the parts of a multipart body, in order. Nothing is written to disk. */

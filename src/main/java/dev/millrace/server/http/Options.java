@@ -32,6 +32,8 @@ public final class Options {
   private static final Pattern DURATION =
       Pattern.compile("(\\d{1,18}(?:\\.\\d{1,18})?) ?(ns|us|ms|s|m|h|d)");
 
+  private static final Pattern SIZE = Pattern.compile("([^:=]++)[:=](\\d{1,18})");
+
   private final List<String> known;
   private final Map<String, String> values = new HashMap<>();
 
@@ -93,6 +95,35 @@ public final class Options {
       throw Refusals.invalid(name + " must be a list of strings, of at most 64 KiB in all");
     }
     put(name, Reply.JSON.writeValueAsString(texts));
+  }
+
+  /** Takes the current object of numbers as a query would spell it, for {@link #sizes}. */
+  public void putSizes(String name, JsonParser json) {
+    if (json.currentToken() != JsonToken.START_OBJECT) {
+      put(name, json);
+      return;
+    }
+    StringJoiner list = new StringJoiner(",");
+    for (String key; list.length() <= LONGEST_VALUE && (key = json.nextName()) != null; ) {
+      if (json.nextToken() != JsonToken.VALUE_NUMBER_INT) {
+        throw Refusals.invalid(name + " must hold whole numbers, not " + Json.describe(json));
+      }
+      list.add(key + "=" + json.getString());
+    }
+    put(name, list.toString());
+  }
+
+  /** Sizes by name: {@code b=4,n=8}, or the same as a JSON object. */
+  public Map<String, Long> sizes(String name) {
+    Map<String, Long> sizes = new HashMap<>();
+    String list = text(name).orElse("").replaceAll("[{}\"\\s]", "");
+    for (String entry : list.isEmpty() ? new String[0] : list.split(",", -1)) {
+      Matcher size = SIZE.matcher(entry);
+      if (!size.matches() || sizes.put(size.group(1), Long.valueOf(size.group(2))) != null) {
+        throw mustBe(name, "one size for each name, as in {\"b\":4} or b=4");
+      }
+    }
+    return sizes;
   }
 
   /** Notes an object of options, which a query spells {@code group.name}. */

@@ -7,6 +7,7 @@ import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TokenLiteral;
 import dev.millrace.tensor.TokenShape;
 import dev.millrace.tensor.TupleShape;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.List;
@@ -92,6 +93,13 @@ public final class JsonLiteralReader {
       }
     }
     return drafts;
+  }
+
+  /** Decodes the current string, which is base64, off the heap. */
+  public InputStream readBytes() {
+    Spool spool = new Spool(budget);
+    decodeBase64(spool);
+    return spool.open();
   }
 
   private UncheckedValue readContent(String field, @Nullable Shape shape) {

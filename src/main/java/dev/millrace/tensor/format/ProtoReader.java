@@ -25,7 +25,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
 
@@ -170,17 +169,7 @@ final class ProtoReader {
     }
     return type == ProtoSchema.TYPE_TOKEN
         ? TokenShape.INSTANCE
-        : withOrder(Refusals.checkedShape(elementType(type), dimensions), minorToMajor);
-  }
-
-  private static ElementType elementType(long number) {
-    return Arrays.stream(ElementType.values())
-        .filter(type -> ProtoSchema.of(type).type() == number)
-        .findFirst()
-        .orElseThrow(
-            () ->
-                new MillraceException(
-                    Fault.UNSUPPORTED, "PrimitiveType " + number + " is not supported"));
+        : withOrder(Refusals.checkedShape(ProtoSchema.elementType(type), dimensions), minorToMajor);
   }
 
   private static ArrayShape withOrder(ArrayShape shape, List<Long> minorToMajor) {

@@ -1,9 +1,12 @@
 package dev.millrace.tensor.format;
 
 import dev.millrace.tensor.ElementType;
+import dev.millrace.tensor.Fault;
+import dev.millrace.tensor.MillraceException;
+import java.util.Arrays;
 
 /** The numbers that XLA's {@code xla_data.proto} gives to the fields and types of a literal. */
-final class ProtoSchema {
+public final class ProtoSchema {
   static final int LITERAL_SHAPE = 1;
   static final int LITERAL_TUPLE_ELEMENTS = 10;
   static final int LITERAL_DYNAMIC_SIZES = 34;
@@ -12,13 +15,23 @@ final class ProtoSchema {
   static final int SHAPE_TUPLE_ELEMENTS = 4;
   static final int SHAPE_LAYOUT = 5;
   static final int LAYOUT_MINOR_TO_MAJOR = 1;
-  static final int TYPE_TUPLE = 13;
-  static final int TYPE_TOKEN = 17;
+  public static final int TYPE_TUPLE = 13;
+  public static final int TYPE_TOKEN = 17;
 
   /** An element type's {@code PrimitiveType}, and the field that holds its data. */
   record Numbers(int type, int field) {}
 
   private ProtoSchema() {}
+
+  public static ElementType elementType(long number) {
+    return Arrays.stream(ElementType.values())
+        .filter(type -> of(type).type() == number)
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new MillraceException(
+                    Fault.UNSUPPORTED, "PrimitiveType " + number + " is not supported"));
+  }
 
   static Numbers of(ElementType type) {
     return switch (type) {

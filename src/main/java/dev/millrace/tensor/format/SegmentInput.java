@@ -27,16 +27,27 @@ public final class SegmentInput extends InputStream {
   }
 
   @Override
+  public long skip(long count) {
+    long skipped = hasMore() ? Math.clamp(count, 0, rest.byteSize()) : 0;
+    rest = rest.asSlice(skipped);
+    return skipped;
+  }
+
+  @Override
   public int read(byte[] bytes, int offset, int length) {
-    while (rest.byteSize() == 0) {
-      if (!segments.hasNext()) {
-        return -1;
-      }
-      rest = segments.next();
+    if (!hasMore()) {
+      return -1;
     }
     int count = (int) Math.min(length, rest.byteSize());
     MemorySegment.copy(rest, JAVA_BYTE, 0, bytes, offset, count);
     rest = rest.asSlice(count);
     return count;
+  }
+
+  private boolean hasMore() {
+    while (rest.byteSize() == 0 && segments.hasNext()) {
+      rest = segments.next();
+    }
+    return rest.byteSize() > 0;
   }
 }
