@@ -1,5 +1,6 @@
 package dev.millrace;
 
+import dev.millrace.cli.ServeCommand;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.cli.MillraceCommand;
@@ -16,7 +17,7 @@ public final class Millrace {
   public static void main(String[] arguments) {
     List<String> words = List.of(arguments);
     if (MillraceCommand.asksToServe(words)) {
-      MillraceServer.start(words.stream().dropWhile("serve"::equals).toArray(String[]::new));
+      MillraceServer.start(ServeCommand.properties(words).toArray(String[]::new));
       return;
     }
     // A command reports for itself. Without Spring, the log would go to standard output.

@@ -41,7 +41,7 @@ public final class MillraceCommand {
   public static int execute(List<String> arguments, PrintWriter out, PrintWriter err) {
     CommandLine command =
         new CommandLine(new MillraceCommand())
-            .addSubcommand(new Serve())
+            .addSubcommand(new ServeCommand())
             .setOut(out)
             .setErr(err)
             .setExpandAtFiles(false)
@@ -87,14 +87,6 @@ public final class MillraceCommand {
         .map(line -> line.replaceAll("\\p{C}", " "))
         .collect(Collectors.joining("\n"));
   }
-
-  /** Only its help: the main class starts the service. */
-  @Command(
-      name = "serve",
-      description = "Starts the service. This is also what happens when no command is named.",
-      customSynopsis = "millrace serve [--PROPERTY=VALUE]...",
-      footer = "%nAny Spring or Millrace property is an option, such as --server.port=9000.")
-  private static final class Serve {}
 
   static final class Version implements CommandLine.IVersionProvider {
     @Override

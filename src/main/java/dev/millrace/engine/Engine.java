@@ -1,5 +1,7 @@
 package dev.millrace.engine;
 
+import java.nio.file.Path;
+import dev.millrace.engine.model.ModelLease;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.millrace.device.SharedDevice;
@@ -97,6 +99,14 @@ public final class Engine implements AutoCloseable {
 
   public Executable compile(Program program, CompileOptions options) {
     return executables.compile(program, options).executable();
+  }
+
+  /**
+   * Compiles a program's file, and puts the weights in some safetensors or npz files on its device.
+   * A call then gives only the other parameters.
+   */
+  public ModelLease load(Path program, Path... weights) {
+    return models.load(program, List.of(weights));
   }
 
   /** Runs an executable once, and returns the result of its first replica. */

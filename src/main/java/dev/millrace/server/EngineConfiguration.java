@@ -1,5 +1,12 @@
 package dev.millrace.server;
 
+import java.util.List;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import dev.millrace.engine.model.Models;
+import dev.millrace.tensor.MillraceException;
+import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
 import dev.millrace.device.TransferSettings;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.EngineBuilder;
@@ -18,6 +25,8 @@ import org.springframework.util.unit.DataSize;
 
 @Configuration(proxyBeanMethods = false)
 class EngineConfiguration {
+  private static final Logger log = LoggerFactory.getLogger(EngineConfiguration.class);
+
   @Bean
   Engine engine(
       EngineSettings settings,
@@ -37,7 +46,52 @@ class EngineConfiguration {
         .ifPresent(builder::defaultPlatform);
     Optional.ofNullable(settings.cacheDirectory()).ifPresent(builder::cacheDirectory);
     Path store = settings.storeDirectory();
-    return store == null ? defaultStore.open(builder) : builder.storeDirectory(store).build();
+    Engine engine =
+        store == null
+            ? defaultStore.open(builder)
+            : blaming("store-directory", store, builder.storeDirectory(store)::build);
+    try {
+      serveFiles(settings, engine.models());
+    } catch (RuntimeException e) {
+      engine.close();
+      throw e;
+    }
+    return engine;
+  }
+
+  private static void serveFiles(EngineSettings settings, Models models) {
+    EngineSettings.OneModel one = settings.model();
+    if (one != null) {
+      blaming(
+          "model.program",
+          one.program(),
+          () -> {
+            List<Path> weights = one.weights().stream().map(Path::of).toList();
+            models.serve(one.nameOrDefault(), Path.of(one.program()), weights);
+            return one;
+          });
+      log.info("Serving {} at /v2/models/{}", one.program(), one.nameOrDefault());
+    }
+    Path directory = settings.modelDirectory();
+    if (directory != null) {
+      blaming(
+          "model-directory",
+          directory,
+          () -> {
+            models.serveDirectory(directory);
+            return directory;
+          });
+    }
+  }
+
+  /** Spring reports this failure in a few lines, and any other with a stack trace. */
+  private static <T> T blaming(String property, Object value, Supplier<T> step) {
+    try {
+      return step.get();
+    } catch (MillraceException e) {
+      throw new InvalidConfigurationPropertyValueException(
+          "millrace." + property, value, e.getMessage());
+    }
   }
 
   private static Limits limits(Binder binder) {

@@ -1,5 +1,6 @@
 package dev.millrace.server;
 
+import java.util.List;
 import dev.millrace.device.TransferSettings;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -13,6 +14,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param defaultPlatform for requests that name none; without it, the best that is usable
  * @param hostDevices how many virtual devices {@code cpu} and {@code reference} each have
  * @param storeDirectory where models and executables are kept between starts
+ * @param modelDirectory a folder of {@code NAME/VERSION/} to serve
  * @param cacheDirectory where back ends keep machine code between starts
  * @param drainTime how long executions and jobs may go on once a shutdown has begun
  */
@@ -23,8 +25,21 @@ record EngineSettings(
     @DefaultValue Transfers transfers,
     @DefaultValue Cuda cuda,
     @Nullable Path storeDirectory,
+    @Nullable Path modelDirectory,
+    @Nullable OneModel model,
     @Nullable Path cacheDirectory,
     @DefaultValue("10s") Duration drainTime) {
+
+  /** What {@code millrace serve PROGRAM WEIGHTS...} names. Paths are text, to be taken as typed. */
+  record OneModel(@Nullable String name, @DefaultValue("") String program, @DefaultValue List<String> weights) {
+    String nameOrDefault() {
+      if (name != null) {
+        return name;
+      }
+      String file = String.valueOf(Path.of(program).getFileName());
+      return file.replaceFirst("(\\.[A-Za-z]\\w*)++$", "").replaceAll("[^\\w.-]", "_");
+    }
+  }
 
   /** With {@code tf32}, products of f32 at default precision may run on tensor cores. */
   record Cuda(@DefaultValue("false") boolean tf32) {}

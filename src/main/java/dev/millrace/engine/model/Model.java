@@ -51,6 +51,13 @@ record Model(
         new Published(0, 0));
   }
 
+  /** Its highest version serves. */
+  static Model ofFiles(
+      String name, SortedMap<Integer, Version> versions, SortedMap<Integer, String> rejected) {
+    int serving = versions.isEmpty() ? 0 : versions.lastKey();
+    return new Model(checkName(name), Access.PUBLIC, serving, versions, new FromFiles(rejected));
+  }
+
   static String checkName(String name) {
     if (!NAME.matcher(name).matches() || Digests.isId(name)) {
       throw Refusals.invalid(

@@ -132,6 +132,10 @@ public final class ModelLease implements AutoCloseable {
     return "version " + version() + " of '" + name + "'";
   }
 
+  boolean isClosed() {
+    return closed.get();
+  }
+
   Caller caller() {
     return caller;
   }

@@ -1,5 +1,8 @@
 package dev.millrace.engine.model;
 
+import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import dev.millrace.device.MemoryFullException;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.store.ModelRecord;
@@ -29,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  * slow happens under the monitor.
  */
 final class ModelTable {
+  private static final Logger log = LoggerFactory.getLogger(ModelTable.class);
   private static final Duration TIME_TO_CLOSE = Duration.ofSeconds(30);
 
   private final ModelServices services;
@@ -36,6 +40,9 @@ final class ModelTable {
   private final Set<String> changing = new HashSet<>();
   private final List<Consumer<String>> observers = new CopyOnWriteArrayList<>();
   private boolean closed;
+
+  /** Published models whose name a model from files has taken. They come back when it goes. */
+  private final Map<String, ModelRecord> hidden = new ConcurrentHashMap<>();
 
   /** Versions that do not serve but were called, and when. Each is used until it has lain idle. */
   private final Map<Version, Long> lingering = new HashMap<>();
@@ -126,6 +133,9 @@ final class ModelTable {
       retire(next, before.orElse(null));
       throw e;
     }
+    if (next.origin() instanceof Model.FromFiles) {
+      before.flatMap(Model::record).ifPresent(this::hide);
+    }
     replace(next.name(), next);
   }
 
@@ -134,7 +144,13 @@ final class ModelTable {
     if (model.origin() instanceof Model.Published) {
       services.store().save(model.name(), null);
     }
-    replace(model.name(), null);
+    ModelRecord published = hidden.remove(model.name());
+    if (published == null) {
+      replace(model.name(), null);
+    } else {
+      restore(published);
+      services.store().contents().release(published.digests());
+    }
   }
 
   /** Takes in a model from the store, without loading it. */
@@ -187,6 +203,10 @@ final class ModelTable {
     idlers.forEach(Version::release);
   }
 
+  synchronized boolean isClosed() {
+    return closed;
+  }
+
   /** Frees all device memory that no lease holds. The store stays as it is. */
   void close() {
     synchronized (this) {
@@ -197,13 +217,20 @@ final class ModelTable {
     all().forEach(model -> replace(model.name(), null));
   }
 
-  private LoadedVersion load(Version version) {
+  /** The caller is among its users. */
+  LoadedVersion load(Version version) {
     try {
       return version.load();
     } catch (MemoryFullException _) {
       unloadIdle(Duration.ZERO);
       return version.load();
     }
+  }
+
+  private void hide(ModelRecord published) {
+    log.warn("The published model {} is hidden while files have its name", published.name());
+    services.store().contents().retain(published.digests());
+    hidden.put(published.name(), published);
   }
 
   /** The model's use of its serving version has been taken. */

@@ -1,5 +1,11 @@
 package dev.millrace.engine.model;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.store.Digests;
@@ -32,6 +38,8 @@ public final class Models {
   private final ModelServices services;
   private final ModelTable table;
   private final CompletableFuture<Void> restored;
+  private final List<ModelDirectory> directories = new CopyOnWriteArrayList<>();
+  private final Set<ModelLease> unnamed = ConcurrentHashMap.newKeySet();
 
   /** For {@code Engine}. Starts to load the models in the store. */
   public Models(ModelServices services) {
@@ -53,6 +61,52 @@ public final class Models {
   /** Starts to describe the next version of a name, or its first. */
   public Publication publication(String name, Executable executable) {
     return new Publication(name, executable, table, services);
+  }
+
+  /**
+   * Loads a program and its weights for this caller alone, with no name and no store.
+   *
+   * @param weights safetensors or npz files, the {@code .index.json} of shards, or a folder of those
+   */
+  public ModelLease load(Path program, List<Path> weights) {
+    Version version = new Version(1, new FileSource(program, weights, services), services);
+    version.use();
+    version.unlist();
+    try {
+      String name = VersionFiles.nameOf(program);
+      ModelLease lease = new ModelLease(name, version, table.load(version), Caller.DEFAULT, true);
+      unnamed.add(lease);
+      return lease;
+    } catch (RuntimeException | Error e) {
+      version.release();
+      throw e;
+    }
+  }
+
+  /** Loads such files, and serves them to every principal as version 1 of a name. */
+  public void serve(String name, Path program, List<Path> weights) {
+    Model.checkName(name);
+    Version version = new Version(1, new FileSource(program, weights, services), services);
+    table.change(
+        name,
+        () -> {
+          table.commit(Model.ofFiles(name, new TreeMap<>(Map.of(1, version)), new TreeMap<>()));
+          return name;
+        });
+  }
+
+  /**
+   * Serves the models in a folder of {@code NAME/VERSION/} to every principal, and follows its
+   * changes until the engine closes. Returns at once: see {@link #isReady}.
+   */
+  public void serveDirectory(Path directory) {
+    if (!Files.isDirectory(directory) || !Files.isReadable(directory)) {
+      throw new MillraceException(
+          Fault.NOT_FOUND, "the model directory " + directory + " is not a folder that can be read");
+    }
+    ModelDirectory watched = new ModelDirectory(directory, table, services);
+    directories.add(watched);
+    services.threads().execute(watched);
   }
 
   /** The version that serves now. */
@@ -129,7 +183,7 @@ public final class Models {
 
   /** Whether each model that was there at the start has been loaded, or has failed to. */
   public boolean isReady() {
-    return restored.isDone();
+    return restored.isDone() && directories.stream().allMatch(ModelDirectory::isLoaded);
   }
 
   /** For keeping several engines alike. It knows no callers. */
@@ -139,12 +193,14 @@ public final class Models {
 
   /** For {@code Engine}: frees the old versions that nobody has called for a while. */
   public void expire() {
+    unnamed.removeIf(ModelLease::isClosed);
     table.unloadIdle(Duration.ofMillis(services.limits().get(Limit.OLD_VERSION_TIME)));
   }
 
   /** For {@code Engine}: frees every version that no lease holds. The store keeps them. */
   public void unloadAll() {
     table.close();
+    unnamed.forEach(ModelLease::close);
   }
 
   private Model owned(String name, Caller caller) {

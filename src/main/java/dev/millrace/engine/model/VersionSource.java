@@ -5,7 +5,7 @@ import dev.millrace.engine.model.ModelServices.HeldExecutable;
 import java.util.SortedMap;
 
 /** Where a version's program and weights can be had, as often as it is loaded. */
-sealed interface VersionSource extends AutoCloseable permits StoredSource {
+sealed interface VersionSource extends AutoCloseable permits StoredSource, FileSource {
   String executableId();
 
   long weightBytes();

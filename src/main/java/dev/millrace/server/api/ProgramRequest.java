@@ -1,5 +1,6 @@
 package dev.millrace.server.api;
 
+import dev.millrace.tensor.format.Checkpoint;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.engine.Engine;
@@ -40,6 +41,7 @@ final class ProgramRequest implements AutoCloseable {
   private final Options options;
   private final ProgramSource program;
   private final GivenArguments arguments = new GivenArguments();
+  private final List<String> argumentFiles = new ArrayList<>();
   private @Nullable List<GivenArguments> replicaArguments;
   private @Nullable UncheckedValue infeedValue;
 
@@ -99,6 +101,7 @@ final class ProgramRequest implements AutoCloseable {
     }
     if (body.isMultipart()) {
       exchange.readParts(body, this::readPart);
+      Checkpoint.checkShards(argumentFiles);
     } else if (program.isGiven() && (body.saysBinary() || !body.isJsonDocument())) {
       readArgumentFile(body);
     } else if (body.isJsonDocument()) {
@@ -186,7 +189,11 @@ final class ProgramRequest implements AutoCloseable {
       program.set(exchange.readProgram(part));
     } else if (name.equals("hloBase64")) {
       throw onlyInJson();
+    } else if (name.equals("arguments") && Checkpoint.isIndex(part.fileName())) {
+      // It comes along with the shards, whose own headers say the same.
+      return;
     } else if (name.equals("arguments") && part.format(null) != LiteralFormat.JSON) {
+      argumentFiles.add(Refusals.checkName(part.fileName()));
       readArgumentFile(part);
     } else if (STRUCTURED.contains(name)) {
       readField(name, part.stream());

@@ -57,6 +57,11 @@ public final class Payload {
     return stream;
   }
 
+  /** Empty if it came with none. */
+  public String fileName() {
+    return fileName;
+  }
+
   public boolean isEmpty() {
     return start.length == 0;
   }

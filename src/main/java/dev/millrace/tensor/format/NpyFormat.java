@@ -63,6 +63,13 @@ final class NpyFormat {
     };
   }
 
+  /** Reads the header alone. A type of one byte may stand for a narrower one. */
+  static ArrayShape readShape(InputStream in) throws IOException {
+    String header = readHeader(in);
+    String code = field(DESCRIPTION, "descr", header).group(2);
+    return Refusals.checkedShape(type(code), dimensions(header));
+  }
+
   static void write(ArrayLiteral array, OutputStream out) throws IOException {
     String dimensions =
         array.shape().dimensions().stream().map(size -> size + ",").collect(Collectors.joining());

@@ -1,5 +1,8 @@
 package dev.millrace.tensor.format;
 
+import java.nio.file.Path;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.AccessDeniedException;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
@@ -17,6 +20,17 @@ public final class Refusals {
   /** Input that is not in the format at all. */
   public static MillraceException unreadable(String message) {
     return new MillraceException(Fault.UNREADABLE, message);
+  }
+
+  /** A file that cannot be read. */
+  public static MillraceException unreadable(Path file, Exception cause) {
+    String reason =
+        switch (cause) {
+          case NoSuchFileException _ -> "no such file";
+          case AccessDeniedException _ -> "permission denied";
+          default -> String.valueOf(cause.getMessage());
+        };
+    return new MillraceException(Fault.UNREADABLE, "cannot read " + file + ": " + reason, cause);
   }
 
   /** Input that can be read, but is wrong. */

@@ -1,5 +1,7 @@
 package dev.millrace.tensor.format;
 
+import java.util.Set;
+import java.util.HashSet;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
@@ -27,31 +29,41 @@ import tools.jackson.core.JsonToken;
 final class SafetensorsFormat {
   private static final int LONGEST_HEADER = 16 << 20;
 
-  private record Entry(String name, ArrayShape shape, long start) {}
+  record Entry(String name, ArrayShape shape, long start) {}
 
   private SafetensorsFormat() {}
 
   static UncheckedValue.Archive read(InputStream in, ReadBudget budget) throws IOException {
-    List<Entry> entries = readHeader(in, budget);
-    entries.sort(
-        Comparator.comparingLong(Entry::start).thenComparingLong(e -> e.shape().byteSize()));
     SequencedMap<String, UncheckedValue> arrays = new LinkedHashMap<>();
-    long offset = 0;
-    for (Entry entry : entries) {
+    for (Entry entry : readEntries(in, budget)) {
       try {
-        if (entry.start() != offset || arrays.containsKey(entry.name())) {
-          throw Refusals.unreadable("it overlaps another array, follows a gap, or is named twice");
-        }
         arrays.put(
             entry.name(),
             new UncheckedValue.Complete(RawFormat.readArray(in, entry.shape(), budget)));
       } catch (MillraceException e) {
         throw Refusals.at("array " + Refusals.quote(entry.name()), e);
       }
-      offset += entry.shape().byteSize();
     }
     RawFormat.checkEnd(in, "safetensors");
     return new UncheckedValue.Archive(arrays);
+  }
+
+  /** Reads the header, and leaves the stream where the first of these arrays starts. */
+  static List<Entry> readEntries(InputStream in, ReadBudget budget) throws IOException {
+    List<Entry> entries = readHeader(in, budget);
+    entries.sort(
+        Comparator.comparingLong(Entry::start).thenComparingLong(e -> e.shape().byteSize()));
+    Set<String> names = new HashSet<>();
+    long offset = 0;
+    for (Entry entry : entries) {
+      if (entry.start() != offset || !names.add(entry.name())) {
+        throw Refusals.unreadable(
+            "array %s: it overlaps another array, follows a gap, or is named twice"
+                .formatted(Refusals.quote(entry.name())));
+      }
+      offset += entry.shape().byteSize();
+    }
+    return entries;
   }
 
   static void write(List<ArrayLiteral> arrays, OutputStream out) throws IOException {
