@@ -42,6 +42,7 @@ def test_serve_a_jax_model(follow):
     printed = follow("docs/serve-a-jax-model.md")
     assert '"shape":"f32[1,3]"' in printed
     assert '"model_name":"classifier"' in printed
+    assert '"serving":1' in printed
 
 
 def test_replay_a_dump(follow, tmp_path):

@@ -1,9 +1,9 @@
 package dev.millrace;
 
-import dev.millrace.cli.ServeCommand;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.cli.MillraceCommand;
+import dev.millrace.cli.ServeCommand;
 import dev.millrace.server.MillraceServer;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

@@ -27,10 +27,17 @@ class EntryPointsTest {
     assertThat(java("examples/Embed.java")).contains("f32[3] {1.0, 4.0, 9.0}");
   }
 
+  @Test
+  void theExampleOfAModelCompilesAndRuns() throws Exception {
+    assertThat(java("examples/CallModel.java")).contains("[4.5, 4.5]");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"README.md", "docs/embedding.md"})
-  void thePagesShowThatExample(String page) throws IOException {
-    String example = Files.readString(Path.of("examples/Embed.java"));
+  void thePagesShowThoseExamples(String page) throws IOException {
+    String example =
+        Files.readString(Path.of("examples/Embed.java"))
+            + Files.readString(Path.of("examples/CallModel.java"));
     assertThat(JAVA_BLOCK.matcher(Files.readString(Path.of(page))).results())
         .isNotEmpty()
         .allSatisfy(block -> assertThat(example).containsIgnoringWhitespaces(block.group(1)));

@@ -4,7 +4,9 @@ import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
 
-/** The help of {@code serve}, and its arguments as properties. The main class starts the service. */
+/**
+ * The help of {@code serve}, and its arguments as properties. The main class starts the service.
+ */
 @Command(
     name = "serve",
     description = {

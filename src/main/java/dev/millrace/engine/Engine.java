@@ -1,15 +1,15 @@
 package dev.millrace.engine;
 
-import java.nio.file.Path;
-import dev.millrace.engine.model.ModelLease;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.millrace.device.SharedDevice;
+import dev.millrace.engine.model.ModelLease;
 import dev.millrace.engine.model.Models;
 import dev.millrace.engine.store.Store;
 import dev.millrace.frontend.Program;
 import dev.millrace.status.DeviceStatus;
 import dev.millrace.tensor.Literal;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

@@ -1,9 +1,9 @@
 package dev.millrace.server;
 
-import java.util.List;
 import dev.millrace.device.TransferSettings;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -31,7 +31,8 @@ record EngineSettings(
     @DefaultValue("10s") Duration drainTime) {
 
   /** What {@code millrace serve PROGRAM WEIGHTS...} names. Paths are text, to be taken as typed. */
-  record OneModel(@Nullable String name, @DefaultValue("") String program, @DefaultValue List<String> weights) {
+  record OneModel(
+      @Nullable String name, @DefaultValue("") String program, @DefaultValue List<String> weights) {
     String nameOrDefault() {
       if (name != null) {
         return name;

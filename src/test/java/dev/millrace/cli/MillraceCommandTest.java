@@ -174,6 +174,18 @@ class MillraceCommandTest {
     assertThat(MillraceCommand.asksToServe(List.of(line.split(" ")))).isEqualTo(serves);
   }
 
+  @Test
+  void serveTakesAModelAmongItsProperties() {
+    String line = "serve --name m p.hlo --server.port=1 a,b.npz c.npz";
+    assertThat(ServeCommand.properties(List.of(line.split(" "))))
+        .containsExactly(
+            "--millrace.model.name=m",
+            "--millrace.model.program=p.hlo",
+            "--server.port=1",
+            "--millrace.model.weights[0]=a,b.npz",
+            "--millrace.model.weights[1]=c.npz");
+  }
+
   /** An {@code @} stands for the test's folder. */
   private Outcome millrace(String line) {
     StringWriter out = new StringWriter();

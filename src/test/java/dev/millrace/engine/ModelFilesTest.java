@@ -1,7 +1,7 @@
 package dev.millrace.engine;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.millrace.engine.model.Caller;
 import dev.millrace.engine.model.ModelLease;
@@ -46,9 +46,12 @@ class ModelFilesTest extends ModelFixture {
   @Test
   void loadsWhatNumPyWrote() throws IOException {
     Path program =
-        Files.writeString(root.resolve("m.hlo"), "ENTRY e { ROOT y = NPZSHAPE parameter(0) }");
-    try (ModelLease model = engine.load(program, Path.of("src/test/resources/formats/deflated.npz"))) {
-      assertThat(model.run(new float[0][])).containsExactly(NPZVALUES);
+        Files.writeString(
+            root.resolve("m.hlo"),
+            "ENTRY e { p = pred[1,2] parameter(0)\n ROOT y = f64[2] parameter(1) }");
+    try (ModelLease model =
+        engine.load(program, Path.of("src/test/resources/formats/deflated.npz"))) {
+      assertThat(model.run(new float[0][])).containsExactly(1.5f, -2f);
     }
   }
 

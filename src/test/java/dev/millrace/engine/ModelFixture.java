@@ -7,6 +7,9 @@ import dev.millrace.engine.model.ModelLease;
 import dev.millrace.engine.model.ModelStatus;
 import dev.millrace.engine.model.Publication;
 import dev.millrace.engine.model.VersionStatus;
+import dev.millrace.tensor.ArrayLiteral;
+import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.ElementType;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -37,6 +40,10 @@ abstract class ModelFixture extends EngineFixture {
 
   static float call(ModelLease model) {
     return model.run(new float[] {2})[1];
+  }
+
+  static ArrayLiteral scalar(double value) {
+    return ArrayLiteral.ofDoubles(ArrayShape.of(ElementType.F32), value);
   }
 
   void serve(String name, int version) {

@@ -1,7 +1,6 @@
 package dev.millrace.engine;
 
 import static dev.millrace.engine.Programs.f32s;
-import static dev.millrace.engine.Programs.scalar;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.millrace.engine.model.Caller;
@@ -95,7 +94,8 @@ class ModelStoreTest extends ModelFixture {
     reopen();
 
     assertRefused(affine("m", 2)::publish, Fault.UNAVAILABLE, "read-only");
-    assertRefused(() -> engine.models().delete("m", Caller.DEFAULT), Fault.UNAVAILABLE);
+    assertRefused(
+        () -> engine.models().delete("m", Caller.DEFAULT), Fault.UNAVAILABLE, "read-only");
     assertThat(call("m")).isEqualTo(3);
   }
 
@@ -172,7 +172,7 @@ class ModelStoreTest extends ModelFixture {
         ModelLease count = engine.models().lease("count", OptionalInt.empty(), BOB)) {
       assertThat(prod.run(f32s(2, 3), f32s(4, 5))).isEqualTo(f32s(8, 15));
       assertThat(prod.executable().id()).isEqualTo("e4c78a378ce460171d6b4b1b86278dc0");
-      assertThat(count.run(scalar(1)).leaves()).containsExactly(scalar(4).asArray());
+      assertThat(count.run(scalar(1)).leaves()).containsExactly(scalar(4));
     }
     Executable unnamed = engine.executables().get("be0f52f2e4bfc36c85d41ce4a1042217", BOB.id());
     assertThat(engine.run(unnamed, f32s(1, 2))).isEqualTo(f32s(-1, -2));
@@ -188,7 +188,7 @@ class ModelStoreTest extends ModelFixture {
 
     assertThat(call("prod")).isEqualTo(3);
     assertRefused(affine("prod", 2)::publish, Fault.FORBIDDEN, "only the owner");
-    assertRefused(() -> call("count"), Fault.NOT_FOUND);
+    assertRefused(() -> call("count"), Fault.NOT_FOUND, "no model");
   }
 
   private void reopen() {

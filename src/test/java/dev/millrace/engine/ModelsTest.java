@@ -1,7 +1,6 @@
 package dev.millrace.engine;
 
 import static dev.millrace.engine.Programs.f32s;
-import static dev.millrace.engine.Programs.scalar;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.millrace.engine.model.Caller;
@@ -94,7 +93,7 @@ class ModelsTest extends ModelFixture {
     Value large = Value.of(f32s(new double[200_000]));
     var next = engine.models().publication("m", engine.compile(Affine.program(200_000, 0)));
 
-    assertRefused(next.weights(Map.of(0, large, 1, large))::publish, Fault.BUSY);
+    assertRefused(next.weights(Map.of(0, large, 1, large))::publish, Fault.BUSY, "memory");
 
     assertThat(versions("m")).containsExactly(1);
     assertThat(call("m")).isEqualTo(3);

@@ -54,7 +54,8 @@ class ModelRoutesTest {
             threads.submit(
                 () -> {
                   while (changing.get()) {
-                    JsonNode reply = (rest ? call("busy", "", BOB) : infer("busy", BOB)).expect(200).json();
+                    JsonNode reply =
+                        (rest ? call("busy", "", BOB) : infer("busy", BOB)).expect(200).json();
                     int version = reply.path(rest ? "version" : "model_version").asInt();
                     assertThat(reply.at(rest ? "/results/0/data" : "/outputs/0/data").values())
                         .extracting(JsonNode::asInt)
@@ -126,7 +127,8 @@ class ModelRoutesTest {
       service.get("/executables/" + id + "/" + part, BOB).expectProblem(404);
     }
     for (String option :
-        List.of("'compare':true", "'profile':true", "'findNonFinite':true", "'runHloPasses':false")) {
+        List.of(
+            "'compare':true", "'profile':true", "'findNonFinite':true", "'runHloPasses':false")) {
       refused.add(call("shared", "," + option, BOB));
     }
     refused.add(post("/executions", "'executable':'shared','arguments':{'x':1,'b':[0,0]}", BOB));
@@ -154,7 +156,11 @@ class ModelRoutesTest {
   void nobodyLearnsWhatAnotherHasRun() {
     String secret = Affine.program(2, 4711);
     String id =
-        service.postHlo("/executions", secret, "'random':true", ALICE).json().path("executable").asString();
+        service
+            .postHlo("/executions", secret, "'random':true", ALICE)
+            .json()
+            .path("executable")
+            .asString();
     assertThat(service.get("/executables", BOB).text()).doesNotContain(id);
     post("/executions", "'random':true,'executable':'" + id + "'", BOB).expectProblem(404);
     service.delete("/executables/" + id, BOB).expectProblem(404);
@@ -184,7 +190,8 @@ class ModelRoutesTest {
     return new Form()
         .text("hlo", Affine.program(2, 0))
         .text("name", "sharded")
-        .file("arguments", "m-00001-of-00002.safetensors", Affine.weights(2, 1, "w", "opt_state.w"));
+        .file(
+            "arguments", "m-00001-of-00002.safetensors", Affine.weights(2, 1, "w", "opt_state.w"));
   }
 
   /** Neighbouring versions differ in program and in weights, so that any mixture shows. */

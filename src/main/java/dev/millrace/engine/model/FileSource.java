@@ -64,7 +64,10 @@ final class FileSource implements VersionSource {
         .filter(key -> !skipped.contains(key))
         .forEach(key -> bind(key, names.position(key)));
     if (!unused.isEmpty()) {
-      log.info("{} does not use the weights {}", programFile, unused.stream().map(Refusals::quote).toList());
+      log.info(
+          "{} does not use the weights {}",
+          programFile,
+          unused.stream().map(Refusals::quote).toList());
     }
   }
 
@@ -146,7 +149,8 @@ final class FileSource implements VersionSource {
             && array.dimensions().equals(stated.dimensions());
     if (!expected.admits(stated) && !settledOnReading) {
       throw Refusals.invalid(
-          "the weight %s is %s, but %s is %s".formatted(Refusals.quote(key), stated, name, expected));
+          "the weight %s is %s, but %s is %s"
+              .formatted(Refusals.quote(key), stated, name, expected));
     }
   }
 

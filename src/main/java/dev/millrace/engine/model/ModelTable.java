@@ -1,8 +1,5 @@
 package dev.millrace.engine.model;
 
-import java.util.concurrent.ConcurrentHashMap;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import dev.millrace.device.MemoryFullException;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.store.ModelRecord;
@@ -21,10 +18,13 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The current {@link Model} of each name. A lease finds its version and starts to use it in one

@@ -1,23 +1,23 @@
 package dev.millrace.engine.model;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.store.Digests;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -66,7 +66,8 @@ public final class Models {
   /**
    * Loads a program and its weights for this caller alone, with no name and no store.
    *
-   * @param weights safetensors or npz files, the {@code .index.json} of shards, or a folder of those
+   * @param weights safetensors or npz files, the {@code .index.json} of shards, or a folder of
+   *     those
    */
   public ModelLease load(Path program, List<Path> weights) {
     Version version = new Version(1, new FileSource(program, weights, services), services);
@@ -102,7 +103,8 @@ public final class Models {
   public void serveDirectory(Path directory) {
     if (!Files.isDirectory(directory) || !Files.isReadable(directory)) {
       throw new MillraceException(
-          Fault.NOT_FOUND, "the model directory " + directory + " is not a folder that can be read");
+          Fault.NOT_FOUND,
+          "the model directory " + directory + " is not a folder that can be read");
     }
     ModelDirectory watched = new ModelDirectory(directory, table, services);
     directories.add(watched);

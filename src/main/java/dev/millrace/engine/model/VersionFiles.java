@@ -61,9 +61,7 @@ record VersionFiles(List<Stamp> stamps) {
   /** The one file that can be the program, or of several the one whose ending says so. */
   Path program() {
     List<Path> others =
-        files()
-            .filter(it -> !Checkpoint.isPart(nameOf(it)) && !matches(NO_PROGRAM, it))
-            .toList();
+        files().filter(it -> !Checkpoint.isPart(nameOf(it)) && !matches(NO_PROGRAM, it)).toList();
     for (Path file : others) {
       if (matches(IN_TRANSIT, file)) {
         throw Refusals.invalid(Refusals.quote(nameOf(file)) + " is still being copied");

@@ -213,7 +213,8 @@ final class InvocationReader {
 
   private MillraceException missing(int position, int given, int bound) {
     int count = signature.parameters().size();
-    if (bound > 0) {
+    // Random values in place of weights would give nonsense, so a model does not advise them.
+    if (request.program().model().isPresent()) {
       return Refusals.invalid(
           "the model takes %d inputs, but %d came, and %s, %s, is missing"
               .formatted(

@@ -1,6 +1,5 @@
 package dev.millrace.server.api;
 
-import dev.millrace.tensor.format.Checkpoint;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.engine.Engine;
@@ -11,6 +10,7 @@ import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Payload;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.format.Checkpoint;
 import dev.millrace.tensor.format.Json;
 import dev.millrace.tensor.format.JsonLiteralReader;
 import dev.millrace.tensor.format.LiteralFormat;

@@ -1,8 +1,5 @@
 package dev.millrace.tensor.format;
 
-import java.util.stream.IntStream;
-import java.util.zip.CRC32;
-import java.util.zip.CheckedInputStream;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
@@ -12,9 +9,7 @@ import java.io.InputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -26,7 +21,10 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import java.util.zip.CRC32;
+import java.util.zip.CheckedInputStream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import tools.jackson.core.JacksonException;
@@ -34,8 +32,8 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
- * Named arrays in safetensors and npz files. Opening reads only the headers, and checks that no file
- * is cut short and no shard is missing. An array is read when it is asked for.
+ * Named arrays in safetensors and npz files. Opening reads only the headers, and checks that no
+ * file is cut short and no shard is missing. An array is read when it is asked for.
  */
 public final class Checkpoint {
   private static final Pattern SHARD = Pattern.compile("(?s)(.*-)(\\d{1,6})(-of-(\\d{1,6})\\..*)");
@@ -51,7 +49,9 @@ public final class Checkpoint {
 
   private Checkpoint() {}
 
-  /** Each path is a file of arrays, the {@code .index.json} of some shards, or a folder of those. */
+  /**
+   * Each path is a file of arrays, the {@code .index.json} of some shards, or a folder of those.
+   */
   public static Checkpoint open(List<Path> paths) {
     Checkpoint checkpoint = new Checkpoint();
     paths.forEach(checkpoint::add);
@@ -83,7 +83,8 @@ public final class Checkpoint {
         // Some writers count from 0, so one of these is always absent.
         List<String> missing =
             IntStream.concat(IntStream.rangeClosed(1, count), IntStream.of(0))
-                .mapToObj(i -> shard.group(1) + String.format(Locale.ROOT, digits, i) + shard.group(3))
+                .mapToObj(
+                    i -> shard.group(1) + String.format(Locale.ROOT, digits, i) + shard.group(3))
                 .filter(fellow -> !names.contains(fellow))
                 .limit(2)
                 .toList();
@@ -151,8 +152,15 @@ public final class Checkpoint {
   private static List<Path> shardsOf(Path index) throws IOException {
     try (InputStream in = Files.newInputStream(index)) {
       List<String> names =
-          JsonMapper.shared().readTree(in).path("weight_map").valueStream().map(JsonNode::asString).distinct().toList();
-      if (names.isEmpty() || names.stream().anyMatch(it -> it.contains("/") || isIndex(it) || !isPart(it))) {
+          JsonMapper.shared()
+              .readTree(in)
+              .path("weight_map")
+              .valueStream()
+              .map(JsonNode::asString)
+              .distinct()
+              .toList();
+      if (names.isEmpty()
+          || names.stream().anyMatch(it -> it.contains("/") || isIndex(it) || !isPart(it))) {
         throw new IOException("its weight_map must name safetensors files beside it");
       }
       return names.stream().map(index::resolveSibling).toList();
@@ -189,7 +197,9 @@ public final class Checkpoint {
             "it has %d bytes, but its header says %d".formatted(channel.size(), size));
       }
       for (SafetensorsFormat.Entry it : arrays) {
-        put(it.name(), new Entry(file, it.shape(), () -> readAt(file, data + it.start(), it.shape())));
+        put(
+            it.name(),
+            new Entry(file, it.shape(), () -> readAt(file, data + it.start(), it.shape())));
       }
     }
   }

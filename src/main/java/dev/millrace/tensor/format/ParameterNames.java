@@ -1,8 +1,8 @@
 package dev.millrace.tensor.format;
 
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.counting;
-import java.util.Set;
+import static java.util.stream.Collectors.groupingBy;
+
 import dev.millrace.tensor.Signature;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -11,9 +11,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -71,8 +71,7 @@ public final class ParameterNames {
     }
     throw Refusals.invalid(
         "%s names more than one parameter, such as %s and %s; give it more of its path"
-            .formatted(
-                Refusals.quote(name), shortName(matches.get(0)), shortName(matches.get(1))));
+            .formatted(Refusals.quote(name), shortName(matches.get(0)), shortName(matches.get(1))));
   }
 
   /** Empty if the name finds no parameter, or several. */
@@ -121,7 +120,8 @@ public final class ParameterNames {
   /** Of several, a key means the one that lies nearest to the top of the same argument. */
   private List<Integer> loosely(String name) {
     List<Match> all = byWords(name);
-    String least = all.stream().map(Match::leftOut).min(Comparator.comparingInt(String::length)).orElse("");
+    String least =
+        all.stream().map(Match::leftOut).min(Comparator.comparingInt(String::length)).orElse("");
     List<Match> best = all;
     if (all.stream().allMatch(it -> it.leftOut().startsWith(least))) {
       best = all.stream().filter(it -> it.leftOut().equals(least)).toList();
@@ -141,7 +141,8 @@ public final class ParameterNames {
   private Map<String, List<Match>> indexLastWords() {
     Map<String, List<Match>> index = new HashMap<>();
     Map<String, Long> sharingFirstWord =
-        signature.parameterNames().stream().collect(groupingBy(ParameterNames::firstWord, counting()));
+        signature.parameterNames().stream()
+            .collect(groupingBy(ParameterNames::firstWord, counting()));
     for (int i = 0; i < signature.parameters().size(); i++) {
       String whole = words(plainName(i));
       for (String path : Set.copyOf(List.of(whole, WRAPPER.matcher(whole).replaceFirst("")))) {

@@ -1,12 +1,12 @@
 package dev.millrace.tensor.format;
 
-import java.nio.file.Path;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.AccessDeniedException;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Supplier;
 
