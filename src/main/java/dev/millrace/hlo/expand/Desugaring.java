@@ -9,8 +9,10 @@ import dev.millrace.hlo.CustomCallTarget;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.build.Builder;
+import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.TupleShape;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -77,6 +79,19 @@ public final class Desugaring {
     if (attributes instanceof Attributes.CustomCall custom) {
       return customCall(builder, shape, operands, new Call(custom, Optional.empty()));
     }
+    if (attributes instanceof Attributes.Constant(ArrayLiteral value)
+        && value.shape().rank() == 0
+        && shape instanceof ArrayShape array
+        && array.rank() > 0) {
+      Attributes everywhere = new Attributes.Dimensions(List.of());
+      return builder.make(Opcode.BROADCAST, array, List.of(builder.constant(value)), everywhere);
+    }
+    Attributes plain = withBareReducer(builder, attributes);
+    if (!plain.equals(attributes)) {
+      return shape instanceof TupleShape(List<Shape> parts) && parts.size() == 1
+          ? builder.tuple(List.of(builder.make(opcode, parts.getFirst(), operands, plain)))
+          : builder.make(opcode, shape, operands, plain);
+    }
     return opcode == Opcode.BITCAST && TiledBitcast.regroupsTiles(operands, shape)
         ? new Written(builder, "bitcast", shape, operands).expand(TiledBitcast::expand)
         : builder.make(opcode, shape, operands, attributes);
@@ -90,6 +105,26 @@ public final class Desugaring {
         ? builder.make(Opcode.CUSTOM_CALL, shape, operands, call.custom())
         : new Written(builder, "custom-call", shape, operands)
             .expand(w -> expansion.apply(w, call));
+  }
+
+  /** The reducer of a single array may give its value in a tuple of one. */
+  public static Attributes withBareReducer(Builder builder, Attributes attributes) {
+    boolean reduces =
+        attributes instanceof Attributes.Reduce
+            || attributes instanceof Attributes.ReduceWindow
+            || attributes instanceof Attributes.Scatter;
+    if (!reduces
+        || !(attributes.computations().getFirst().root().shape() instanceof TupleShape result)
+        || result.elements().size() != 1) {
+      return attributes;
+    }
+    return attributes.mapComputations(
+        reducer ->
+            builder.computation(
+                reducer.name(),
+                Builder.shapesOf(reducer.parameters()),
+                (b, p) ->
+                    b.element(b.make(Opcode.CALL, result, p, new Attributes.Call(reducer)), 0)));
   }
 
   /** Older text gives the start indices of a dynamic slice, or of an update, as one vector. */

@@ -11,12 +11,15 @@ import dev.millrace.hlo.text.Syntax.Block;
 import dev.millrace.hlo.text.Syntax.Program;
 import dev.millrace.hlo.text.Syntax.Reference;
 import dev.millrace.hlo.text.Syntax.Statement;
+import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.TupleShape;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Resolves names and builds the IR. Computations that the entry never reaches are left out. */
@@ -29,7 +32,7 @@ final class Linker {
   Linker(Lexer lexer, ParseOptions options, UnsupportedFeatures unsupported, Program program) {
     this.lexer = lexer;
     this.callDepth = options.callDepth();
-    this.reader = new StatementReader(lexer, unsupported, computations, program);
+    this.reader = new StatementReader(lexer, options, unsupported, computations, program);
   }
 
   HloModule link(Program program) {
@@ -89,11 +92,23 @@ final class Linker {
   }
 
   private void checkWritten(@Nullable Shape written, int offset, Instruction actual) {
-    if (written != null && !written.equals(actual.shape()) && !written.matches(actual.shape())) {
+    if (written != null && !written.equals(actual.shape()) && !agree(written, actual.shape())) {
       throw lexer.error(
           Fault.HLO_INVALID,
           offset,
           Lexer.quote(actual.name()) + " is " + actual.shape() + ", but is written as " + written);
     }
+  }
+
+  /** As in XLA, a repeated shape need not repeat the layouts or the marks of dynamic dimensions. */
+  private static boolean agree(Shape written, Shape actual) {
+    return switch (written) {
+      case ArrayShape one when actual instanceof ArrayShape other ->
+          one.type() == other.type() && one.dimensions().equals(other.dimensions());
+      case TupleShape(List<Shape> ones) when actual instanceof TupleShape(List<Shape> others) ->
+          ones.size() == others.size()
+              && IntStream.range(0, ones.size()).allMatch(i -> agree(ones.get(i), others.get(i)));
+      default -> written.equals(actual);
+    };
   }
 }

@@ -30,7 +30,30 @@ final class LiteralParser {
     this.unsupported = unsupported;
   }
 
-  Literal literal(Shape shape) {
+  /**
+   * The value of a constant, or a scalar that stands for all of an array. XLA takes a bare number
+   * for an array's first element and leaves the rest zero, which few who write one can mean.
+   */
+  Literal constant(Shape shape) {
+    int start = lexer.mark();
+    if (!(shape instanceof ArrayShape array)
+        || array.rank() == 0
+        || "{.".indexOf(lexer.peek()) >= 0
+        || atRepeatedShape(shape)) {
+      return literal(shape);
+    }
+    ArrayLiteral scalar = ArrayLiteral.allocate(ArrayShape.of(array.type()));
+    element(scalar, 0);
+    if (array.elementCount() > 1 && !scalar.equals(ArrayLiteral.allocate(scalar.shape()))) {
+      throw lexer.error(
+          Fault.HLO_SYNTAX,
+          start,
+          "one number cannot fill " + array + ": write all in braces, or broadcast a scalar");
+    }
+    return scalar;
+  }
+
+  private Literal literal(Shape shape) {
     int start = lexer.mark();
     if (acceptEllipsis()) {
       return elided(shape, start);

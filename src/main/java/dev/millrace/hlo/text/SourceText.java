@@ -10,6 +10,11 @@ public final class SourceText {
   private static final int EXCERPT_WIDTH = 160;
   private static final int SNIFFED_CHARACTERS = 4096;
   private static final Pattern FENCE = Pattern.compile("(?m)^[ \\t]{0,8}+(```|~~~).*+");
+  private static final Pattern SAVED_GRAPH = Pattern.compile("(?m)^## BEGIN_GRAPH$");
+  private static final Pattern END_OF_SAVED_GRAPH =
+      Pattern.compile("(?m)^(## END_GRAPH|Graph Hash: |#OUTPUT_SHARDING_BEGIN)");
+  private static final Pattern MODULE_START =
+      Pattern.compile("(?m)^[ \\t]{0,8}+(HloModule \\S|module @).*+");
   private static final Pattern PYTHON_STRING = Pattern.compile("b?('''|\"\"\"|'|\")");
   private static final Pattern PROTO_TEXT =
       Pattern.compile("(?m)^(name: \"|entry_computation_name: |hlo_module \\{)");
@@ -50,13 +55,12 @@ public final class SourceText {
         + "^";
   }
 
-  /** The text without Python's quoting or a Markdown page around it. */
+  /** The text without Python's quoting, a Markdown page or PyTorch/XLA's notes around it. */
   public static String unwrap(String text) {
-    String plain = unquote(unfence(text));
+    String plain = unquote(savedGraph(unfence(text)));
     return plain.indexOf('\n') < 0 ? plain.replace('\r', '\n') : plain;
   }
 
-  // Keeps the lines before the fence as empty ones, so that line numbers stay the user's.
   private static String unfence(String text) {
     if (!text.contains("```") && !text.contains("~~~")) {
       return text;
@@ -71,8 +75,31 @@ public final class SourceText {
     if (end == text.length() && text.substring(start).isBlank()) {
       return text.substring(0, first);
     }
-    long linesBefore = text.chars().limit(start).filter(c -> c == '\n').count();
-    return "\n".repeat((int) linesBefore) + text.substring(start, end);
+    return part(text, start, end);
+  }
+
+  /** What PyTorch/XLA writes to {@code XLA_SAVE_TENSORS_FILE} has each graph between two marks. */
+  private static String savedGraph(String text) {
+    Matcher start = SAVED_GRAPH.matcher(text);
+    if (!text.contains("## BEGIN_GRAPH") || !start.find()) {
+      return text;
+    }
+    Matcher end = END_OF_SAVED_GRAPH.matcher(text);
+    return part(text, start.end(), end.find(start.end()) ? end.start() : text.length());
+  }
+
+  /**
+   * Leaves the lines before a part as empty ones, so that line numbers stay the user's. The first
+   * line of any later module stays too, or that module would be dropped in silence.
+   */
+  private static String part(String text, int start, int end) {
+    Matcher later = MODULE_START.matcher(text);
+    String rest = later.find(end) ? lineEnds(text, end, later.start()) + later.group() : "";
+    return lineEnds(text, 0, start) + text.substring(start, end) + rest;
+  }
+
+  private static String lineEnds(String text, int from, int to) {
+    return "\n".repeat((int) text.substring(from, to).chars().filter(c -> c == '\n').count());
   }
 
   private static String unquote(String text) {
@@ -105,6 +132,9 @@ public final class SourceText {
     }
     if (PROTO_TEXT.matcher(head).find()) {
       return "this is a proto in text format; send the binary proto, or export with " + EXPORT;
+    }
+    if (head.stripLeading().startsWith("IR {")) {
+      return "this is PyTorch/XLA's own IR; save the graph with XLA_SAVE_TENSORS_FMT=hlo";
     }
     return head.stripLeading().startsWith("{ lambda")
         ? "this is a jaxpr, not HLO text; export with " + EXPORT

@@ -42,7 +42,11 @@ final class StatementReader {
           "tuple-select",
           Opcode.SELECT);
 
+  /** Tuples of tuples could double in size with each line, so those that are inferred count. */
+  private static final int MAX_INFERRED_NESTED_SHAPES = 1 << 20;
+
   private final Lexer lexer;
+  private final ParseOptions.Limit tupleDepth;
   private final UnsupportedFeatures unsupported;
   private final Map<String, Computation> computations;
   private final ShardingText shardings;
@@ -50,6 +54,8 @@ final class StatementReader {
   private final ReplicaGroupParser groups;
   // Like its shapes, a module repeats a few of these very often.
   private final Map<Attributes, Attributes> knownAttributes = new HashMap<>();
+
+  private int inferredNestedShapes;
 
   /** A statement, or the part of an asynchronous one that does the work. */
   private record Form(
@@ -64,10 +70,12 @@ final class StatementReader {
    */
   StatementReader(
       Lexer lexer,
+      ParseOptions options,
       UnsupportedFeatures unsupported,
       Map<String, Computation> computations,
       Syntax.Program program) {
     this.lexer = lexer;
+    this.tupleDepth = options.tupleDepth();
     this.unsupported = unsupported;
     this.computations = computations;
     this.shardings = new ShardingText(program.meshes());
@@ -139,8 +147,12 @@ final class StatementReader {
   private Instruction add(Form form, Opcode opcode, Attributes attributes, Draft into) {
     Builder builder = builder(form, into);
     List<Instruction> operands = Desugaring.withScalarStarts(builder, opcode, form.operands());
-    Shape shape =
-        form.shape() != null ? form.shape() : inferred(opcode, operands, attributes, form.list());
+    Shape shape = form.shape();
+    if (shape == null) {
+      Attributes plain = Desugaring.withBareReducer(builder, attributes);
+      shape = inferred(opcode, operands, plain, form.list());
+      shape = plain.equals(attributes) || opcode != Opcode.REDUCE ? shape : TupleShape.of(shape);
+    }
     Attributes shared = knownAttributes.computeIfAbsent(attributes, first -> first);
     return Desugaring.make(builder, opcode, shape, operands, shared);
   }
@@ -179,12 +191,21 @@ final class StatementReader {
     return body.finishWhole(statement.name() + ".body", root);
   }
 
-  private static Shape inferred(
+  private void countNested(Shape shape, int depth, AttributeList list) {
+    if (!(shape instanceof TupleShape(List<Shape> elements))) {
+      return;
+    }
+    inferredNestedShapes += 1 + elements.size();
+    if (depth >= tupleDepth.maximum() || inferredNestedShapes > MAX_INFERRED_NESTED_SHAPES) {
+      throw list.invalid("the shape of so large a nested tuple must be written");
+    }
+    elements.forEach(element -> countNested(element, depth + 1, list));
+  }
+
+  private Shape inferred(
       Opcode opcode, List<Instruction> operands, Attributes attributes, AttributeList list) {
-    // Tuples of tuples could double in size with each line.
-    if (opcode == Opcode.TUPLE
-        && operands.stream().anyMatch(o -> o.shape() instanceof TupleShape)) {
-      throw list.invalid("the shape of a nested tuple must be written");
+    if (opcode == Opcode.TUPLE) {
+      operands.forEach(operand -> countNested(operand.shape(), 1, list));
     }
     Shape shape;
     try {

@@ -129,6 +129,10 @@ final class SyntaxParser {
     int entry = -1;
     do {
       int start = lexer.mark();
+      if ("({".indexOf(lexer.peekAfterName()) < 0 && lexer.acceptKeyword("HloModule")) {
+        throw lexer.error(
+            Fault.HLO_SYNTAX, start, "a second module starts here; send one module at a time");
+      }
       boolean marked = lexer.acceptKeyword("ENTRY");
       if (marked && entry >= 0) {
         throw lexer.error(Fault.HLO_INVALID, start, "a module has only one ENTRY computation");
@@ -207,7 +211,7 @@ final class SyntaxParser {
       inline =
           opcode.equals("parameter")
               ? new Attributes.Parameter(lexer.intValue())
-              : new Attributes.Constant(literals.literal(shape));
+              : new Attributes.Constant(literals.constant(shape));
       lexer.expect(')');
     } else {
       operands = lexer.list('(', ')', () -> operand(into));

@@ -24,8 +24,8 @@ final class IndexingRules {
       sizes.add(dimensions.window().get(i), sliceSizes.get(spanned.get(i)));
     }
     ArrayShape result = ArrayShape.of(operand.type(), sizes);
-    // An empty slice of a dimension that the result drops would leave nothing to read.
-    long least = result.elementCount() == 0 ? 0 : 1;
+    // An empty slice of a dropped dimension leaves nothing to read. An empty operand gives zeros.
+    long least = result.elementCount() == 0 || operand.elementCount() == 0 ? 0 : 1;
     for (int d : ShapeQuery.others(operand.rank(), spanned, List.of())) {
       op.expectRange("the slice size of dropped dimension " + d, sliceSizes.get(d), least, 1);
     }

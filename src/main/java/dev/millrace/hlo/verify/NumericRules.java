@@ -52,6 +52,11 @@ final class NumericRules {
         component == ElementType.F32 || component == ElementType.F64,
         "it does not take operands of type %s",
         operand.type());
+    boolean keepsShape =
+        fft.kind() == Attributes.Fft.Kind.FFT || fft.kind() == Attributes.Fft.Kind.IFFT;
+    if (keepsShape && operand.type().isComplex() && operand.elementCount() == 0) {
+      return operand;
+    }
     List<Long> sizes =
         new ArrayList<>(operand.dimensions().subList(0, operand.rank() - lengths.size()));
     sizes.addAll(lengths);
