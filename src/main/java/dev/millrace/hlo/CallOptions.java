@@ -3,8 +3,11 @@ package dev.millrace.hlo;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -25,6 +28,7 @@ public record CallOptions(Map<String, Object> values, String text) {
 
   private static final Pattern ENTRY =
       Pattern.compile("[{,]\\s*+\"?(\\w++)\"?\\s*+[=:]\\s*+([-\\w.]++)");
+  private static final Set<Object> UNSET = Set.of(false, 0L, "");
   private static final Pattern INTEGER = Pattern.compile("-?\\d{1,18}");
 
   public static CallOptions of(Map<String, ?> values) {
@@ -53,6 +57,22 @@ public record CallOptions(Map<String, Object> values, String text) {
 
   public static CallOptions of(Instruction call) {
     return call.attributes(Attributes.CustomCall.class).options();
+  }
+
+  /** Refuses any other option that is set, since it could change a value. */
+  public void requireOnly(String... understood) {
+    for (String name : new TreeSet<>(values.keySet())) {
+      if (!List.of(understood).contains(name)
+          && !name.equals("force_earliest_schedule")
+          && !UNSET.contains(values.get(name))) {
+        throw new MillraceException(Fault.UNSUPPORTED, notUnderstood(name));
+      }
+    }
+  }
+
+  public static String notUnderstood(String name) {
+    String shown = name.substring(0, Math.min(name.length(), 60)).replaceAll("\\W", "?");
+    return "its backend_config sets '" + shown + "', which is not understood";
   }
 
   public boolean has(String name) {

@@ -95,6 +95,23 @@ final class CustomCallSignature {
           default -> options.letter("side", "LR") == 'L' ? "Tmm Tmn -> Tmn" : "Tnn Tmn -> Tmn";
         });
     checkOptions(target);
+    options.requireOnly(knownOptions(target).split(" "));
+  }
+
+  /** Those that the routine reads, and those that only choose a method or leave out a result. */
+  private static String knownOptions(CustomCallTarget target) {
+    return switch (target) {
+      case CHOLESKY, TRIDIAGONAL, JACOBI_EIGEN -> "uplo lower";
+      case HERMITIAN_EIGEN -> "uplo lower mode algorithm";
+      case PIVOTED_QR -> "magma";
+      case HOUSEHOLDER_MULTIPLY -> "left transpose";
+      case HESSENBERG -> "low high";
+      case EIGEN, PACKED_EIGEN -> "compute_left compute_right left right magma";
+      case SCHUR -> "mode sort";
+      case SVD, JACOBI_SVD -> "mode compute_uv full_matrices transposed";
+      case TRIANGULAR_SOLVE -> "side uplo lower diag trans_x";
+      default -> "";
+    };
   }
 
   private String singularVectors(CustomCallTarget target) {

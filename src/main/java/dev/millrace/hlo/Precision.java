@@ -1,5 +1,6 @@
 package dev.millrace.hlo;
 
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 
@@ -18,28 +19,38 @@ public enum Precision {
   /** The algorithm that multiplies and sums in f64. */
   F64;
 
+  /** XLA's algorithms, in the order of their numbers. */
+  public static final List<String> ALGORITHMS =
+      List.of(
+          "unset",
+          "dot_any_f8_any_f8_f32",
+          "dot_any_f8_any_f8_f32_fast_accum",
+          "dot_f16_f16_f16",
+          "dot_f16_f16_f32",
+          "dot_bf16_bf16_bf16",
+          "dot_bf16_bf16_f32",
+          "dot_bf16_bf16_f32_x3",
+          "dot_bf16_bf16_f32_x6",
+          "dot_tf32_tf32_f32",
+          "dot_tf32_tf32_f32_x3",
+          "dot_f32_f32_f32",
+          "dot_f64_f64_f64",
+          "dot_bf16_bf16_f32_x9");
+
   /** The class of an algorithm, named as in HLO text or as in XLA's {@code PrecisionConfig}. */
   public static Optional<Precision> ofAlgorithm(String name) {
-    return Optional.ofNullable(
-        switch (name.toLowerCase(Locale.ROOT).replaceFirst("^alg_", "")) {
-          case "unset" -> DEFAULT;
-          case "dot_any_f8_any_f8_f32",
-              "dot_any_f8_any_f8_f32_fast_accum",
-              "dot_f16_f16_f16",
-              "dot_f16_f16_f32",
-              "dot_bf16_bf16_bf16",
-              "dot_bf16_bf16_f32",
-              "dot_tf32_tf32_f32" ->
-              TF32;
-          case "dot_bf16_bf16_f32_x3",
-              "dot_bf16_bf16_f32_x6",
-              "dot_bf16_bf16_f32_x9",
-              "dot_tf32_tf32_f32_x3",
-              "dot_f32_f32_f32" ->
-              F32;
-          case "dot_f64_f64_f64" -> F64;
-          default -> null;
-        });
+    String plain = name.toLowerCase(Locale.ROOT).replaceFirst("^alg_", "");
+    return Optional.of(plain)
+        .filter(ALGORITHMS::contains)
+        .map(
+            known ->
+                switch (known) {
+                  case "unset" -> DEFAULT;
+                  case "dot_f32_f32_f32" -> F32;
+                  case "dot_f64_f64_f64" -> F64;
+                  // Those that end in a count add up several products to get more digits.
+                  default -> known.matches(".*_x\\d") ? F32 : TF32;
+                });
   }
 
   /** The algorithm that stands for this class, if it is one of algorithms. */

@@ -38,13 +38,32 @@ class LibraryCallsTest {
           BIAS      | p0, p0, p0, p1 | f32[2,2] {{1, 13}, {-7, 1}}
           BIAS_RELU | p0, p0, p0, p1 | f32[2,2] {{1, 13}, {0, 1}}
           BIAS_GELU | p0, p0, p0, p1 | f32[2,2] {{0.841192, 13}, {0, 0.841192}}
+          3         | p0, p0, p0, p1 | f32[2,2] {{1, 13}, {0, 1}}
+          BIAS      | p0, p0, p0, p3 | f32[2,2] {{1, 1}, {-7, -11}}
           BIAS      | p0, p0, p0, p2 | f32[2,2] {{1, -8}, {-7, -20}}
           """)
   void cublasScalesAddsAndActivates(String epilogue, String operands, String expected) {
     String config =
         "\"alpha_real\":-1,\"alpha_imag\":0,\"beta\":1,\"epilogue\":\"" + epilogue + '"';
     String call = GEMM.formatted(operands, "__cublas$lt$matmul", config);
-    check(ROUNDING, expected + "; s8[2] {0, 0}", call, SQUARE, "f32[2] {9, 21}", "f32[1] {9}");
+    check(
+        ROUNDING,
+        expected + "; s8[2] {0, 0}",
+        call,
+        SQUARE,
+        "f32[2] {9, 21}",
+        "f32[1] {9}",
+        "f32[] 9");
+  }
+
+  @Test
+  void keysMayBeInCamelCase() {
+    String call =
+        """
+        custom-call(p0, p0), custom_call_target="__cublas$gemm", backend_config={"operationQueueId":"1",
+          "gemmBackendConfig":{"alphaReal":-1,"epilogue":null,"newerKey":false,"precisionConfig":{"operandPrecision":[2,"HIGH"]},
+          "dotDimensionNumbers":{"lhsContractingDimensions":[1],"rhsContractingDimensions":["0"]}}}""";
+    check(ROUNDING, "f32[2,2] {{-9, -10}, {-20, -24}}", call, SQUARE);
   }
 
   @Test
@@ -195,6 +214,12 @@ class LibraryCallsTest {
       quoteCharacter = '`',
       textBlock =
           """
+          __cublas$gemm        | {"alphaReal":1,"gamma":2} | sets 'gamma', which is not understood
+          __cublas$gemm        | {"gemm_backend_config":{},"other":{"a":1}} | sets 'other'
+          __cublas$gemm        | {"alpha_real":1,"alphaReal":2} | both spellings
+          __cublas$gemm        | {"precision_config":{"algorithm":"ALG_NEW"}} | the algorithm ALG_NEW
+          __cublas$triangularSolve | {"rightSide":true} | sets 'right_side'
+          __cub$DeviceRadixSort | {"stable":true}       | sets 'stable'
           __cublas$gemm        | {"alpha_real":"many"}  | its backend_config is unreadable
           __cublas$gemm        | {"epilogue":"SOFTMAX"} | the epilogue SOFTMAX is not known
           __cublas$gemm        | {}                     | result 0 has dimensions [2, 2, 2, 2]

@@ -20,16 +20,57 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
  * The cuBLAS products of a GPU dump: {@code activation(alpha * dot(a, b) + beta * c + bias)}. The
- * form for 8-bit floats also has a scale for each factor, and one for an 8-bit result.
+ * form for 8-bit floats also has a scale for each factor, and may have one for an 8-bit result.
  */
 final class CublasCalls {
   private static final Pattern EPILOGUE =
       Pattern.compile("DEFAULT|(BIAS)?_?(RELU|GELU|SILU)?(_AUX)?");
+
+  private static final List<String> EPILOGUES =
+      List.of(
+          "DEFAULT",
+          "BIAS",
+          "RELU",
+          "BIAS_RELU",
+          "GELU",
+          "GELU_AUX",
+          "BIAS_GELU",
+          "BIAS_GELU_AUX",
+          "SILU",
+          "BIAS_SILU");
+
+  /** Those that are read, and then those that tune the call or repeat what its shapes say. */
+  private static final Set<String> KEYS =
+      Set.of(
+          "alpha_real",
+          "alpha_imag",
+          "beta",
+          "damax_output",
+          "dot_dimension_numbers",
+          "epilogue",
+          "precision_config",
+          "scale_mode",
+          "autotune_workspace_size",
+          "batch_size",
+          "grad_x",
+          "grad_y",
+          "is_fp8",
+          "lhs_stride",
+          "rhs_stride",
+          "selected_algorithm");
+
+  private static final List<String> DIMENSIONS =
+      List.of(
+          "lhs_batch_dimensions",
+          "lhs_contracting_dimensions",
+          "rhs_batch_dimensions",
+          "rhs_contracting_dimensions");
 
   private final Written w;
   private final Builder b;
@@ -39,7 +80,7 @@ final class CublasCalls {
   private CublasCalls(Written written, Desugaring.Call call) {
     this.w = written;
     this.b = written.builder();
-    this.config = LibraryConfig.of(call, "gemm_backend_config");
+    this.config = LibraryConfig.of(w, call, "gemm_backend_config", KEYS);
     this.working = w.workingType();
   }
 
@@ -53,17 +94,18 @@ final class CublasCalls {
 
   private Instruction build(boolean hasScales) {
     Deque<Instruction> operands = new ArrayDeque<>(w.arrays(2, 7));
-    String name = config.text("epilogue", "DEFAULT");
+    String name = config.choice("epilogue", EPILOGUES);
     Matcher epilogue = EPILOGUE.matcher(name);
     w.require(epilogue.matches(), "the epilogue " + name + " is not known");
     double beta = config.number("beta", 0);
     boolean biased = epilogue.group(1) != null;
-    boolean scalesResult = hasScales && w.result(0).type().bits() == Byte.SIZE;
-    int expected =
-        2 + (beta != 0 ? 1 : 0) + (hasScales ? 2 : 0) + (biased ? 1 : 0) + (scalesResult ? 1 : 0);
+    w.require(config.number("scale_mode", 0) <= 1, "it takes one scale for each whole array");
+    boolean isNarrow = hasScales && w.result(0).type().bits() == Byte.SIZE;
+    int expected = 2 + (beta != 0 ? 1 : 0) + (hasScales ? 2 : 0) + (biased ? 1 : 0);
+    boolean scalesResult = isNarrow && operands.size() == expected + 1;
     boolean idleAddend = !hasScales && beta == 0 && operands.size() == expected + 1;
     w.require(
-        operands.size() == expected || idleAddend,
+        operands.size() == expected || idleAddend || scalesResult,
         "its configuration calls for " + expected + " operands");
 
     Instruction value = timesAlpha(b.dot(operands.pop(), operands.pop(), dot(), working));
@@ -79,7 +121,8 @@ final class CublasCalls {
     }
     Instruction active = epilogue.group(2) == null ? value : activation(epilogue.group(2), value);
     List<Instruction> results = new ArrayList<>();
-    results.add(scalesResult ? saturated(b.scaled(active, operands.pop())) : active);
+    Instruction scaled = scalesResult ? b.scaled(active, operands.pop()) : active;
+    results.add(isNarrow ? saturated(scaled) : scaled);
     if (epilogue.group(3) != null) {
       results.add(value);
     }
@@ -90,19 +133,25 @@ final class CublasCalls {
   }
 
   private Attributes.Dot dot() {
-    List<String> precisions = config.texts("precision_config", "operand_precision");
-    return new Attributes.Dot(
-        dimensions("lhs_batch_dimensions"),
-        dimensions("lhs_contracting_dimensions"),
-        dimensions("rhs_batch_dimensions"),
-        dimensions("rhs_contracting_dimensions"),
-        precisions.contains("HIGHEST")
-            ? Precision.HIGHEST
-            : precisions.contains("HIGH") ? Precision.HIGH : Precision.DEFAULT);
+    LibraryConfig numbers = config.section("dot_dimension_numbers", Set.copyOf(DIMENSIONS));
+    List<List<Integer>> parts = DIMENSIONS.stream().map(numbers::integers).toList();
+    return new Attributes.Dot(parts.get(0), parts.get(1), parts.get(2), parts.get(3), precision());
   }
 
-  private List<Integer> dimensions(String name) {
-    return config.integers("dot_dimension_numbers", name);
+  private Precision precision() {
+    LibraryConfig asked =
+        config.section("precision_config", Set.of("operand_precision", "algorithm"));
+    String algorithm = asked.choice("algorithm", Precision.ALGORITHMS);
+    Precision precision =
+        Precision.ofAlgorithm(algorithm)
+            .orElseThrow(
+                () -> w.refusal(Fault.UNSUPPORTED, "the algorithm " + algorithm + " is not known"));
+    List<String> levels = List.of("DEFAULT", "HIGH", "HIGHEST");
+    for (String level : asked.choices("operand_precision", levels)) {
+      w.require(levels.contains(level), "the precision " + level + " is not known");
+      precision = precision.and(Precision.valueOf(level));
+    }
+    return precision;
   }
 
   private Instruction timesAlpha(Instruction product) {
@@ -122,6 +171,9 @@ final class CublasCalls {
    */
   private Instruction bias(Instruction vector) {
     ArrayShape result = w.result(0);
+    if (vector.arrayShape().rank() == 0) {
+      return b.splat(b.convert(vector, working), result.dimensions());
+    }
     List<Integer> along = result.layout().minorToMajor().stream().limit(1).toList();
     w.require(
         along.size() == 1

@@ -24,12 +24,33 @@ import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /**
  * The cuDNN convolutions of a GPU dump. The window and the labels of a backward call are those of
  * the forward convolution whose gradient it gives.
  */
 final class CudnnCalls {
+  private static final Set<String> KEYS =
+      Set.of(
+          "activation_mode",
+          "algorithm",
+          "conv_result_scale",
+          "leakyrelu_alpha",
+          "side_input_scale",
+          "tensor_ops_enabled");
+  private static final List<String> ACTIVATIONS =
+      List.of(
+          "kNone",
+          "kSigmoid",
+          "kRelu",
+          "kRelu6",
+          "kReluX",
+          "kTanh",
+          "kBandPass",
+          "kElu",
+          "kLeakyRelu");
+
   private final Written w;
   private final Builder b;
   private final Attributes.Convolution forward;
@@ -44,12 +65,22 @@ final class CudnnCalls {
         call.convolution()
             .orElseThrow(() -> w.refusal(Fault.HLO_INVALID, "expected the attribute dim_labels"));
     this.labels = forward.dimensions();
-    this.config = LibraryConfig.of(call, "cudnn_conv_backend_config");
+    this.config = LibraryConfig.of(w, call, "cudnn_conv_backend_config", KEYS);
     this.working = w.result(0).type() == ElementType.F64 ? ElementType.F64 : ElementType.F32;
   }
 
-  static Instruction forward(Written w, Desugaring.Call call) {
+  /** For the calls that fuse nothing into their convolution. */
+  private static CudnnCalls plain(Written w, Desugaring.Call call) {
     CudnnCalls cudnn = new CudnnCalls(w, call);
+    w.require(
+        cudnn.config.choice("activation_mode", ACTIVATIONS).equals("kNone")
+            && cudnn.config.number("side_input_scale", 0) == 0,
+        "it takes neither an activation nor a side input");
+    return cudnn;
+  }
+
+  static Instruction forward(Written w, Desugaring.Call call) {
+    CudnnCalls cudnn = plain(w, call);
     List<Instruction> operands = w.arrays(2, 2);
     return cudnn.finish(cudnn.convolve(cudnn.forward, operands.get(0), operands.get(1)));
   }
@@ -61,7 +92,8 @@ final class CudnnCalls {
     List<Instruction> operands = w.arrays(3, 4);
     Instruction value = cudnn.convolve(cudnn.forward, operands.get(0), operands.get(1));
     double sideScale = cudnn.config.number("side_input_scale", 0);
-    if (operands.size() == 4 && sideScale != 0) {
+    if (sideScale != 0) {
+      w.require(operands.size() == 4, "its side_input_scale calls for a fourth operand");
       value = b.apply(ADD, value, b.scaled(b.convert(operands.get(3), cudnn.working), sideScale));
     }
     Instruction bias = b.convert(operands.get(2), cudnn.working);
@@ -72,7 +104,7 @@ final class CudnnCalls {
 
   /** Spreads the gradient out by the stride, and slides the reversed kernel over it. */
   static Instruction backwardInput(Written w, Desugaring.Call call) {
-    CudnnCalls cudnn = new CudnnCalls(w, call);
+    CudnnCalls cudnn = plain(w, call);
     ConvolutionDimensions labels = cudnn.labels;
     Instruction gradient = w.arrays(2, 2).get(0);
     Instruction kernel = w.operands().get(1);
@@ -110,7 +142,7 @@ final class CudnnCalls {
 
   /** Slides the gradient over the input, summing over the batch as if it were the features. */
   static Instruction backwardFilter(Written w, Desugaring.Call call) {
-    CudnnCalls cudnn = new CudnnCalls(w, call);
+    CudnnCalls cudnn = plain(w, call);
     ConvolutionDimensions labels = cudnn.labels;
     Instruction input = w.arrays(2, 2).get(0);
     Instruction gradient = w.operands().get(1);
@@ -199,11 +231,11 @@ final class CudnnCalls {
 
   private Instruction activation(Instruction x) {
     Instruction zero = b.filledWithReal(x.arrayShape(), 0);
-    String mode = config.text("activation_mode", "kNone");
+    String mode = config.choice("activation_mode", ACTIVATIONS);
     return switch (mode) {
-      case "kNone", "0" -> x;
-      case "kSigmoid", "1" -> b.apply(LOGISTIC, x);
-      case "kRelu", "2" -> b.apply(MAXIMUM, x, zero);
+      case "kNone" -> x;
+      case "kSigmoid" -> b.apply(LOGISTIC, x);
+      case "kRelu" -> b.apply(MAXIMUM, x, zero);
       case "kRelu6" -> b.apply(CLAMP, zero, x, b.filledWithReal(x.arrayShape(), 6));
       case "kTanh" -> b.apply(TANH, x);
       case "kElu" -> b.apply(SELECT, b.compare(GT, x, zero), x, b.apply(EXPONENTIAL_MINUS_ONE, x));

@@ -29,9 +29,14 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 
 /** Calls of sorting, solving and sparse libraries, each a few opcodes. */
 final class LibraryCalls {
+  /** Number 0 stands for a field that is left out. */
+  private static final List<String> TRANSPOSES =
+      List.of("NO_TRANSPOSE", "NO_TRANSPOSE", "TRANSPOSE", "ADJOINT");
+
   private LibraryCalls() {}
 
   static Instruction hostExecute(Written w, Desugaring.Call call) {
@@ -42,8 +47,13 @@ final class LibraryCalls {
 
   static Instruction triangularSolve(Written w, Desugaring.Call call) {
     List<Instruction> operands = w.arrays(2, 2);
-    LibraryConfig config = LibraryConfig.of(call, "triangular_solve_options");
-    String transpose = config.text("transpose_a", "NO_TRANSPOSE");
+    LibraryConfig config =
+        LibraryConfig.of(
+            w,
+            call,
+            "triangular_solve_options",
+            Set.of("left_side", "lower", "unit_diagonal", "transpose_a"));
+    String transpose = config.choice("transpose_a", TRANSPOSES);
     Attributes solve =
         new Attributes.TriangularSolve(
             config.flag("left_side"),
@@ -59,7 +69,7 @@ final class LibraryCalls {
 
   /** A failure gives NaN, which is what the dump makes of a status other than zero. */
   static Instruction cholesky(Written w, Desugaring.Call call) {
-    boolean lower = LibraryConfig.of(call, "cholesky_options").flag("lower");
+    boolean lower = LibraryConfig.of(w, call, "cholesky_options", Set.of("lower")).flag("lower");
     return w.finish(
         List.of(w.builder().make(CHOLESKY, w.arrays(1, 1), new Attributes.Cholesky(lower))));
   }
@@ -71,6 +81,7 @@ final class LibraryCalls {
     Instruction a = operands.getFirst();
     int rank = a.arrayShape().rank();
     List<Integer> batch = Axes.range(rank - 2);
+    call.custom().options().requireOnly("transpose");
     boolean transposed = call.custom().options().isSet("transpose");
     List<Integer> summed = List.of(rank - (transposed ? 2 : 1));
     Instruction square =
@@ -88,6 +99,7 @@ final class LibraryCalls {
     Builder b = w.builder();
     List<Instruction> operands = w.arrays(1, 2);
     ArrayShape keys = operands.getFirst().arrayShape();
+    call.custom().options().requireOnly("descending", "batch_size");
     boolean descending = call.custom().options().isSet("descending");
     Attributes.Compare order = new Attributes.Compare(descending ? GT : LT, keys.type().isFloat());
     List<Shape> compared = new ArrayList<>();
