@@ -22,7 +22,6 @@ import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Draft;
 import dev.millrace.hlo.verify.HloVerifier;
 import dev.millrace.tensor.ArrayShape;
-import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Shape;
 import java.util.HashMap;
@@ -322,7 +321,7 @@ public final class ShardUnrolling {
   private Value allBranches(Instruction original, List<Value> operands, Builder builder) {
     List<Computation> branches = original.attributes().computations();
     Value chosen =
-        each(device -> branchNumber(operands.getFirst().on(device), branches.size(), builder));
+        each(device -> builder.branchNumber(operands.getFirst().on(device), branches.size()));
     Value result = each(_ -> builder.zeros(original.shape()));
     for (int number = 0; number < branches.size(); number++) {
       Computation branch = branches.get(number);
@@ -351,13 +350,6 @@ public final class ShardUnrolling {
       result = choose(takes, ran, result, builder);
     }
     return result;
-  }
-
-  /** True is the first branch, and a number out of range the last. */
-  private static Instruction branchNumber(Instruction selector, int branches, Builder builder) {
-    return selector.arrayShape().type() == ElementType.PRED
-        ? builder.convert(builder.apply(Opcode.NOT, selector), ElementType.U32)
-        : builder.apply(Opcode.MINIMUM, builder.convert(selector, ElementType.U32), branches - 1);
   }
 
   private static Instruction any(Value predicate, Builder builder) {

@@ -28,6 +28,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
@@ -69,8 +70,12 @@ public record Builder(Draft draft, String name, Origin origin) {
   }
 
   private static Shape infer(Opcode opcode, List<Instruction> operands, Attributes attributes) {
+    return infer(opcode, () -> ShapeInference.infer(opcode, operands, attributes));
+  }
+
+  private static Shape infer(Opcode opcode, Supplier<Shape> inference) {
     try {
-      return ShapeInference.infer(opcode, operands, attributes);
+      return inference.get();
     } catch (MillraceException e) {
       throw new MillraceException(
           e.fault(), "in the " + opcode + " that it stands for: " + e.getMessage(), e);
@@ -245,6 +250,13 @@ public record Builder(Draft draft, String name, Origin origin) {
     return apply(Opcode.SELECT, predicate, onTrue, onFalse);
   }
 
+  /** The branch that a conditional takes: true is the first, and a number out of range the last. */
+  public Instruction branchNumber(Instruction selector, int branches) {
+    return selector.arrayShape().type() == ElementType.PRED
+        ? convert(apply(Opcode.NOT, selector), ElementType.U32)
+        : apply(Opcode.MINIMUM, convert(selector, ElementType.U32), branches - 1);
+  }
+
   public Instruction convert(Instruction operand, ElementType type) {
     return operand.arrayShape().type() == type
         ? operand
@@ -337,7 +349,7 @@ public record Builder(Draft draft, String name, Origin origin) {
   /** A dot or a convolution that accumulates in the given type. */
   public Instruction product(
       Opcode opcode, List<Instruction> operands, Attributes attributes, ElementType type) {
-    ArrayShape shape = infer(opcode, operands, attributes).asArray().withType(type);
+    Shape shape = infer(opcode, () -> ShapeInference.infer(opcode, operands, attributes, type));
     return make(opcode, shape, operands, attributes);
   }
 

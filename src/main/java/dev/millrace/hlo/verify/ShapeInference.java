@@ -3,6 +3,8 @@ package dev.millrace.hlo.verify;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
@@ -20,6 +22,12 @@ public final class ShapeInference {
    */
   public static Shape infer(Opcode opcode, List<Instruction> operands, Attributes attributes) {
     return infer(new ShapeQuery(opcode, operands, attributes, null));
+  }
+
+  /** The same for a dot or a convolution, whose type does not follow from its operands. */
+  public static Shape infer(
+      Opcode opcode, List<Instruction> operands, Attributes attributes, ElementType type) {
+    return infer(new ShapeQuery(opcode, operands, attributes, ArrayShape.of(type)));
   }
 
   static Shape infer(ShapeQuery op) {

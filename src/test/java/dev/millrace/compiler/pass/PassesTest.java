@@ -15,6 +15,17 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 
 class PassesTest {
+  @Test
+  void aDotOfTwoTypesIsRewrittenLikeAnyOther() {
+    Rewrites.optimizing(
+            """
+            x = f32[1,3,4] parameter(0)
+            w = bf16[4,5] parameter(1)
+            y = f32[1,3,5] dot(x, w), lhs_contracting_dims={2}, rhs_contracting_dims={0}
+            """)
+        .has(1, Opcode.DOT);
+  }
+
   @TestFactory
   Stream<DynamicTest> sharedCasesKeepTheirValues() {
     return SharedCases.tests(
