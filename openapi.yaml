@@ -895,6 +895,7 @@ components:
               executable: {type: string}
               weightBytes: {type: integer, format: int64}
               batching: {type: boolean}
+              runsAlone: {type: string, description: Why its requests do not share runs although batching is on.}
               state: {type: string, enum: [loaded, loading, stored, failed]}
               problem: {type: string, description: Why it failed to load.}
         rejected:

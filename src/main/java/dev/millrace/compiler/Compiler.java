@@ -13,6 +13,7 @@ import dev.millrace.compiler.plan.Target;
 import dev.millrace.compiler.task.Block;
 import dev.millrace.compiler.task.TaskProgram;
 import dev.millrace.hlo.HloModule;
+import dev.millrace.hlo.analysis.FlopCount;
 import dev.millrace.status.PlacementReport;
 
 /** The compiler's stages, in order. */

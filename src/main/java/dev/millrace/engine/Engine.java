@@ -69,7 +69,7 @@ public final class Engine implements AutoCloseable {
     buffers = new Buffers(platforms, executables, limits);
     executions = new Executions(platforms, executables, buffers, limits, threads, timer);
     jobs = new Jobs(executions, limits, threads);
-    models = new Models(new ServicesForModels(this, store, threads));
+    models = new Models(new ServicesForModels(this, platforms, store, threads));
     timer.setRemoveOnCancelPolicy(true);
     var _ = timer.scheduleWithFixedDelay(this::sweep, 1, 1, SECONDS);
   }

@@ -31,6 +31,10 @@ public enum Limit {
   MODEL_VERSIONS(Unit.COUNT, 10),
   /** How long a version that does not serve stays on its device after a call that named it. */
   OLD_VERSION_TIME(Duration.ofMinutes(1)),
+  /** The most requests that share a run. Batches have sizes that are powers of two. */
+  BATCH_SIZE(Unit.COUNT, 32),
+  /** Requests that wait for one version of a model, with one set of sizes. */
+  BATCH_QUEUE(Unit.COUNT, 1024),
   /** Zero leaves it to the platform. All devices in host memory share it. */
   DEVICE_MEMORY(Unit.BYTES, 0),
   /** How long freed host memory is kept for another run, before it goes back to the system. */

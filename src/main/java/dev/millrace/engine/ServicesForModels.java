@@ -6,10 +6,14 @@ import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Shape;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** Gives models the parts of an engine that are not public. */
-record ServicesForModels(Engine engine, Store store, Executor threads) implements ModelServices {
+record ServicesForModels(Engine engine, Platforms platforms, Store store, Executor threads)
+    implements ModelServices {
   @Override
   public InputStream sourceOf(Executable executable) {
     return executable.source().open();
@@ -38,6 +42,18 @@ record ServicesForModels(Engine engine, Store store, Executor threads) implement
   @Override
   public Invocation invoke(Executable executable) {
     return engine.invoke(executable);
+  }
+
+  @Override
+  public BatchCompiler batchCompiler(
+      Executable executable, List<Shape> arguments, Set<Integer> weights) {
+    // The analysis recurses, so it needs the stack of one of the engine's threads.
+    return Compilations.join(
+        CompletableFuture.supplyAsync(
+            () ->
+                BatchVariants.of(
+                    executable.specialize(arguments), weights, platforms, engine.executables()),
+            threads));
   }
 
   @Override

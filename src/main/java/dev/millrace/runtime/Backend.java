@@ -17,6 +17,11 @@ public interface Backend {
 
   Target target();
 
+  /** Roughly the arithmetic that a device does in the time that it reads a byte of its memory. */
+  default double flopsPerByte() {
+    return 8;
+  }
+
   /**
    * Finds the devices. It is called at most once.
    *

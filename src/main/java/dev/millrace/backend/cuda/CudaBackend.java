@@ -27,6 +27,11 @@ public final class CudaBackend implements Backend {
   }
 
   @Override
+  public double flopsPerByte() {
+    return 64;
+  }
+
+  @Override
   public Platform open(PlatformSettings settings) {
     CudaPlatform opened = CudaPlatform.open(settings);
     platform = opened;

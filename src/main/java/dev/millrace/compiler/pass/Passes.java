@@ -185,6 +185,11 @@ public final class Passes {
     return run(CLEANUP, current, observer);
   }
 
+  /** The module in the few opcodes that lowering knows, before any algorithm is chosen. */
+  public static HloModule normalize(HloModule module) {
+    return run(NORMALIZATION, flatten(module), (_, _) -> {});
+  }
+
   public static HloModule flatten(HloModule module) {
     return run(FLATTENING, module, (_, _) -> {});
   }

@@ -7,6 +7,7 @@ import dev.millrace.engine.Invocation;
 import dev.millrace.engine.Job;
 import dev.millrace.engine.Result;
 import dev.millrace.engine.Value;
+import dev.millrace.engine.model.ModelServices.BatchCompiler;
 import dev.millrace.engine.model.ModelServices.HeldExecutable;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.ParameterNames;
@@ -16,6 +17,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.stream.IntStream;
 
@@ -23,16 +25,18 @@ import java.util.stream.IntStream;
  * A version that is compiled and has its weights on a device. Every call of a model passes through
  * {@link #run} or {@link #submit}.
  */
-final class LoadedVersion implements AutoCloseable {
+final class LoadedVersion implements Batcher.Calls, AutoCloseable {
   private final HeldExecutable program;
   private final SortedMap<Integer, Buffer> weights;
   private final List<ModelInput> inputs;
   private final Usage usage;
   private final ModelServices services;
+  private final Optional<Batcher> batcher;
 
   private LoadedVersion(
       HeldExecutable program,
       SortedMap<Integer, Buffer> weights,
+      boolean batching,
       Usage usage,
       ModelServices services) {
     this.program = program;
@@ -46,6 +50,12 @@ final class LoadedVersion implements AutoCloseable {
             .filter(position -> !weights.containsKey(position))
             .mapToObj(i -> new ModelInput(names.shortName(i), i, parameters.get(i)))
             .toList();
+    Optional<List<Shape>> fixedShapes =
+        executable().signature().isSymbolic()
+            ? Optional.empty()
+            : Optional.of(inputs.stream().map(ModelInput::shape).toList());
+    batcher =
+        batching ? Optional.of(new Batcher(this, fixedShapes, usage, services)) : Optional.empty();
   }
 
   static LoadedVersion load(VersionSource source, Usage usage, ModelServices services) {
@@ -54,7 +64,7 @@ final class LoadedVersion implements AutoCloseable {
           HeldExecutable program = held.add(source.compile());
           SortedMap<Integer, Buffer> weights = source.loadWeights(program.executable().platform());
           weights.values().forEach(held::add);
-          return new LoadedVersion(program, weights, usage, services);
+          return new LoadedVersion(program, weights, source.batching(), usage, services);
         });
   }
 
@@ -71,15 +81,34 @@ final class LoadedVersion implements AutoCloseable {
     return weights;
   }
 
+  /** Why each call runs by itself, although it may share a run. */
+  Optional<String> whyAlone() {
+    return batcher.flatMap(Batcher::whyAlone);
+  }
+
   Result run(ModelCall call) {
-    return usage.request(
-        () -> {
-          Result result = invocation(call).run();
-          result
-              .executeMillis()
-              .forEach(ms -> usage.executed(1, Duration.ofNanos((long) (ms * 1e6))));
-          return result;
-        });
+    boolean mayShare =
+        batcher.isPresent() && call.isPlain() && call.inputs().size() == inputs.size();
+    return usage.request(() -> mayShare ? batcher.get().run(call) : alone(call));
+  }
+
+  @Override
+  public Result alone(ModelCall call) {
+    Result result = invocation(call).run();
+    result.executeMillis().forEach(ms -> usage.executed(1, Duration.ofNanos((long) (ms * 1e6))));
+    return result;
+  }
+
+  @Override
+  public Invocation invoke(Executable batch, List<Value> given) {
+    return services.invoke(batch).arguments(withWeights(given));
+  }
+
+  @Override
+  public BatchCompiler batchCompiler(List<Shape> given) {
+    List<Shape> arguments = new ArrayList<>(given);
+    weights.forEach((position, weight) -> arguments.add(position, weight.shape()));
+    return services.batchCompiler(executable(), arguments, weights.keySet());
   }
 
   Job submit(ModelCall call) {
@@ -88,6 +117,7 @@ final class LoadedVersion implements AutoCloseable {
 
   @Override
   public void close() {
+    batcher.ifPresent(Batcher::close);
     weights.values().forEach(Buffer::close);
     program.close();
   }

@@ -65,6 +65,17 @@ public final class ModelCall {
     return !perReplica && options.isEmpty();
   }
 
+  String principal() {
+    return lease.caller().id();
+  }
+
+  /** The same plain call, with what is left of its timeout. */
+  ModelCall within(Duration left) {
+    return timeout.isEmpty()
+        ? this
+        : new ModelCall(lease, inputs, perReplica).cancelWhen(abandoned).timeout(left);
+  }
+
   /** Of the first replica. */
   List<Value> inputs() {
     return inputs.getFirst();
@@ -80,7 +91,7 @@ public final class ModelCall {
 
   /** Says all this to an invocation, whose arguments are made from each list of inputs. */
   Invocation applyTo(Invocation invocation, UnaryOperator<List<Value>> toArguments) {
-    invocation.owner(lease.caller().id()).cancelWhen(abandoned);
+    invocation.owner(principal()).cancelWhen(abandoned);
     timeout.ifPresent(invocation::timeout);
     options.forEach(option -> option.accept(invocation));
     return perReplica

@@ -10,6 +10,8 @@ import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Shape;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Executor;
 
 /** What models need of their engine. Only the engine implements it. */
@@ -25,6 +27,17 @@ public interface ModelServices {
   /** The bytes that {@link #sourceOf} gave. */
   interface ExecutableSource {
     InputStream open() throws IOException;
+  }
+
+  /**
+   * Compiles a program for several calls at once. There each input, and the result, is a tuple with
+   * an element for each call.
+   */
+  interface BatchCompiler {
+    /** Whether a call's inputs decide how long it runs. */
+    boolean timeVaries();
+
+    HeldExecutable compile(int calls);
   }
 
   /** An executable's options and program. Its id is a hash of these bytes. */
@@ -47,6 +60,13 @@ public interface ModelServices {
   Buffer keep(InputStream raw, Shape shape, String place) throws IOException;
 
   Invocation invoke(Executable executable);
+
+  /**
+   * Throws, as unsupported and with the reason, if batches are impossible or would gain nothing.
+   *
+   * @param arguments the shapes of one call's arguments, weights included
+   */
+  BatchCompiler batchCompiler(Executable executable, List<Shape> arguments, Set<Integer> weights);
 
   Store store();
 

@@ -118,6 +118,7 @@ final class Version {
         source.executableId(),
         source.weightBytes(),
         source.batching(),
+        Optional.ofNullable(loaded).flatMap(LoadedVersion::whyAlone),
         state,
         Optional.ofNullable(problem).map(MillraceException::getMessage),
         usage.statistics());

@@ -8,6 +8,7 @@ import java.util.Optional;
  *
  * @param executable its id
  * @param batching whether requests may run together
+ * @param runsAlone why they do not all the same, which is known while it is loaded
  * @param problem why it has {@link State#FAILED}
  */
 public record VersionStatus(
@@ -15,6 +16,7 @@ public record VersionStatus(
     String executable,
     long weightBytes,
     boolean batching,
+    Optional<String> runsAlone,
     State state,
     Optional<String> problem,
     VersionStatistics statistics) {

@@ -25,6 +25,7 @@ record ModelJson(
       String executable,
       long weightBytes,
       boolean batching,
+      @JsonInclude(NON_EMPTY) Optional<String> runsAlone,
       String state,
       @JsonInclude(NON_EMPTY) Optional<String> problem) {
     VersionJson(VersionStatus it) {
@@ -33,6 +34,7 @@ record ModelJson(
           it.executable(),
           it.weightBytes(),
           it.batching(),
+          it.runsAlone(),
           it.state().name().toLowerCase(Locale.ROOT),
           it.problem());
     }

@@ -1,23 +1,23 @@
-package dev.millrace.compiler;
+package dev.millrace.hlo.analysis;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.WindowDimension;
-import dev.millrace.hlo.analysis.TripCount;
 import dev.millrace.tensor.ArrayShape;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
 /** Counts arithmetic: one for each elementwise result, and two for each term of a product. */
-final class FlopCount {
+public final class FlopCount {
   private final Map<Computation, Double> counts = new HashMap<>();
 
   private FlopCount() {}
 
-  static long of(HloModule module) {
+  /** The operations of one run. A loop of unknown length counts as one step. */
+  public static long of(HloModule module) {
     FlopCount flops = new FlopCount();
     for (Computation computation : module.computations()) {
       flops.counts.put(
