@@ -23,7 +23,8 @@ WORKDIR /app
 USER 10001:10001
 ENV PATH=/opt/java/openjdk/bin:$PATH \
     SERVER_ADDRESS=0.0.0.0 MILLRACE_STOREDIRECTORY=/data/store MILLRACE_CACHEDIRECTORY=/data/cache
-EXPOSE 8080
+VOLUME /data
+EXPOSE 8080 9080
 ENTRYPOINT ["java", "-XX:AOTCache=millrace/start.aot", "-XX:MaxRAMPercentage=15", "-XX:TrimNativeHeapInterval=5000", "-jar", "millrace/millrace.jar"]
 
 FROM eclipse-temurin:25.0.5_8-jre-noble AS cpu
@@ -32,6 +33,7 @@ RUN install -d -o 10001 -g 10001 /data
 WORKDIR /app
 USER 10001:10001
 ENV SERVER_ADDRESS=0.0.0.0 MILLRACE_STOREDIRECTORY=/data/store MILLRACE_CACHEDIRECTORY=/data/cache
-EXPOSE 8080
+VOLUME /data
+EXPOSE 8080 9080
 # Tensors live outside the heap, so the heap gets a small share of the container's memory.
 ENTRYPOINT ["java", "-XX:AOTCache=millrace/start.aot", "-XX:MaxRAMPercentage=15", "-XX:TrimNativeHeapInterval=5000", "-jar", "millrace/millrace.jar"]

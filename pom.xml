@@ -26,12 +26,12 @@
   <properties>
     <java.version>25</java.version>
     <archunit.version>1.5.1</archunit.version>
+    <bouncycastle.version>1.87</bouncycastle.version>
     <commons-fileupload.version>2.0.0-M5</commons-fileupload.version>
     <commons-io.version>2.22.0</commons-io.version>
     <error-prone.version>2.53.0</error-prone.version>
     <flatbuffers.version>25.2.10</flatbuffers.version>
     <google-java-format.version>1.36.1</google-java-format.version>
-    <hazelcast.version>5.7.0</hazelcast.version>
     <jazzer.version>0.30.0</jazzer.version>
     <jcuda.version>12.6.0</jcuda.version>
     <nullaway.version>0.14.4</nullaway.version>
@@ -136,8 +136,10 @@
       <optional>true</optional>
     </dependency>
     <dependency>
-      <groupId>com.hazelcast</groupId>
-      <artifactId>hazelcast</artifactId>
+      <!-- Makes the cluster's certificate, which the JDK has no API for. -->
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcpkix-jdk18on</artifactId>
+      <version>${bouncycastle.version}</version>
       <optional>true</optional>
     </dependency>
     <dependency>

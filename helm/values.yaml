@@ -34,14 +34,26 @@ properties: {}
 drainSeconds: 30
 
 store:
-  # Without it, executables and their names last only as long as the pod.
+  # A volume for each pod. Without it, models last only as long as some pod does.
   persistent: true
+  # Each pod holds all kept versions of every model.
   size: 8Gi
   storageClass: ""
+
+# Models that are served from files, in folders NAME/VERSION/.
+modelDirectory:
+  # Any volume that all pods can read, such as {persistentVolumeClaim: {claimName: models}}.
+  volume: {}
+  subPath: ""
+
+cluster:
+  # A Secret of yours with the key "secret". Without one, the chart makes a Secret, which upgrades keep.
+  existingSecret: ""
 
 service:
   type: ClusterIP
   port: 8080
+  grpcPort: 9080
 
 disruptionBudget:
   enabled: true
@@ -62,7 +74,10 @@ autoscaling:
   enabled: false
   minReplicas: 2
   maxReplicas: 8
+  # The autoscaler follows whichever asks for more pods. 0 leaves one out.
   targetCpuPercent: 70
+  # Requests that wait for a model, for each pod. It needs a custom metrics adapter.
+  targetQueuedRequests: 0
 
 serviceMonitor:
   enabled: false

@@ -24,6 +24,10 @@ labels:
 {{ .Values.auth.existingSecret | default (include "millrace.name" .) }}
 {{- end -}}
 
+{{- define "millrace.clusterSecretName" -}}
+{{ .Values.cluster.existingSecret | default (printf "%s-cluster" (include "millrace.name" .)) }}
+{{- end -}}
+
 {{- define "millrace.clustered" -}}
 {{ if or .Values.autoscaling.enabled (gt (int .Values.replicaCount) 1) }}true{{ end }}
 {{- end -}}

@@ -9,7 +9,7 @@ spec:
       {{- include "millrace.selector" . | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
-    - ports: [{port: http}]
+    - ports: [{port: http}, {port: grpc}]
     - ports: [{port: cluster}]
       from:
         - podSelector:

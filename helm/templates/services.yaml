@@ -8,6 +8,7 @@ spec:
     {{- include "millrace.selector" . | nindent 4 }}
   ports:
     - {name: http, port: {{ .Values.service.port }}, targetPort: http}
+    - {name: grpc, port: {{ .Values.service.grpcPort }}, targetPort: grpc, appProtocol: kubernetes.io/h2c}
 ---
 # Pods find each other here, before they are ready and while they drain.
 apiVersion: v1

@@ -47,6 +47,7 @@ spec:
             capabilities: {drop: [ALL]}
           ports:
             - {name: http, containerPort: 8080}
+            - {name: grpc, containerPort: 9080}
             - {name: cluster, containerPort: 5701}
           env:
             - name: MILLRACE_SECURITY_TOKEN
@@ -57,10 +58,16 @@ spec:
             {{- end }}
             - {name: MILLRACE_DRAINTIME, value: "{{ .Values.drainSeconds }}s"}
             - {name: LOGGING_STRUCTURED_FORMAT_CONSOLE, value: ecs}
+            {{- if .Values.modelDirectory.volume }}
+            - {name: MILLRACE_MODELDIRECTORY, value: /models}
+            {{- end }}
             {{- if include "millrace.clustered" . }}
             - {name: MILLRACE_CLUSTER_ENABLED, value: "true"}
             - {name: MILLRACE_CLUSTER_NAME, value: {{ include "millrace.name" . | quote }}}
             - {name: MILLRACE_CLUSTER_SERVICEDNS, value: "{{ include "millrace.name" . }}-members.{{ .Release.Namespace }}.svc"}
+            - name: MILLRACE_CLUSTER_SECRET
+              valueFrom:
+                secretKeyRef: {name: {{ include "millrace.clusterSecretName" . | quote }}, key: secret}
             - name: MILLRACE_CLUSTER_ADDRESS
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
@@ -82,6 +89,7 @@ spec:
             httpGet: {path: /actuator/health/liveness, port: http}
             timeoutSeconds: 10
             failureThreshold: 6
+          # It waits for the models: those in the store, in the directory and on the other pods.
           readinessProbe:
             httpGet: {path: /actuator/health/readiness, port: http}
             periodSeconds: 5
@@ -93,7 +101,14 @@ spec:
           volumeMounts:
             - {name: data, mountPath: /data}
             - {name: tmp, mountPath: /tmp}
+            {{- if .Values.modelDirectory.volume }}
+            - {name: models, mountPath: /models, subPath: {{ .Values.modelDirectory.subPath | quote }}, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with .Values.modelDirectory.volume }}
+        - name: models
+          {{- toYaml . | nindent 10 }}
+        {{- end }}
         - {name: tmp, emptyDir: {}}
         {{- if not .Values.store.persistent }}
         - {name: data, emptyDir: {}}

@@ -88,8 +88,5 @@ springdoc:
 
 logging:
   level:
-    com.hazelcast: warn
-    # Its one warning asks for access to JDK internals, which it can do without.
-    com.hazelcast.instance.impl.HazelcastInstanceFactory: error
     org.springdoc: error
     org.springframework.web.servlet.PageNotFound: error

@@ -23,6 +23,8 @@ HLO = "ENTRY e { x = f32[2] parameter(0)  ROOT y = f32[2] negate(x) }"
 EVERYTHING = [
     "gpus=2",
     "autoscaling.enabled=true",
+    "autoscaling.targetQueuedRequests=4",
+    "modelDirectory.volume.persistentVolumeClaim.claimName=models",
     "serviceMonitor.enabled=true",
     "serviceMonitor.labels.team=ml",
     "ingress.enabled=true",
@@ -41,7 +43,26 @@ def render(*settings):
     done = helm(["template", "test"], settings)
     if done.returncode:
         raise ValueError(done.stderr)
-    return {document["kind"]: document for document in yaml.safe_load_all(done.stdout) if document}
+    documents = [document for document in yaml.safe_load_all(done.stdout) if document]
+    return {
+        it["kind"] + it["metadata"]["name"].removeprefix("test-millrace"): it for it in documents
+    }
+
+
+def variable(chart, entry):
+    """What Kubernetes makes of one entry of a container's environment, for a pod on loopback."""
+    if "value" in entry:
+        return entry["value"]
+    if "fieldRef" in entry["valueFrom"]:
+        return "127.0.0.1"
+    reference = entry["valueFrom"]["secretKeyRef"]
+    secret = chart["Secret" + reference["name"].removeprefix("test-millrace")]
+    return base64.b64decode(secret["data"][reference["key"]]).decode()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def container(chart):
@@ -61,11 +82,20 @@ class ChartTest(unittest.TestCase):
             self.assertEqual(done.returncode, 0, done.stdout)
 
     def test_options_add_their_objects(self):
-        self.assertEqual(set(render()), {"StatefulSet", "Service", "Secret", "PodDisruptionBudget"})
+        self.assertEqual(
+            set(render()),
+            {"StatefulSet", "Service", "Service-members", "Secret", "PodDisruptionBudget"},
+        )
         chart = render(*EVERYTHING)
         self.assertEqual(
             set(chart) - set(render()),
-            {"HorizontalPodAutoscaler", "Ingress", "NetworkPolicy", "ServiceMonitor"},
+            {
+                "HorizontalPodAutoscaler",
+                "Ingress",
+                "NetworkPolicy",
+                "Secret-cluster",
+                "ServiceMonitor",
+            },
         )
         self.assertEqual(container(chart)["resources"]["limits"]["nvidia.com/gpu"], 2)
         self.assertEqual(container(chart)["image"], "millrace:0.1.0-cuda")
@@ -74,10 +104,36 @@ class ChartTest(unittest.TestCase):
             {"name": "MILLRACE_CLUSTER_ENABLED", "value": "true"}, container(chart)["env"]
         )
 
+    def test_the_public_ports_are_open_and_the_queue_is_followed(self):
+        chart = render(*EVERYTHING, "autoscaling.targetCpuPercent=0")
+        ports = {port["name"]: port["containerPort"] for port in container(chart)["ports"]}
+        public = [port["targetPort"] for port in chart["Service"]["spec"]["ports"]]
+        self.assertEqual(public, ["http", "grpc"])
+        self.assertEqual(instructions("cpu", "EXPOSE"), [f"{ports['http']} {ports['grpc']}"])
+        self.assertIn(
+            {"ports": [{"port": name} for name in public]},
+            chart["NetworkPolicy"]["spec"]["ingress"],
+        )
+        [metric] = chart["HorizontalPodAutoscaler"]["spec"]["metrics"]
+        self.assertEqual(metric["pods"]["target"], {"type": "AverageValue", "averageValue": "4"})
+        self.assertIn(
+            {"name": "models", "persistentVolumeClaim": {"claimName": "models"}},
+            chart["StatefulSet"]["spec"]["template"]["spec"]["volumes"],
+        )
+
+    def test_secrets_of_your_own_replace_the_generated(self):
+        chart = render("replicaCount=3", "auth.existingSecret=a", "cluster.existingSecret=b")
+        self.assertEqual([kind for kind in chart if kind.startswith("Secret")], [])
+        self.assertEqual(
+            re.findall(r'"secretKeyRef": {"name": "(\w+)"', json.dumps(container(chart))),
+            ["a", "b"],
+        )
+
     def test_wrong_values_are_named(self):
         for setting, named in (
             ("replicas=2", "replicas"),
             ("gpus=-1", "gpus"),
+            ("modelDirectory.volume.claimName=models", "claimName"),
             ("ingress.enabled=true", "ingress.host"),
         ):
             with self.assertRaisesRegex(ValueError, named):
@@ -86,7 +142,7 @@ class ChartTest(unittest.TestCase):
 
 class ImageTest(unittest.TestCase):
     def test_both_targets_start_alike(self):
-        for keyword in ("ENTRYPOINT", "USER", "WORKDIR"):
+        for keyword in ("ENTRYPOINT", "USER", "WORKDIR", "EXPOSE", "VOLUME"):
             self.assertEqual(instructions("cuda", keyword), instructions("cpu", keyword))
 
     def test_the_cache_is_made_and_used_by_one_jvm_that_keeps_it_portable(self):
@@ -104,36 +160,54 @@ class ImageTest(unittest.TestCase):
                 command, shell=True, cwd=app, capture_output=True, text=True, check=False
             )
             self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        chart = render(r"properties.millrace\.limits\.repeat=7")
+        self.check_serving(app)
+
+    def check_serving(self, app):
+        chart = render(
+            r"properties.millrace\.limits\.repeat=7",
+            "replicaCount=2",
+            "modelDirectory.volume.configMap.name=models",
+        )
+        (app / "models/mounted/1").mkdir(parents=True)
+        (app / "models/mounted/1/model.hlo").write_text(HLO)
         self.token = base64.b64decode(chart["Secret"]["data"]["token"]).decode()
 
         with self.serving(app, chart):
             self.assertEqual(self.call("/devices", token=None)[0], 401)
+            self.assertEqual(self.call("/v2/models/mounted/ready")[0], 200)
             self.assertEqual(self.call("/actuator/prometheus")[0], 200)
-            self.assertEqual(self.call("/executables", {"hlo": HLO, "name": "negate"})[0] // 100, 2)
+            self.assertIn('"pods"', self.call("/actuator/health")[1])
+            model = {"hlo": HLO, "name": "negate", "arguments": [[1, -2]]}
+            self.assertEqual(self.call("/executables", model)[0], 200)
             status, text = self.call(
                 "/executions", {"executable": "negate", "random": True, "repeat": 8}
             )
             self.assertIn("millrace.limits.repeat", text, status)
         with self.serving(app, chart):
-            _, text = self.call("/executions", {"executable": "negate", "arguments": [[1, -2]]})
+            _, text = self.call("/executions", {"executable": "negate"})
             self.assertEqual(json.loads(text)["results"][0]["data"], [-1, 2])
         for line in (app / "log").read_text().splitlines():
             self.assertIn("message", json.loads(line))
 
     @contextlib.contextmanager
     def serving(self, app, chart):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         environment = dict(
             pair.replace("=/data", f"={app}/data").split("=")
             for pair in shlex.split(*instructions("cpu", "ENV"))
         )
+        environment |= {entry["name"]: variable(chart, entry) for entry in container(chart)["env"]}
+        mounts = {mount["name"]: mount["mountPath"] for mount in container(chart)["volumeMounts"]}
+        self.assertEqual(environment["MILLRACE_MODELDIRECTORY"], mounts["models"])
+        self.assertNotEqual(environment["MILLRACE_CLUSTER_SECRET"], self.token)
         environment |= {
-            entry["name"]: entry.get("value", self.token) for entry in container(chart)["env"]
+            "PATH": os.environ["PATH"],
+            "SERVER_PORT": str(self.port),
+            "SPRING_GRPC_SERVER_PORT": "0",
+            "MILLRACE_CLUSTER_PORT": str(free_port()),
+            "MILLRACE_CLUSTER_SERVICEDNS": "localhost",
+            "MILLRACE_MODELDIRECTORY": str(app / "models"),
         }
-        environment |= {"PATH": os.environ["PATH"], "SERVER_PORT": str(self.port)}
         with (app / "log").open("w") as log:
             server = subprocess.Popen(
                 json.loads(*instructions("cpu", "ENTRYPOINT")),

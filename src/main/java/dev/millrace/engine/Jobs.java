@@ -57,6 +57,11 @@ public final class Jobs {
     return all().stream().filter(job -> job.owner().equals(owner)).toList();
   }
 
+  /** Everyone's, oldest first. */
+  public List<Job> listAll() {
+    return all();
+  }
+
   /** Cancels a live job, which stays readable, or forgets one that has ended. */
   public JobStatus delete(Job job) {
     if (!job.hasEnded()) {

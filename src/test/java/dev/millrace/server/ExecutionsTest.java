@@ -15,6 +15,7 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.Map;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -216,7 +217,11 @@ class ExecutionsTest {
     String id =
         new Form()
             .text("hlo", Modules.identity("f32[600,500]"))
-            .file("arg0", format == LiteralFormat.PROTO ? "x.pb" : "x", file.toByteArray())
+            .file(
+                "arg0",
+                Map.of(LiteralFormat.PROTO, "x.pb", LiteralFormat.SHAPED, "x.literal")
+                    .getOrDefault(format, "x"),
+                file.toByteArray())
             .post(service, "/executions?output=buffers")
             .expect(200)
             .json()

@@ -42,13 +42,13 @@ record Model(
   }
 
   /** What a name is before its first version. */
-  static Model unpublished(String name, Caller owner) {
+  static Model unpublished(String name, Caller owner, long revision) {
     return new Model(
         checkName(name),
         Access.ownedBy(owner),
         0,
         Collections.emptySortedMap(),
-        new Published(0, 0));
+        new Published(0, revision));
   }
 
   /** Its highest version serves. */

@@ -39,6 +39,7 @@ final class ModelTable {
   private final SortedMap<String, Model> byName = new TreeMap<>();
   private final Set<String> changing = new HashSet<>();
   private final List<Consumer<String>> observers = new CopyOnWriteArrayList<>();
+  private volatile ModelCoordinator coordinator = ModelCoordinator.NONE;
   private boolean closed;
 
   /** Published models whose name a model from files has taken. They come back when it goes. */
@@ -94,6 +95,26 @@ final class ModelTable {
     }
   }
 
+  ModelCoordinator coordinator() {
+    return coordinator;
+  }
+
+  void coordinateWith(ModelCoordinator peers) {
+    coordinator = peers;
+  }
+
+  /** Lets a cluster bring a model up to date, unless it comes from files. */
+  void refresh(String name) {
+    if (!(find(name).map(Model::origin).orElse(null) instanceof Model.FromFiles)) {
+      coordinator.beforeUse(name);
+    }
+  }
+
+  /** A {@link #change} that begins here, and that a cluster passes on. */
+  <T> T originate(String name, Supplier<T> change) {
+    return coordinator.change(name, () -> change(name, change));
+  }
+
   /** Runs a change of a name once no other is under way. */
   <T> T change(String name, Supplier<T> change) {
     synchronized (this) {
@@ -141,14 +162,31 @@ final class ModelTable {
 
   /** Within {@link #change}. */
   void delete(Model model) {
-    if (model.origin() instanceof Model.Published) {
+    if (model.origin() instanceof Model.Published published) {
       services.store().save(model.name(), null);
+      services.store().deletions().add(model.name(), published.revision() + 1);
     }
     ModelRecord published = hidden.remove(model.name());
     if (published == null) {
       replace(model.name(), null);
     } else {
       restore(published);
+      services.store().contents().release(published.digests());
+    }
+  }
+
+  /** The published models that files hide, by name. */
+  Map<String, ModelRecord> hidden() {
+    return Map.copyOf(hidden);
+  }
+
+  /** Within {@link #change}: deletes the published model of a name, hidden or not. */
+  void deletePublished(String name) {
+    find(name).filter(model -> model.record().isPresent()).ifPresent(this::delete);
+    ModelRecord published = hidden.get(name);
+    if (published != null) {
+      services.store().save(name, null);
+      hidden.remove(name);
       services.store().contents().release(published.digests());
     }
   }

@@ -10,9 +10,10 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * Copies published models between engines: a small record, and contents by their digests. It checks
@@ -35,11 +36,17 @@ public final class ModelTransfer {
   }
 
   public List<ModelRecord> records() {
-    return table.all().stream().flatMap(model -> model.record().stream()).toList();
+    return Stream.concat(
+            table.all().stream().flatMap(model -> model.record().stream()),
+            table.hidden().values().stream())
+        .toList();
   }
 
   public Optional<ModelRecord> record(String name) {
-    return table.find(name).flatMap(Model::record);
+    return table
+        .find(name)
+        .flatMap(Model::record)
+        .or(() -> Optional.ofNullable(table.hidden().get(name)));
   }
 
   /** A program or a weight, if it is here. It stays until the stream is closed. */
@@ -86,23 +93,25 @@ public final class ModelTransfer {
         });
   }
 
-  /** Deletes a published model, and says whether there was one. */
-  public boolean remove(String name) {
-    return table.change(
+  /** The revision at which each name was last deleted, as a live view. */
+  public Map<String, Long> deletions() {
+    return store.deletions().all();
+  }
+
+  /** Deletes a published model, if there is one, as another engine did at a revision. */
+  public void remove(String name, long revision) {
+    table.change(
         name,
         () -> {
-          Optional<Model> model = table.find(name).filter(it -> it.record().isPresent());
-          model.ifPresent(table::delete);
-          return model.isPresent();
+          table.deletePublished(name);
+          store.deletions().add(name, revision);
+          return name;
         });
   }
 
-  /**
-   * Tells {@code observer} the name of each model that has changed or gone, on the thread that
-   * changed it. It must not change a model itself.
-   */
-  public void observe(Consumer<String> observer) {
-    table.observe(observer);
+  /** Passes each later change and use of a published model through {@code coordinator}. */
+  public void coordinateWith(ModelCoordinator coordinator) {
+    table.coordinateWith(coordinator);
   }
 
   private void fetchAndCommit(ModelRecord record, ContentSource source) {

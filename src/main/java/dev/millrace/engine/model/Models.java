@@ -118,10 +118,12 @@ public final class Models {
 
   /** A version by its number, or else the one that serves now. Waits until it is loaded. */
   public ModelLease lease(String name, OptionalInt version, Caller caller) {
+    table.refresh(name);
     return table.lease(name, version, caller);
   }
 
   public ModelStatus status(String name, Caller caller) {
+    table.refresh(name);
     return table.get(name, caller).statusFor(caller);
   }
 
@@ -143,7 +145,7 @@ public final class Models {
   /** Rolls back or forward, changes who may call, or both at once. */
   public ModelStatus update(
       String name, OptionalInt serving, Optional<List<String>> callers, Caller caller) {
-    return table.change(
+    return table.originate(
         name,
         () -> {
           Model model = owned(name, caller);
@@ -156,7 +158,7 @@ public final class Models {
 
   /** Deletes a model with all its versions. Requests and jobs that hold one go on. */
   public void delete(String name, Caller caller) {
-    table.change(
+    table.originate(
         name,
         () -> {
           table.delete(owned(name, caller));
@@ -166,7 +168,7 @@ public final class Models {
 
   /** Deletes a version that does not serve. */
   public void deleteVersion(String name, int version, Caller caller) {
-    table.change(
+    table.originate(
         name,
         () -> {
           Model model = owned(name, caller);
@@ -185,7 +187,9 @@ public final class Models {
 
   /** Whether each model that was there at the start has been loaded, or has failed to. */
   public boolean isReady() {
-    return restored.isDone() && directories.stream().allMatch(ModelDirectory::isLoaded);
+    return restored.isDone()
+        && directories.stream().allMatch(ModelDirectory::isLoaded)
+        && table.coordinator().isReady();
   }
 
   /** For keeping several engines alike. It knows no callers. */
@@ -213,7 +217,7 @@ public final class Models {
 
   private void preload(Model model) {
     Caller owner = model.access().owner().orElse(Caller.DEFAULT);
-    try (ModelLease lease = lease(model.name(), OptionalInt.empty(), owner)) {
+    try (ModelLease lease = table.lease(model.name(), OptionalInt.empty(), owner)) {
       log.info("Serving {}", lease);
     } catch (RuntimeException e) {
       if (table.find(model.name()).isPresent()) {

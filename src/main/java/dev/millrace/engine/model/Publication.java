@@ -113,7 +113,7 @@ public final class Publication {
         }
         stored.add(store(weight.getKey(), value, added));
       }
-      return table.change(name, () -> commit(program, stored, atHand));
+      return table.originate(name, () -> commit(program, stored, atHand));
     } catch (IOException e) {
       throw services.store().failure("write to", e);
     } finally {
@@ -144,7 +144,8 @@ public final class Publication {
   }
 
   private Model current() {
-    Model model = table.find(name).orElseGet(() -> Model.unpublished(name, caller));
+    long deletedAt = services.store().deletions().all().getOrDefault(name, 0L);
+    Model model = table.find(name).orElseGet(() -> Model.unpublished(name, caller, deletedAt));
     model.checkChangeBy(caller);
     return model;
   }

@@ -27,12 +27,14 @@ public final class Store implements AutoCloseable {
   private final Contents contents;
   private final Optional<Directory> directory;
   private final Optional<StoreLock> lock;
+  private final Deletions deletions;
   private volatile boolean closed;
 
   private Store(Contents contents, Optional<Directory> directory, Optional<StoreLock> lock) {
     this.contents = contents;
     this.directory = directory;
     this.lock = lock;
+    deletions = new Deletions(directory.map(Directory::disk));
   }
 
   public static Store inMemory() {
@@ -74,6 +76,10 @@ public final class Store implements AutoCloseable {
   /** Empty in memory, where the cache is all there is. */
   public Optional<ExecutableFiles> executables() {
     return directory.map(Directory::executables);
+  }
+
+  public Deletions deletions() {
+    return deletions;
   }
 
   public List<ModelRecord> models() {

@@ -1,83 +1,104 @@
 package dev.millrace.server.cluster;
 
-import com.hazelcast.core.HazelcastInstance;
-import java.time.Duration;
+import static java.util.Comparator.comparing;
+
+import dev.millrace.server.cluster.membership.Directory;
+import dev.millrace.server.cluster.membership.Peer;
+import dev.millrace.server.cluster.membership.PodRoutes;
+import dev.millrace.server.cluster.membership.Pods;
+import dev.millrace.server.cluster.membership.Replies;
+import dev.millrace.server.cluster.membership.Table;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
+import java.util.stream.Stream;
 
-/** Which pod holds each job, or each buffer. This pod's own are found without the network. */
+/** Which pod holds each job, or each buffer. */
 final class Holders<H extends Holding> {
+  private final Pods pods;
+  private final Directory directory;
   private final Table<H> table;
-  private final Function<String, Set<String>> idsInEngine;
-  private final Map<String, H> mine = new ConcurrentHashMap<>();
+  private final String route;
 
-  /** {@code idsInEngine} lists what the engine holds for one principal. */
-  Holders(
-      HazelcastInstance hazelcast,
-      String name,
-      Class<H> type,
-      Function<String, Set<String>> idsInEngine) {
-    this.table = new Table<>(hazelcast, name, type);
-    this.idsInEngine = idsInEngine;
+  Holders(String name, Class<H> type, Pods pods, Directory directory, PodRoutes routes) {
+    this.pods = pods;
+    this.directory = directory;
+    table = directory.table(name, type);
+    route = "/lost-" + name;
+    // A durable job comes back under its id, in a pod with a new one.
+    table.observe(this::forgetLostIfFound);
+    routes.add("DELETE", route, (request, _) -> forgetLost(request.getParameter("id")));
   }
 
   /** To all but its owner, a holding does not exist. */
   Optional<H> find(String id, String owner) {
-    return Optional.ofNullable(mine.get(id))
-        .or(() -> table.get(id))
-        .filter(holding -> holding.owner().equals(owner));
+    return find(id).filter(holding -> holding.owner().equals(owner));
   }
 
-  Map<String, H> findAll(Set<String> ids) {
-    return table.getAll(ids);
+  /** That of a live pod, or else of a dead one. */
+  Optional<H> find(String id) {
+    return Optional.ofNullable(table.own().get(id))
+        .or(() -> table.ofOthers(id).values().stream().max(comparing(this::isLive)));
   }
 
-  Map<String, H> all() {
-    return table.all();
+  Map<String, H> allOf(String owner) {
+    Map<String, H> found = new HashMap<>();
+    Stream.concat(table.own().keySet().stream(), table.keysOfOthers().stream())
+        .forEach(id -> find(id, owner).ifPresent(holding -> found.put(id, holding)));
+    return found;
   }
 
-  void publish(Map<String, H> holdings) {
+  Map<String, H> own() {
+    return Map.copyOf(table.own());
+  }
+
+  boolean isLive(H holding) {
+    return pods.isAlive(holding.pod());
+  }
+
+  /** Sends the news on its way. What has been announced before stays as it was. */
+  void announce(Map<String, H> holdings) {
     Map<String, H> fresh = new HashMap<>(holdings);
-    fresh.keySet().removeIf(mine::containsKey);
+    fresh.keySet().removeIf(table.own()::containsKey);
     table.putAll(fresh);
-    mine.putAll(fresh);
+    fresh.keySet().forEach(this::forgetLost);
   }
 
+  /** Returns when every pod knows. */
+  void publish(Map<String, H> holdings) {
+    if (!holdings.isEmpty()) {
+      announce(holdings);
+      directory.flush();
+    }
+  }
+
+  /** Returns when every pod knows. */
   void withdraw(String id) {
     table.remove(id);
-    mine.remove(id);
+    directory.flush();
   }
 
-  /** Withdraws what the engine has deleted or let expire. */
-  void prune() {
-    Map<String, H> published = Map.copyOf(mine);
-    Set<String> gone = new HashSet<>(published.keySet());
-    published.values().stream()
-        .map(Holding::owner)
-        .distinct()
-        .forEach(owner -> gone.removeAll(idsInEngine.apply(owner)));
-    gone.forEach(this::withdraw);
+  /** For what the engine has let expire. */
+  void retract(String id) {
+    table.remove(id);
   }
 
-  /** Restores entries that went with other pods, or that those took for a dead pod's. */
-  void republish() {
-    table.putAll(mine);
+  /** Makes every pod forget what went with a dead one. */
+  void dismiss(String id) {
+    for (Peer peer : pods.all()) {
+      peer.call(peer.request("DELETE", route, Map.of("id", id)), Replies::checkSuccess);
+    }
   }
 
-  /** Keeps the entries of pods that have left for a while, to tell their owners what happened. */
-  void expireOutside(Set<String> pods, Duration retention) {
-    table
-        .all()
-        .forEach(
-            (id, holding) -> {
-              if (!pods.contains(holding.pod())) {
-                table.removeAfter(id, retention);
-              }
-            });
+  private void forgetLostIfFound(String id) {
+    if (table.ofOthers(id).values().stream().anyMatch(this::isLive)) {
+      forgetLost(id);
+    }
+  }
+
+  private void forgetLost(String id) {
+    table.ofOthers(id).keySet().stream()
+        .filter(pod -> !pods.isAlive(pod))
+        .forEach(pod -> table.forget(pod, id));
   }
 }

@@ -1,5 +1,6 @@
 package dev.millrace.server.cluster;
 
+import dev.millrace.server.cluster.membership.Peer;
 import dev.millrace.server.http.Exchange;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;

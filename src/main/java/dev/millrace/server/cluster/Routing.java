@@ -1,12 +1,13 @@
 package dev.millrace.server.cluster;
 
 import dev.millrace.engine.Engine;
+import dev.millrace.engine.model.Models;
 import dev.millrace.server.cluster.Holding.OfJob;
+import dev.millrace.server.cluster.membership.Peer;
+import dev.millrace.server.cluster.membership.Pods;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
-import dev.millrace.tensor.Fault;
-import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.LiteralFormat;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -63,7 +64,12 @@ final class Routing implements HandlerInterceptor {
       }
       case ALL_JOBS -> survey.listJobs(exchange);
       case ALL_BUFFERS, ALL_EXECUTABLES -> survey.list(relay.path(), exchange);
-      case EXECUTABLE_COPIES -> survey.deleteExecutable(id(request), exchange);
+      case EXECUTABLE_COPIES -> {
+        if (!Models.isExecutableId(id(request))) {
+          return true;
+        }
+        survey.deleteExecutable(id(request), exchange);
+      }
     }
     return false;
   }
@@ -96,11 +102,6 @@ final class Routing implements HandlerInterceptor {
   }
 
   private boolean receive(To target, Exchange exchange) {
-    if (!pods.self().equals(exchange.header(Exchange.FORWARDED))) {
-      throw new MillraceException(
-          Fault.UNAVAILABLE,
-          "another pod has taken the address of the one that was meant; try again");
-    }
     if (target == To.ALL_BUFFERS) {
       // The results of a job that nobody has read yet.
       catalog.publish(engine.buffers().list(exchange.owner()));
@@ -121,7 +122,7 @@ final class Routing implements HandlerInterceptor {
     if (owner.isPresent()) {
       relay.to(owner.get());
     } else if (whole && isDelete(request)) {
-      holdings.withdraw(id);
+      holdings.dismiss(id);
       exchange.reply().status(HttpStatus.NO_CONTENT);
     } else if (whole
         && holding instanceof OfJob job

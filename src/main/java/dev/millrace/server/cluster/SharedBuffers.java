@@ -1,18 +1,19 @@
 package dev.millrace.server.cluster;
 
 import static java.util.concurrent.TimeUnit.MINUTES;
-import static java.util.stream.Collectors.toSet;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.RemovalCause;
-import com.hazelcast.core.HazelcastInstance;
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Buffers;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.Value;
 import dev.millrace.server.cluster.Holding.OfBuffer;
+import dev.millrace.server.cluster.membership.Peer;
+import dev.millrace.server.cluster.membership.Pods;
+import dev.millrace.server.cluster.membership.Replies;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.Shape;
@@ -20,6 +21,7 @@ import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.ShapeText;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -43,15 +45,10 @@ final class SharedBuffers {
   private final Holders<OfBuffer> holdings;
   private final Cache<String, Buffer> copies;
 
-  SharedBuffers(HazelcastInstance hazelcast, Pods pods, Engine engine) {
+  SharedBuffers(Engine engine, Pods pods, Holders<OfBuffer> holdings) {
     this.local = engine.buffers();
     this.pods = pods;
-    holdings =
-        new Holders<>(
-            hazelcast,
-            "buffers",
-            OfBuffer.class,
-            owner -> local.list(owner).stream().map(Buffer::id).collect(toSet()));
+    this.holdings = holdings;
     copies =
         Caffeine.newBuilder()
             .expireAfterAccess(LONGEST_IDLE)
@@ -80,17 +77,17 @@ final class SharedBuffers {
     holdings.publish(found);
   }
 
-  void dropCopiesWithoutOriginal() {
+  /** Retracts what the engine has let expire, and frees the copies whose original has gone. */
+  void reconcile() {
+    Map<String, OfBuffer> announced = holdings.own();
+    Set<String> gone = new HashSet<>(announced.keySet());
+    announced.values().stream()
+        .map(OfBuffer::owner)
+        .distinct()
+        .forEach(owner -> local.list(owner).forEach(buffer -> gone.remove(buffer.id())));
+    gone.forEach(holdings::retract);
     copies.cleanUp();
-    Set<String> copied = Set.copyOf(copies.asMap().keySet());
-    Map<String, OfBuffer> originals = holdings.findAll(copied);
-    Set<String> alive = pods.ids();
-    for (String id : copied) {
-      OfBuffer original = originals.get(id);
-      if (original == null || !alive.contains(original.pod())) {
-        copies.invalidate(id);
-      }
-    }
+    copies.asMap().keySet().removeIf(id -> holdings.find(id).filter(holdings::isLive).isEmpty());
   }
 
   private void collect(Value value, Map<String, OfBuffer> found) {

@@ -1,8 +1,7 @@
 package dev.millrace.server.cluster;
 
-import static java.util.stream.Collectors.toSet;
+import static java.util.stream.Collectors.toMap;
 
-import com.hazelcast.core.HazelcastInstance;
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
@@ -12,31 +11,33 @@ import dev.millrace.engine.Value;
 import dev.millrace.server.api.Catalog;
 import dev.millrace.server.cluster.Holding.OfBuffer;
 import dev.millrace.server.cluster.Holding.OfJob;
+import dev.millrace.server.cluster.membership.Directory;
+import dev.millrace.server.cluster.membership.PodRoutes;
+import dev.millrace.server.cluster.membership.Pods;
 import dev.millrace.server.http.Exchange;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** The directory of a cluster, as the routes and the upkeep see it. */
+/** The executables, jobs and buffers of a cluster, as the routes and the upkeep see them. */
 final class SharedCatalog implements Catalog {
-  private final Pods pods;
   private final Engine engine;
+  private final Pods pods;
+  private final Directory directory;
   private final SharedExecutables executables;
   private final SharedBuffers buffers;
   private final Holders<OfJob> jobs;
 
-  SharedCatalog(HazelcastInstance hazelcast, Pods pods, Engine engine) {
-    this.pods = pods;
+  SharedCatalog(Engine engine, Pods pods, Directory directory, PodRoutes routes) {
     this.engine = engine;
-    executables = new SharedExecutables(hazelcast, engine);
-    buffers = new SharedBuffers(hazelcast, pods, engine);
-    jobs =
-        new Holders<>(
-            hazelcast,
-            "jobs",
-            OfJob.class,
-            owner -> engine.jobs().list(owner).stream().map(Job::id).collect(toSet()));
+    this.pods = pods;
+    this.directory = directory;
+    executables = new SharedExecutables(engine, pods, routes);
+    buffers =
+        new SharedBuffers(
+            engine, pods, new Holders<>("buffers", OfBuffer.class, pods, directory, routes));
+    jobs = new Holders<>("jobs", OfJob.class, pods, directory, routes);
   }
 
   @Override
@@ -56,23 +57,16 @@ final class SharedCatalog implements Catalog {
 
   @Override
   public void publish(Job job) {
-    Executable executable = job.executable();
-    long now = System.currentTimeMillis();
-    try {
-      jobs.publish(
-          Map.of(
-              job.id(),
-              new OfJob(pods.self(), job.owner(), executable.id(), executable.platform(), now)));
-    } catch (RuntimeException e) {
-      // Its client never learns the id.
-      job.cancel();
-      throw e;
-    }
+    jobs.publish(Map.of(job.id(), holdingOf(job)));
   }
 
   @Override
   public void publish(List<? extends Value> values) {
     buffers.publish(values);
+  }
+
+  SharedExecutables executables() {
+    return executables;
   }
 
   Holders<OfJob> jobs() {
@@ -83,32 +77,24 @@ final class SharedCatalog implements Catalog {
     return buffers.holdings();
   }
 
-  /** Forgets an executable, and says whether it was known. */
-  boolean withdraw(String executable, String owner) {
-    return executables.withdraw(executable, owner);
+  /** Makes the directory say what the engine holds, also what it has restored or let expire. */
+  void reconcile() {
+    Set<String> announced = jobs.own().keySet();
+    Map<String, OfJob> current =
+        engine.jobs().listAll().stream().collect(toMap(Job::id, this::holdingOf));
+    announced.stream().filter(id -> !current.containsKey(id)).forEach(jobs::retract);
+    jobs.announce(current);
+    buffers.reconcile();
+    directory.forgetDeadAfter(Duration.ofMillis(engine.limits().get(Limit.JOB_RETENTION)));
   }
 
-  /** Shares what this pod's store has brought back. */
-  void publishRestored() {
-    engine.executables().list().forEach(it -> executables.publish(it, ""));
-  }
-
-  void prune() {
-    jobs.prune();
-    buffers().prune();
-    buffers.dropCopiesWithoutOriginal();
-    if (pods.isOldest()) {
-      executables.trim();
-    }
-  }
-
-  void membershipChanged(Set<String> alive) {
-    jobs.republish();
-    buffers().republish();
-    if (pods.isOldest()) {
-      Duration retention = Duration.ofMillis(engine.limits().get(Limit.JOB_RETENTION));
-      jobs.expireOutside(alive, retention);
-      buffers().expireOutside(alive, retention);
-    }
+  private OfJob holdingOf(Job job) {
+    Executable executable = job.executable();
+    return new OfJob(
+        pods.self(),
+        job.owner(),
+        executable.id(),
+        executable.platform(),
+        System.currentTimeMillis());
   }
 }

@@ -2,51 +2,82 @@ package dev.millrace.server.cluster;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import java.util.Set;
+import dev.millrace.server.cluster.membership.Directory;
+import dev.millrace.server.cluster.membership.Pods;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.context.SmartLifecycle;
 
-/** Keeps the directory and this pod in step. It compares states, so no missed event can matter. */
-final class Upkeep implements AutoCloseable {
+/**
+ * Joins the cluster, and keeps this pod in step. It compares states, so no missed event matters.
+ */
+final class Upkeep implements SmartLifecycle {
   private static final Logger log = LoggerFactory.getLogger(Upkeep.class);
   private static final long PAUSE_SECONDS = 2;
 
-  // One for each chore: a compilation, or a directory that waits for a dead pod, stops only its
-  // own.
+  // One for each chore, so that an address that does not answer holds up only the search.
   private final ScheduledExecutorService threads =
       Executors.newScheduledThreadPool(
           3, Thread.ofPlatform().name("millrace-cluster-", 0).daemon().factory());
   private final SharedCatalog catalog;
+  private final SharedModels models;
   private final Pods pods;
-  private Set<String> knownPods = Set.of();
+  private final Directory directory;
+  private volatile boolean running;
 
-  Upkeep(SharedCatalog catalog, Pods pods) {
+  Upkeep(SharedCatalog catalog, SharedModels models, Pods pods, Directory directory) {
     this.catalog = catalog;
+    this.models = models;
     this.pods = pods;
-    threads.execute(() -> attempt(catalog::publishRestored));
-    repeat(pods::hangUpOnDeparted);
-    repeat(this::reconcile);
+    this.directory = directory;
+    catalog.reconcile();
+  }
+
+  /** It starts after the web server, and leaves once the jobs have drained. */
+  @Override
+  public int getPhase() {
+    return DEFAULT_PHASE - 1;
   }
 
   @Override
-  public void close() {
-    threads.shutdownNow();
+  public void start() {
+    running = true;
+    threads.execute(
+        () -> {
+          attempt(this::join);
+          repeat(pods::discover);
+          repeat(catalog::reconcile);
+          repeat(models::reconcile);
+        });
   }
 
-  private void reconcile() {
-    catalog.prune();
-    Set<String> alive = pods.ids();
-    if (!alive.equals(knownPods)) {
-      log.info("Pods in the cluster: {}", alive.size());
-      catalog.membershipChanged(alive);
-      knownPods = alive;
+  @Override
+  public void stop() {
+    threads.shutdownNow();
+    pods.leave();
+    running = false;
+  }
+
+  @Override
+  public boolean isRunning() {
+    return running;
+  }
+
+  private void join() {
+    // The second round meets the pods that those of the first have told of.
+    for (int round = 0; round < 2; round++) {
+      pods.discover();
+      directory.awaitReports();
     }
+    models.joined();
   }
 
   private void repeat(Runnable chore) {
-    var _ = threads.scheduleWithFixedDelay(() -> attempt(chore), 0, PAUSE_SECONDS, SECONDS);
+    if (!threads.isShutdown()) {
+      var _ = threads.scheduleWithFixedDelay(() -> attempt(chore), 0, PAUSE_SECONDS, SECONDS);
+    }
   }
 
   private void attempt(Runnable chore) {
@@ -54,7 +85,7 @@ final class Upkeep implements AutoCloseable {
       chore.run();
     } catch (RuntimeException e) {
       if (!threads.isShutdown()) {
-        log.warn("The upkeep of the cluster's directory failed, and will be tried again", e);
+        log.warn("The upkeep of the cluster failed, and will be tried again", e);
       }
     }
   }

@@ -1,6 +1,6 @@
 /**
- * Several pods as one service. Hazelcast keeps the membership and a directory of ids; requests and
- * values travel between pods over HTTP, with the caller's own token.
+ * Several pods as one service. Each has every model. Jobs, buffers and executables stay where they
+ * were made, and requests and values travel to them.
  */
 @NullMarked
 package dev.millrace.server.cluster;

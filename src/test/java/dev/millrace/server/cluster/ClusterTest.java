@@ -1,6 +1,7 @@
 package dev.millrace.server.cluster;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -16,8 +17,17 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Queue;
 import java.util.Random;
-import java.util.UUID;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -29,38 +39,47 @@ import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
 
-/** Three real processes, started once. The last test kills the first. */
+/** Three real processes, started once. The last tests kill the first, and start it again. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class ClusterTest {
   private static final String[] ANN = {"Authorization", "Bearer ann-token"};
   private static final String[] BOB = {"Authorization", "Bearer bob-token"};
+  private static final int MODELS_OF_THIRD = 8;
   private static final List<PodProcess> pods = new ArrayList<>();
 
+  @TempDir(cleanup = CleanupMode.ON_SUCCESS)
+  private static Path folder;
+
+  private static List<Integer> ports;
   private static TestService first;
   private static TestService second;
   private static TestService third;
 
   @BeforeAll
-  static void startThreePods(@TempDir(cleanup = CleanupMode.ON_SUCCESS) Path logs)
-      throws IOException {
-    List<Integer> ports = PodProcess.freePorts(6);
-    String[] settings = {
-      "--millrace.cluster.name=" + UUID.randomUUID(),
-      "--millrace.cluster.members=127.0.0.1:%d,127.0.0.1:%d,127.0.0.1:%d"
-          .formatted(ports.get(3), ports.get(4), ports.get(5)),
-      "--millrace.security.tokens.ann=ann-token",
-      "--millrace.security.tokens.bob=bob-token"
-    };
+  static void startThreePods() throws IOException {
+    ports = PodProcess.freePorts(6);
     for (int i = 0; i < 3; i++) {
-      pods.add(
-          PodProcess.start(ports.get(i), ports.get(3 + i), logs.resolve(i + ".log"), settings));
+      pods.add(start(i));
     }
     for (PodProcess pod : pods) {
-      patiently().until(() -> pod.clusterSize() == 3);
+      patiently().until(() -> pod.clusterSize() == 3 && pod.isReady());
     }
     first = pods.get(0).client();
     second = pods.get(1).client();
     third = pods.get(2).client();
+  }
+
+  /** Each is told only of the second, and none is given a secret. */
+  private static PodProcess start(int i) throws IOException {
+    return PodProcess.start(
+        ports.get(i),
+        ports.get(3 + i),
+        folder.resolve("pod-" + i),
+        "--XDG_CONFIG_HOME=" + folder,
+        "--millrace.cluster.members=127.0.0.1:" + ports.get(4),
+        "--millrace.limits.models=" + (i == 2 ? MODELS_OF_THIRD : 100),
+        "--millrace.security.tokens.ann=ann-token",
+        "--millrace.security.tokens.bob=bob-token");
   }
 
   @AfterAll
@@ -151,7 +170,13 @@ class ClusterTest {
     third.get(job, BOB).expectProblem(404);
     third.post(job + "/infeed", "1", BOB).expectProblem(404);
     third.delete("/buffers/" + buffer, BOB).expectProblem(404);
-    execute(third, compile(Modules.identity("f32[2]")), reference(buffer), BOB).expectProblem(404);
+    third
+        .postHlo(
+            "/executions",
+            Modules.identity("f32[2]"),
+            "'arguments':[" + reference(buffer) + "]",
+            BOB)
+        .expectProblem(404, "no buffer");
     assertThat(ids(third, "/jobs", BOB)).isEmpty();
     assertThat(ids(third, "/buffers", BOB)).isEmpty();
     assertThat(ids(third, "/jobs", ANN)).containsSubsequence(idIn(job), idIn(later));
@@ -159,9 +184,26 @@ class ClusterTest {
   }
 
   @Test
-  void aForwardedRequestGoesNoFurther() {
-    String job = submit(first, Modules.echo("s32[]", 1));
-    third.get(job, with("Millrace-Forwarded", "another")).expectProblem(503, "another pod");
+  void thePublicPortHasNothingOfThePods() {
+    third.get("/jobs", with("Millrace-Forwarded", "another")).expectProblem(403, "only a pod");
+    third.get("/cluster/identity", ANN).expectProblem(404);
+    third.get("/cluster/identity").expectProblem(401);
+  }
+
+  @Test
+  void executablesKeepTheirPrincipal() {
+    String id = compile(Modules.identity("s16[3]"));
+    for (TestService pod : List.of(second, third, first)) {
+      pod.get("/executables/" + id + "/hlo", BOB).expectProblem(404);
+      execute(pod, id, "[1,2,3]", BOB).expectProblem(404);
+      pod.delete("/executables/" + id, BOB).expectProblem(404);
+      assertThat(ids(pod, "/executables", BOB)).doesNotContain(id);
+    }
+    second.get("/executables/" + id + "/hlo", ANN).expect(200);
+    assertThat(ids(third, "/executables", ANN)).containsOnlyOnce(id);
+
+    third.delete("/executables/" + id, ANN).expect(204);
+    everyPod().forEach(pod -> pod.get("/executables/" + id, ANN).expectProblem(404));
   }
 
   @Test
@@ -187,37 +229,102 @@ class ClusterTest {
   }
 
   @Test
-  void aNameMeansTheSameEverywhere() {
-    name(first, "layer", "[2,2]");
-    assertThat(result(execute(second, "layer", "[1,2]", ANN))).isEqualTo("[3.0,5.0]");
-    execute(second, "layer", "[1,2]", BOB).expectProblem(422, "missing");
+  void eachChangeOfAModelHoldsOnEveryPodOnceItIsAnswered() {
+    publish(first, "layer", 2).expect(200);
+    assertServed("layer", 2, ANN);
+    everyPod().forEach(pod -> execute(pod, "layer", "[1,2]", BOB).expectProblem(404));
 
-    List<String> before = ids(third, "/buffers", ANN);
-    String id = name(third, "layer", "[3,3]");
+    assertThat(publish(third, "layer", 3).expect(200).json().path("version").asInt()).isEqualTo(2);
+    assertServed("layer", 3, ANN);
     String request =
         "{\"inputs\":[{\"name\":\"%s\",\"shape\":[2],\"datatype\":\"FP32\",\"data\":[1,2]}]}"
             .formatted(second.get("/v2/models/layer", ANN).json().at("/inputs/0/name").asString());
-    for (TestService pod : List.of(first, second, third)) {
-      assertThat(pod.post("/v2/models/layer/infer", request, ANN).expect(200).text())
-          .contains("[4.0,7.0]");
-    }
-    patiently().until(() -> ids(third, "/buffers", ANN).size() == before.size());
-    assertThat(ids(second, "/executables", ANN)).containsOnlyOnce(id);
+    assertThat(second.post("/v2/models/layer/versions/1/infer", request, ANN).expect(200).text())
+        .contains("[3.0,5.0]");
+
+    second
+        .send(
+            "PATCH", "/models/layer", "{\"serving\":1,\"callers\":[\"bob\"]}".getBytes(UTF_8), ANN)
+        .expect(200);
+    assertServed("layer", 2, BOB);
+    first.get("/executables/layer/hlo", BOB).expectProblem(403);
+    third.delete("/models/layer", BOB).expectProblem(403);
 
     second.delete("/executables/layer", ANN).expect(204);
-    for (TestService pod : List.of(first, second, third)) {
-      pod.get("/executables/layer", ANN).expectProblem(404);
-      pod.get("/executables/" + id, ANN).expectProblem(404);
-    }
+    everyPod().forEach(pod -> pod.get("/models/layer", ANN).expectProblem(404));
+    second.postHlo("/executables", Modules.AFFINE, "'name':'layer'", BOB).expect(200);
+    everyPod().forEach(pod -> pod.get("/models/layer", ANN).expectProblem(404));
+    first.delete("/models/layer", BOB).expect(204);
   }
 
   @Test
-  @Order(Integer.MAX_VALUE)
-  void aDeadPodsJobsFailItsBuffersAreGoneAndItsExecutablesLiveOn() {
+  void podsThatPublishAtOnceGiveOutEachVersionOnceAndEveryCallGetsItsVersionsAnswer()
+      throws Exception {
+    int each = Integer.getInteger("publications", 3);
+    Map<Integer, Integer> weightOfVersion = new ConcurrentHashMap<>(Map.of(1, 0));
+    publish(first, "busy", 0).expect(200);
+    Queue<JsonNode> replies = new ConcurrentLinkedQueue<>();
+    List<Callable<Boolean>> users = new ArrayList<>();
+    AtomicInteger weights = new AtomicInteger();
+    CountDownLatch publishers = new CountDownLatch(3);
+    for (TestService pod : everyPod()) {
+      users.add(
+          () -> {
+            try {
+              for (int i = 0; i < each; i++) {
+                int weight = weights.incrementAndGet();
+                JsonNode reply = publish(pod, "busy", weight).expect(200).json();
+                assertThat(weightOfVersion.put(reply.path("version").asInt(), weight)).isNull();
+              }
+              return true;
+            } finally {
+              publishers.countDown();
+            }
+          });
+      users.add(
+          () -> {
+            do {
+              replies.add(execute(pod, "busy", "[1,2]", ANN).expect(200).json());
+            } while (!publishers.await(10, MILLISECONDS));
+            return true;
+          });
+    }
+    try (ExecutorService threads = Executors.newCachedThreadPool()) {
+      for (Future<Boolean> user : threads.invokeAll(users)) {
+        user.get();
+      }
+    }
+    for (JsonNode reply : replies) {
+      assertThat(reply.at("/results/0/data").toString())
+          .isEqualTo(answerOf(weightOfVersion.get(reply.path("version").asInt())));
+    }
+    assertServed("busy", weightOfVersion.get(1 + 3 * each), ANN);
+    first.delete("/models/busy", ANN).expect(204);
+  }
+
+  @Test
+  void aPodThatCannotTakeAModelSaysSoAndTakesItLater() {
+    for (int i = 0; i < MODELS_OF_THIRD; i++) {
+      publish(first, "filler" + i, 2).expect(200);
+    }
+    publish(first, "extra", 2).expectProblem(503, "millrace.limits.models");
+    assertThat(result(execute(second, "extra", "[1,2]", ANN))).isEqualTo(answerOf(2));
+    execute(third, "extra", "[1,2]", ANN).expectProblem(503, "lacks the newest change");
+
+    for (int i = 0; i < MODELS_OF_THIRD; i++) {
+      third.delete("/models/filler" + i, ANN).expect(204);
+    }
+    patiently().until(() -> execute(third, "extra", "[1,2]", ANN).status() == 200);
+    third.delete("/models/extra", ANN).expect(204);
+  }
+
+  @Test
+  @Order(Integer.MAX_VALUE - 1)
+  void aDeadPodsJobsFailItsBuffersAreGoneAndItsModelsAndExecutablesLiveOn() {
     String job = submit(first, Modules.echo("f32[2]", 2));
     String survivor = submit(second, Modules.echo("s32[]", 1));
     String buffer = upload(first, "[1,2]");
-    name(first, "orphan", "[2,2]");
+    publish(first, "doomed", 2).expect(200);
     String executable =
         first
             .postHlo("/executables", Modules.identity("s64[]"), "'runHloPasses':false", ANN)
@@ -228,7 +335,12 @@ class ClusterTest {
     second.post(job + "/infeed", reference(buffer), ANN).expect(200);
     assertThat(outfeed(third, job)).containsExactly("[1.0,2.0]");
 
+    publish(first, "orphan", 2).expect(200);
     pods.getFirst().kill();
+
+    for (TestService pod : List.of(second, third)) {
+      assertThat(result(execute(pod, "orphan", "[1,2]", ANN))).isEqualTo(answerOf(2));
+    }
 
     patiently().until(() -> third.get(job, ANN).status() != 503);
     JsonNode failed = third.get(job + "?wait=50s", ANN).expect(200).json();
@@ -246,16 +358,50 @@ class ClusterTest {
             "'arguments':[" + reference(buffer) + "]",
             ANN)
         .expectProblem(410, "upload it again");
-    execute(third, "orphan", "[1,2]", ANN).expectProblem(410, "bind them again");
 
     Answer answer = execute(third, executable, "9", ANN);
     assertThat(result(answer)).isEqualTo("9");
     assertThat(answer.json().path("executable").asString()).isEqualTo(executable);
-    name(second, "orphan", "[2,2]");
-    assertThat(result(execute(third, "orphan", "[1,2]", ANN))).isEqualTo("[3.0,5.0]");
+
     third.post(survivor + "/infeed", "1", ANN).expect(200);
     second.delete(job, ANN).expect(204);
     third.get(job, ANN).expectProblem(404);
+  }
+
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void aPodThatWasAwayIsReadyOnlyWithWhatChangedAndBringsNothingBack() throws IOException {
+    pods.getFirst().close();
+    publish(second, "orphan", 5).expect(200);
+    third.delete("/models/doomed", ANN).expect(204);
+
+    pods.set(0, start(0));
+    first = pods.getFirst().client();
+    patiently().until(pods.getFirst()::isReady);
+    assertThat(first.get("/models", ANN).json().findValuesAsString("name"))
+        .containsExactly("orphan");
+    assertServed("orphan", 5, ANN);
+    everyPod().forEach(pod -> pod.get("/models/doomed", ANN).expectProblem(404));
+
+    // One that is told to stop says so.
+    pods.get(1).process().destroy();
+    patiently().until(() -> pods.getFirst().clusterSize() == 2);
+    publish(first, "orphan", 6).expect(200);
+    assertThat(result(execute(third, "orphan", "[1,2]", ANN))).isEqualTo(answerOf(6));
+  }
+
+  private static List<TestService> everyPod() {
+    return List.of(first, second, third);
+  }
+
+  private static void assertServed(String model, int weight, String[] caller) {
+    for (TestService pod : everyPod()) {
+      assertThat(result(execute(pod, model, "[1,2]", caller))).isEqualTo(answerOf(weight));
+    }
+  }
+
+  private static String answerOf(int weight) {
+    return "[%d.0,%d.0]".formatted(weight + 1, 2 * weight + 1);
   }
 
   private static ConditionFactory patiently() {
@@ -277,12 +423,11 @@ class ClusterTest {
     return idIn(first.post("/executables", hlo, ANN).expect(200).header("Location"));
   }
 
-  private static String name(TestService pod, String name, String weights) {
+  private static Answer publish(TestService pod, String name, int weight) {
     String fields =
-        "'name':'%s','arguments':{'params__b__.1':[1,1],'params__w__.1':%s}"
-            .formatted(name, weights);
-    return idIn(
-        pod.postHlo("/executables", Modules.AFFINE, fields, ANN).expect(200).header("Location"));
+        "'name':'%s','arguments':{'params__b__.1':[1,1],'params__w__.1':[%2$d,%2$d]}"
+            .formatted(name, weight);
+    return pod.postHlo("/executables", Modules.AFFINE, fields, ANN);
   }
 
   private static String upload(TestService pod, String data) {

@@ -13,8 +13,9 @@ import java.util.List;
 
 /** The service in a small JVM of its own, as one member of a cluster on loopback. */
 record PodProcess(Process process, TestService client, Path log) implements AutoCloseable {
-  static PodProcess start(int httpPort, int clusterPort, Path log, String... settings)
+  static PodProcess start(int httpPort, int clusterPort, Path folder, String... settings)
       throws IOException {
+    Path log = Files.createDirectories(folder).resolve("log");
     List<String> command =
         new ArrayList<>(
             List.of(
@@ -27,7 +28,8 @@ record PodProcess(Process process, TestService client, Path log) implements Auto
                 System.getProperty("java.class.path"),
                 Millrace.class.getName(),
                 "--server.port=" + httpPort,
-                "--XDG_DATA_HOME=" + TestService.dataHome(),
+                "--spring.grpc.server.port=0",
+                "--millrace.store-directory=" + folder.resolve("store"),
                 "--millrace.default-platform=cpu",
                 "--millrace.warm-up=false",
                 "--millrace.cluster.enabled=true",
@@ -60,6 +62,10 @@ record PodProcess(Process process, TestService client, Path log) implements Auto
     } catch (UncheckedIOException _) {
       return 0;
     }
+  }
+
+  boolean isReady() throws IOException {
+    return clusterSize() > 0 && client.get("/actuator/health/readiness").status() == 200;
   }
 
   /** With SIGKILL: it says no goodbye. */
