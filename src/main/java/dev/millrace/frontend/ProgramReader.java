@@ -2,6 +2,7 @@ package dev.millrace.frontend;
 
 import dev.millrace.frontend.bytecode.BytecodeReader;
 import dev.millrace.frontend.jax.JaxExport;
+import dev.millrace.frontend.mlir.MlirOperation;
 import dev.millrace.frontend.mlir.text.MlirParser;
 import dev.millrace.frontend.proto.ProtoModuleReader;
 import dev.millrace.frontend.stablehlo.Exported;
@@ -49,8 +50,8 @@ public final class ProgramReader {
     try {
       return switch (program.format()) {
         case HLO_TEXT -> of(HloParser.parse(program.text(), options));
-        case STABLEHLO_TEXT -> of(StableHlo.of(MlirParser.parse(program.text(), options), options));
-        case STABLEHLO_BYTECODE -> of(StableHlo.of(BytecodeReader.read(bytes, options), options));
+        case STABLEHLO_TEXT -> of(MlirParser.parse(program.text(), options), options);
+        case STABLEHLO_BYTECODE -> of(BytecodeReader.read(bytes, options), options);
         case JAX_EXPORT -> of(JaxExport.read(bytes, options));
         case HLO_MODULE_PROTO -> of(ProtoModuleReader.read(bytes, options));
         case HLO_PROTO -> of(ProtoModuleReader.read(ProtoModuleReader.unwrap(bytes), options));
@@ -64,6 +65,10 @@ public final class ProgramReader {
 
   private static ParsedProgram of(HloModule module) {
     return ParsedProgram.of(checked(module));
+  }
+
+  private static ParsedProgram of(MlirOperation module, ParseOptions options) {
+    return of(StableHlo.of(module, options).withoutEffectTokens());
   }
 
   private static ParsedProgram of(Exported function) {

@@ -8,14 +8,13 @@ import dev.millrace.frontend.mlir.SsaValue;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Mesh;
+import dev.millrace.hlo.ReplicaGroups;
 import dev.millrace.hlo.Sharding;
 import dev.millrace.hlo.text.ShardingText;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeSet;
-import java.util.stream.Gatherers;
 
 /** Reads meshes, and the shardings and groups of devices that are given in terms of them. */
 final class Meshes {
@@ -23,6 +22,7 @@ final class Meshes {
   private final Effort effort;
   private final OpFields ofModule;
   private final ShardingText strings;
+  private final ReplicaGroups replicaGroups = new ReplicaGroups();
   private final Map<SsaValue, String> gspmd = new HashMap<>();
 
   /** A mesh, and the names of its axes. */
@@ -81,34 +81,19 @@ final class Meshes {
   /** The groups whose members differ only along some axes of a mesh, or along parts of them. */
   List<List<Integer>> groups(OpFields groups) {
     Named mesh = mesh(groups);
-    // An axis or a part is a range of factors in the count of devices. The mesh is cut at each end.
-    List<Integer> starts = new ArrayList<>();
-    List<Integer> ends = new ArrayList<>();
+    List<ReplicaGroups.Part> parts = new ArrayList<>();
     for (Attribute each : groups.elements("axes")) {
       OpFields axis = groups.of(each);
       int index = mesh.names().indexOf(axis.text("name"));
       require(index >= 0, "its replica_groups name an axis that the mesh does not have");
-      int before = axis.dimension("pre_size", 1);
-      int size = axis.dimension("size", mesh.sizes().get(index));
-      require(
-          mesh.sizes().get(index) % Mesh.count(List.of(before, size)) == 0,
-          "a part of an axis must divide it");
-      starts.add(Mesh.count(mesh.sizes().subList(0, index)) * before);
-      ends.add(starts.getLast() * size);
+      OpFields part = axis.structure("sub_axis_info");
+      parts.add(
+          new ReplicaGroups.Part(
+              index,
+              part.dimension("pre_size", 1),
+              part.dimension("size", mesh.sizes().get(index))));
     }
-    int count = Mesh.count(mesh.sizes());
-    List<Integer> cuts = List.copyOf(new TreeSet<>(Axes.join(starts, ends, List.of(1, count))));
-    List<Integer> sizes =
-        Axes.range(cuts.size() - 1).stream().map(i -> cuts.get(i + 1) / cuts.get(i)).toList();
-    require(Mesh.count(sizes) == count, "the axes of its replica_groups overlap");
-    List<Integer> grouped = new ArrayList<>();
-    for (int i = 0; i < starts.size(); i++) {
-      grouped.addAll(Axes.range(cuts.indexOf(starts.get(i)), cuts.indexOf(ends.get(i))));
-    }
-    effort.spend(count);
-    List<Integer> places = Mesh.iota(sizes, Axes.join(Axes.except(sizes.size(), grouped), grouped));
-    return (mesh.devices().isEmpty() ? places : Axes.pick(mesh.devices(), places))
-        .stream().gather(Gatherers.windowFixed(Mesh.count(Axes.pick(sizes, grouped)))).toList();
+    return replicaGroups.alongMesh(mesh.sizes(), mesh.devices(), parts);
   }
 
   private Named mesh(OpFields user) {

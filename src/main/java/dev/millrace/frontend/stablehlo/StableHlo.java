@@ -19,9 +19,11 @@ import dev.millrace.hlo.build.Draft;
 import dev.millrace.hlo.text.ParseOptions;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.TokenShape;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /**
  * A StableHLO module, ready to be converted for any sizes of its arguments. It is immutable, so
@@ -35,7 +37,11 @@ public final class StableHlo implements Exported {
   private final Region body;
   private final ParseOptions options;
 
-  private StableHlo(MlirOperation module, ParseOptions options) {
+  /** So many of the entry's first parameters, and of its first results, are hidden tokens. */
+  private final int tokens;
+
+  private StableHlo(MlirOperation module, ParseOptions options, int tokens) {
+    this.tokens = tokens;
     this.symbols = new Symbols(module);
     this.entry = symbols.entry();
     this.body = entry.regions().getFirst();
@@ -55,15 +61,27 @@ public final class StableHlo implements Exported {
    * @throws HloException if it has no entry function, or that takes or gives what nothing can hold
    */
   public static StableHlo of(MlirOperation module, ParseOptions options) {
-    return new StableHlo(module, options);
+    return new StableHlo(module, options, 0);
+  }
+
+  /** The function as Python calls it: without the tokens by which JAX orders its effects. */
+  public StableHlo withoutEffectTokens() {
+    int count = 0;
+    while (count < Math.min(body.arguments().size(), Importer.returned(body).size())
+        && notes("arg_attrs", count).containsKey("jax.token")
+        && notes("res_attrs", count).containsKey("jax.token")
+        && body.arguments().get(count).type() instanceof Type.Token) {
+      count++;
+    }
+    return new StableHlo(symbols.module(), options, count);
   }
 
   public List<Type> parameterTypes() {
-    return body.arguments().stream().map(SsaValue::type).toList();
+    return body.arguments().stream().skip(tokens).map(SsaValue::type).toList();
   }
 
   public List<Type> resultTypes() {
-    return Importer.returned(body).stream().map(SsaValue::type).toList();
+    return Importer.returned(body).stream().skip(tokens).map(SsaValue::type).toList();
   }
 
   @Override
@@ -100,25 +118,14 @@ public final class StableHlo implements Exported {
       String name = note("arg_attrs", names.size(), "jax.arg_info");
       names.add(name.isEmpty() ? argument.location().name() : name);
     }
-    return List.copyOf(names);
+    return List.copyOf(names.subList(tokens, names.size()));
   }
 
   @Override
   public List<String> resultNames() {
-    return Axes.range(Importer.returned(body).size()).stream()
+    return Axes.range(tokens, Importer.returned(body).size()).stream()
         .map(i -> note("res_attrs", i, "jax.result_info"))
         .toList();
-  }
-
-  /** Whether the parameters' types give every size, or a bound for it. */
-  public boolean isStatic() {
-    return parameterTypes().stream().allMatch(TypeShapes::isSized);
-  }
-
-  /** Converts a module that {@link #isStatic}. */
-  public HloModule toHlo() {
-    return toHlo(
-        Importer.at(entry, () -> parameterTypes().stream().map(TypeShapes::shapeOf).toList()));
   }
 
   @Override
@@ -157,8 +164,16 @@ public final class StableHlo implements Exported {
                 .formatted(i, parameterNames().get(i), types.get(i), given));
       }
     }
-    Importer importer = new Importer(symbols, new Effort(options));
-    return Importer.at(entry, () -> importer.inline(body, builder, new HashMap<>(), arguments));
+    List<Instruction> all = new ArrayList<>();
+    Axes.range(tokens).forEach(_ -> all.add(builder.zeros(TokenShape.INSTANCE)));
+    all.addAll(arguments);
+    List<Instruction> results =
+        Importer.at(
+            entry,
+            () ->
+                new Importer(symbols, new Effort(options))
+                    .inline(body, builder, new HashMap<>(), all));
+    return results.subList(tokens, results.size());
   }
 
   @Override
@@ -187,12 +202,15 @@ public final class StableHlo implements Exported {
   }
 
   private String note(String list, int index, String key) {
+    return notes(list, index).get(key) instanceof Attribute.Text(String note) ? note : "";
+  }
+
+  private Map<String, Attribute> notes(String list, int index) {
     return entry.attributes().get(list) instanceof Attribute.Array(List<Attribute> all)
             && index < all.size()
             && all.get(index) instanceof Attribute.Dictionary notes
-            && notes.entries().get(key) instanceof Attribute.Text(String note)
-        ? note
-        : "";
+        ? notes.entries()
+        : Map.of();
   }
 
   private static HloException wrongArguments(String message) {

@@ -21,13 +21,14 @@ final class ElementsReader {
   /** A resource starts with its alignment. */
   private static final int RESOURCE_HEADER = 4;
 
-  private record Use(String resource, Type.Tensor type) {}
+  /** Narrow elements are unpacked into a copy, which all shapes of one size share. */
+  private record Use(String resource, ElementType type, long count) {}
 
   private final Cursor in;
   private final TypeReader types;
   private final ParseOptions options;
   private final Map<String, MemorySegment> resources = new HashMap<>();
-  private final Map<Use, Attribute> used = new HashMap<>();
+  private final Map<Use, ArrayLiteral> used = new HashMap<>();
 
   ElementsReader(Cursor in, TypeReader types, ParseOptions options) {
     this.in = in;
@@ -69,7 +70,14 @@ final class ElementsReader {
     ArrayShape shape = shapeOf(tensor, start);
     MemorySegment bytes = resources.get(name);
     if (bytes != null) {
-      return used.computeIfAbsent(new Use(name, tensor), _ -> ofBytes(tensor, bytes, start));
+      ArrayLiteral values =
+          used.computeIfAbsent(
+              new Use(name, shape.type(), shape.elementCount()),
+              _ -> ((Attribute.Dense) ofBytes(tensor, bytes, start)).values());
+      boolean splat = values.shape().elementCount() != shape.elementCount();
+      return new Attribute.Dense(
+          tensor,
+          splat || values.shape().equals(shape) ? values : new ArrayLiteral(shape, values.data()));
     }
     if (options.elidedConstants().isPresent()) {
       return new Attribute.Dense(tensor, options.elidedConstants().get().apply(shape));
