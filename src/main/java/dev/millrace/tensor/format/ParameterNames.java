@@ -1,5 +1,6 @@
 package dev.millrace.tensor.format;
 
+import java.util.Locale;
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 
@@ -34,6 +35,9 @@ public final class ParameterNames {
   private static final Pattern WRAPPER = Pattern.compile(" (?:raw )?value$");
   private static final Pattern END_OF_ARGUMENT = Pattern.compile("[.\\[]|__");
   private static final int MAX_WORDS_LEFT_OUT = 8;
+  private static final String HOW_TO_GET_NAMES =
+      "export with as_text(debug_info=True) to keep their names, or call the weights arr_0, arr_1"
+          + " and so on; ";
 
   /** A parameter that a key finds if the words {@code leftOut} are put before it. */
   private record Match(int position, String leftOut) {}
@@ -96,9 +100,12 @@ public final class ParameterNames {
             .sorted()
             .toList();
     if (!unused.isEmpty() && unused.size() == keys.size()) {
+      boolean nameless =
+          byPlainName.keySet().stream()
+              .allMatch(name -> ArchiveNames.position(name.toLowerCase(Locale.ROOT)).isPresent());
       throw Refusals.invalid(
-          "none of the weights, such as %s, names a parameter; the signature is %s"
-              .formatted(Refusals.quote(unused.getFirst()), signature));
+          "none of the weights, such as %s, names a parameter; %sthe signature is %s"
+              .formatted(Refusals.quote(unused.getFirst()), nameless ? HOW_TO_GET_NAMES : "", signature));
     }
     return unused;
   }
