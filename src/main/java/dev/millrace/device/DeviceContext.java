@@ -7,7 +7,9 @@ import dev.millrace.tensor.MillraceException;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.SequenceInputStream;
 import java.lang.foreign.MemorySegment;
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
@@ -31,6 +33,7 @@ public final class DeviceContext implements AutoCloseable {
   }
 
   private static final int PIECE_BYTES = 1 << 20;
+  private static final long MOVED_BYTES = 32 << 20;
 
   private final SharedDevice device;
   private final StreamPool pool;
@@ -70,22 +73,47 @@ public final class DeviceContext implements AutoCloseable {
         });
   }
 
+  /** Uploads a large value piece by piece, and frees each on the host. Its contents are lost. */
+  public DeviceValue move(Literal literal) {
+    List<ArrayLiteral> leaves = literal.leaves();
+    if (leaves.stream().mapToLong(leaf -> leaf.data().byteSize()).sum() <= MOVED_BYTES) {
+      DeviceValue value = upload(literal);
+      HostMemory.discard(literal);
+      return value;
+    }
+    return Holdings.allOrNone(
+        held -> {
+          DeviceValue value = held.add(device.allocate(literal.shape()));
+          for (int i = 0; i < leaves.size(); i++) {
+            MemorySegment data = leaves.get(i).data();
+            for (long done = 0; done < data.byteSize(); done += MOVED_BYTES) {
+              MemorySegment part =
+                  data.asSlice(done, Math.min(MOVED_BYTES, data.byteSize() - done));
+              write(part, value.leaves().get(i), done);
+              HostMemory.discard(part);
+            }
+          }
+          return value;
+        });
+  }
+
+  /** The raw bytes of a value that the caller holds meanwhile, fetched as they are read. */
+  public InputStream open(DeviceValue value) {
+    return new SequenceInputStream(
+        Collections.enumeration(value.leaves().stream().map(ArrayInput::new).toList()));
+  }
+
   /** Writes a value that nobody uses yet from all of a stream, with little host memory. */
   public void fill(DeviceValue value, InputStream raw) throws IOException {
     byte[] piece = new byte[Math.clamp(value.paddedBytes(), 1, PIECE_BYTES)];
     for (DeviceArray array : value.leaves()) {
       long bytes = array.shape().byteSize();
       for (long done = 0; done < bytes; done += piece.length) {
-        long offset = done;
-        int count = (int) Math.min(piece.length, bytes - offset);
+        int count = (int) Math.min(piece.length, bytes - done);
         if (raw.readNBytes(piece, 0, count) < count) {
           throw new EOFException("there are too few bytes for " + value.shape());
         }
-        MemorySegment part = MemorySegment.ofArray(piece).asSlice(0, count);
-        transfer(
-            Role.HOST_TO_DEVICE,
-            "upload",
-            stream -> device.copyToDevice(stream, part, array.buffer(), offset));
+        write(MemorySegment.ofArray(piece).asSlice(0, count), array, done);
       }
     }
     if (raw.read() >= 0) {
@@ -139,6 +167,13 @@ public final class DeviceContext implements AutoCloseable {
     quiesce();
     leases.values().forEach(StreamPool.Lease::close);
     leases.clear();
+  }
+
+  private void write(MemorySegment part, DeviceArray array, long offset) {
+    transfer(
+        Role.HOST_TO_DEVICE,
+        "upload",
+        stream -> device.copyToDevice(stream, part, array.buffer(), offset));
   }
 
   private boolean packs(DeviceValue value) {
@@ -242,6 +277,37 @@ public final class DeviceContext implements AutoCloseable {
       stream.synchronize();
     } catch (MillraceException _) {
       // Whoever waited for the work has been told, and the pool will drop the stream.
+    }
+  }
+
+  private final class ArrayInput extends InputStream {
+    private final DeviceArray array;
+    private long done;
+
+    ArrayInput(DeviceArray array) {
+      this.array = array;
+    }
+
+    @Override
+    public int read() {
+      byte[] one = new byte[1];
+      return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+    }
+
+    @Override
+    public int read(byte[] bytes, int offset, int length) {
+      long left = array.shape().byteSize() - done;
+      if (left == 0) {
+        return -1;
+      }
+      int count = (int) Math.min(length, left);
+      MemorySegment part = MemorySegment.ofArray(bytes).asSlice(offset, count);
+      transfer(
+          Role.DEVICE_TO_HOST,
+          "download",
+          stream -> device.copyToHost(stream, array.buffer(), done, part));
+      done += count;
+      return count;
     }
   }
 }

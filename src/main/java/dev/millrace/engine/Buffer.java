@@ -2,9 +2,12 @@ package dev.millrace.engine;
 
 import dev.millrace.device.DeviceContext;
 import dev.millrace.device.DeviceValue;
+import dev.millrace.device.Holdings;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.Shape;
+import java.io.FilterInputStream;
+import java.io.InputStream;
 import java.util.function.Consumer;
 
 /** A value that lives on a device. No execution changes it. */
@@ -61,6 +64,20 @@ public final class Buffer implements Value, AutoCloseable {
         DeviceContext context = device.newContext()) {
       return context.download(held);
     }
+  }
+
+  /** Its arrays' raw bytes, copied as they are read. It keeps its memory until this is closed. */
+  public InputStream open() {
+    return Holdings.allOrNone(
+        held -> {
+          DeviceValue kept = held.add(use().retain());
+          return new FilterInputStream(held.add(device.newContext()).open(kept)) {
+            @Override
+            public void close() {
+              held.close();
+            }
+          };
+        });
   }
 
   /** Keeps it until it is deleted, however long nothing uses it. */

@@ -20,6 +20,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 
 /** The values that an engine keeps on its devices. To all but its owner, one does not exist. */
 public final class Buffers {
@@ -50,6 +51,23 @@ public final class Buffers {
     Input input = RuntimeInputs.of(value);
     // Making room waits for runners, which may wait for a permit, so none is held meanwhile.
     return register(owner, device, executables.makingRoom(() -> place(input, device)));
+  }
+
+  /**
+   * Uploads a literal and frees its memory as it goes, so that it is never held twice. The literal
+   * must not be read afterwards.
+   */
+  public Buffer move(Literal literal, String place, String owner) {
+    checkRoomFor(1);
+    SharedDevice device = platforms.device(place);
+    Supplier<DeviceValue> transfer =
+        () -> {
+          try (var _ = device.admitTransfer();
+              DeviceContext context = device.newContext()) {
+            return context.move(literal);
+          }
+        };
+    return register(owner, device, executables.makingRoom(transfer));
   }
 
   public Buffer get(String id, String owner) {

@@ -40,13 +40,17 @@ public final class HostMemory {
 
   /** Gives a value's memory back now, without waiting for a collection. Its contents are lost. */
   public static void discard(Literal literal) {
+    literal.leaves().forEach(leaf -> discard(leaf.data()));
+  }
+
+  /** The same for part of one. */
+  public static void discard(MemorySegment data) {
     try {
-      literal.leaves().stream()
-          .map(ArrayLiteral::data)
-          .filter(MemorySegment::isNative)
-          .forEach(data -> Pages.discard(data.address(), data.byteSize()));
+      if (data.isNative()) {
+        Pages.discard(data.address(), data.byteSize());
+      }
     } finally {
-      Reference.reachabilityFence(literal);
+      Reference.reachabilityFence(data);
     }
   }
 

@@ -5,9 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.millrace.engine.model.Caller;
 import dev.millrace.engine.model.ModelLease;
+import dev.millrace.tensor.ArrayLiteral;
+import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import org.junit.jupiter.api.Test;
 
 class ModelsTest extends ModelFixture {
@@ -51,6 +56,26 @@ class ModelsTest extends ModelFixture {
     affine("m", 1).publish();
     serve("m", 1);
     assertThat(call("m")).isEqualTo(12);
+  }
+
+  @Test
+  void weightsOfManyPiecesComeBackWhole() {
+    ArrayShape shape = ArrayShape.of(ElementType.U8, (33 << 20) + 5);
+    Executable identity = engine.compile("ENTRY e { ROOT w = " + shape + " parameter(0) }");
+    byte[] bytes = new byte[(int) shape.byteSize()];
+    new Random(1).nextBytes(bytes);
+    ArrayLiteral moved = ArrayLiteral.allocate(shape);
+    moved.data().copyFrom(MemorySegment.ofArray(bytes));
+    try (Buffer buffer = engine.buffers().move(moved, identity.platform(), "")) {
+      engine.models().publication("m", identity).weights(Map.of(0, buffer)).publish();
+    }
+    affine("m", 1).publish();
+    serve("m", 1);
+
+    try (ModelLease model = engine.models().lease("m")) {
+      assertThat(model.call(List.of()).run().literal())
+          .isEqualTo(new ArrayLiteral(shape, MemorySegment.ofArray(bytes)));
+    }
   }
 
   @Test

@@ -153,10 +153,12 @@ public final class Publication {
   private VersionRecord.Weight store(int parameter, Value value, List<String> added)
       throws IOException {
     String digest = storedDigests.get(parameter);
-    if (digest == null) {
+    if (digest == null && value instanceof Buffer buffer) {
+      digest = add(buffer.open(), added);
+    } else if (digest == null) {
       Literal literal = value.literal();
       digest = add(RawFormat.open(literal), added);
-      if (consuming || value instanceof Buffer) {
+      if (consuming) {
         HostMemory.discard(literal);
       }
     }

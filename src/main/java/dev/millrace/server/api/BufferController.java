@@ -121,7 +121,10 @@ final class BufferController {
   private Buffer upload(
       UncheckedValue draft, @Nullable Shape shape, String place, Exchange exchange) {
     Values values = new Values(catalog, exchange);
-    return engine.buffers().upload(draft.finish(shape, values), place, exchange.owner());
+    Value value = draft.finish(shape, values);
+    return value instanceof Value.Host(Literal literal)
+        ? engine.buffers().move(literal, place, exchange.owner())
+        : engine.buffers().upload(value, place, exchange.owner());
   }
 
   /** All or none. */

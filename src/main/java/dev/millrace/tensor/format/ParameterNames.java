@@ -1,6 +1,5 @@
 package dev.millrace.tensor.format;
 
-import java.util.Locale;
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 
@@ -10,6 +9,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -105,7 +105,8 @@ public final class ParameterNames {
               .allMatch(name -> ArchiveNames.position(name.toLowerCase(Locale.ROOT)).isPresent());
       throw Refusals.invalid(
           "none of the weights, such as %s, names a parameter; %sthe signature is %s"
-              .formatted(Refusals.quote(unused.getFirst()), nameless ? HOW_TO_GET_NAMES : "", signature));
+              .formatted(
+                  Refusals.quote(unused.getFirst()), nameless ? HOW_TO_GET_NAMES : "", signature));
     }
     return unused;
   }

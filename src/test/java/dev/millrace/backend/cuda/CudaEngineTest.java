@@ -8,15 +8,21 @@ import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.Job;
+import dev.millrace.engine.Value;
+import dev.millrace.engine.model.ModelLease;
 import dev.millrace.server.TestService;
 import dev.millrace.tensor.ArrayLiteral;
+import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.format.RandomLiterals;
 import dev.millrace.testing.Tolerance;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -41,6 +47,24 @@ class CudaEngineTest {
       """
       HloModule waits
       ENTRY main { t = token[] after-all()  ROOT i = (f32[], token[]) infeed(t) }""";
+
+  @Test
+  void aModelsWeightsGoFromAGpuToTheStoreAndBack(@TempDir Path store) {
+    ArrayShape shape = ArrayShape.of(ElementType.F32, 300_000);
+    ArrayLiteral weight = new RandomLiterals(1).nextArray(shape);
+    try (StandIn _ = new StandIn(1)) {
+      try (Engine engine = Engine.builder().storeDirectory(store).build()) {
+        Executable identity = engine.compile("ENTRY e { ROOT w = " + shape + " parameter(0) }");
+        Map<Integer, Value> weights = Map.of(0, engine.buffers().upload(weight));
+        engine.models().publication("m", identity).weights(weights).publish();
+      }
+      try (Engine engine = Engine.builder().storeDirectory(store).build();
+          ModelLease model = engine.models().lease("m")) {
+        assertThat(model.executable().platform()).isEqualTo("cuda");
+        assertThat(model.call(List.of()).run().literal()).isEqualTo(weight);
+      }
+    }
+  }
 
   @Test
   void isTheDefaultWhenItCanBeUsed() {
