@@ -382,6 +382,41 @@ paths:
               schema: {$ref: "#/components/schemas/Job"}
         "204": {description: Forgotten.}
         default: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/cancel:
+    post:
+      tags: [Jobs]
+      operationId: cancelJob
+      summary: Cancel a job, and never forget it
+      description: Safe to repeat, also on a job that has ended.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+      responses:
+        "200":
+          description: The job. Its state and outfeed stay readable.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Job"}
+        default: {$ref: "#/components/responses/Problem"}
+  /jobs/{id}/state:
+    get:
+      tags: [Jobs]
+      operationId: getJobState
+      summary: The state of the job's loop between two steps
+      description: >-
+        It can be read while the job runs or waits, and after any end. A binary `Accept` gives the
+        value, with the step in `Millrace-Step`. A module whose feeds do not lie in one outermost
+        loop is a 422 that says why.
+      parameters:
+        - $ref: "#/components/parameters/Id"
+        - {name: replica, in: query, schema: {type: integer, minimum: 0, default: 0}}
+        - {name: output, in: query, schema: {$ref: "#/components/schemas/Output"}}
+      responses:
+        "200":
+          description: The loop's variables, as a tuple, after exactly `step` steps.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/LoopState"}
+        default: {$ref: "#/components/responses/Problem"}
   /jobs/{id}/infeed:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -403,7 +438,7 @@ paths:
       requestBody: {$ref: "#/components/requestBodies/Literal"}
       responses:
         "200":
-          description: The values are on the device.
+          description: The values are on the device, and if the job is durable on the disk.
           content:
             application/json:
               schema:
@@ -417,7 +452,7 @@ paths:
       operationId: closeInfeed
       summary: Say that no more values will come
       responses:
-        "204": {description: "A program that needs another value fails with `infeed-exhausted`."}
+        "204": {description: "An endless feed loop succeeds with its state. Any other program that needs another value fails with `infeed-exhausted`."}
         default: {$ref: "#/components/responses/Problem"}
   /jobs/{id}/outfeed:
     get:
@@ -433,6 +468,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Id"
         - {name: from, in: query, schema: {type: integer, format: int64, minimum: 0}}
+        - {name: peek, in: query, description: "Reads what is still held, from the oldest unless `from` is given. It acknowledges nothing and moves no cursor.", schema: {type: boolean}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, default: 1000}}
         - {name: wait, in: query, description: How long to wait for a first value., schema: {$ref: "#/components/schemas/Duration"}}
         - $ref: "#/components/parameters/HostOutput"
@@ -755,6 +791,7 @@ components:
         profile: {type: boolean, description: "Times the kernels one by one, which is slower."}
         timeout: {$ref: "#/components/schemas/Duration"}
         async: {type: boolean}
+        durable: {type: boolean, description: "Makes a job that survives a crash: what its infeed has acknowledged is on the disk."}
 
     Execution:
       type: object
@@ -762,6 +799,7 @@ components:
       required: [executable, cached, platform]
       properties:
         id: {type: string, description: Of a job.}
+        durable: {type: boolean}
         state: {$ref: "#/components/schemas/JobState"}
         replicas: {type: array, items: {$ref: "#/components/schemas/Progress"}}
         problem:
@@ -951,6 +989,7 @@ components:
       properties:
         id: {type: string}
         state: {$ref: "#/components/schemas/JobState"}
+        durable: {type: boolean}
         executable: {type: string}
         version: {type: integer, description: If the request named a model.}
         cached: {type: boolean}
@@ -965,6 +1004,12 @@ components:
         comparison: {$ref: "#/components/schemas/Comparison"}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         profile: {$ref: "#/components/schemas/Profile"}
+    LoopState:
+      type: object
+      required: [step, value]
+      properties:
+        step: {type: integer, format: int64}
+        value: {$ref: "#/components/schemas/Literal"}
     Progress:
       type: object
       properties:

@@ -60,6 +60,11 @@ public record Input(Shape shape, List<Leaf> leaves) {
         });
   }
 
+  /** The value on the host. Arrays that lie on a device are copied. */
+  public Literal toLiteral() {
+    return Literal.assemble(shape, leaves.stream().map(Input::onHost).iterator());
+  }
+
   long bytesToCopyTo(SharedDevice device) {
     return leaves.stream()
         .mapToLong(
@@ -70,5 +75,17 @@ public record Input(Shape shape, List<Leaf> leaves) {
                       array.device().equals(device) ? 0 : array.shape().byteSize();
                 })
         .sum();
+  }
+
+  private static ArrayLiteral onHost(Leaf leaf) {
+    return switch (leaf) {
+      case OnHost(ArrayLiteral array) -> array;
+      case OnDevice(DeviceArray array) -> {
+        try (DeviceValue held = new DeviceValue(array.shape(), List.of(array.retain()));
+            DeviceContext context = array.device().newContext()) {
+          yield context.download(held).asArray();
+        }
+      }
+    };
   }
 }

@@ -70,6 +70,15 @@ public final class Buffers {
     return register(owner, device, executables.makingRoom(transfer));
   }
 
+  /** The same as a buffer for each array, which is how results are kept. */
+  public Value uploadArrays(Literal literal, String place, String owner) {
+    checkRoomFor(literal.leaves().size());
+    SharedDevice device = platforms.device(place);
+    try (DeviceValue value = executables.makingRoom(() -> place(Input.of(literal), device))) {
+      return keep(value, owner);
+    }
+  }
+
   public Buffer get(String id, String owner) {
     Buffer buffer = byId.get(id);
     if (buffer == null || !buffer.owner().equals(owner)) {

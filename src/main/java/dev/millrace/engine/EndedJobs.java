@@ -1,10 +1,15 @@
 package dev.millrace.engine;
 
-import dev.millrace.tensor.ArrayShape;
+import dev.millrace.runtime.step.Checkpoint;
+import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.HostMemory;
+import dev.millrace.tensor.Literal;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,20 +27,26 @@ final class EndedJobs {
   private final SequencedMap<Job, Size> oldestFirst = new LinkedHashMap<>();
   private long resultBytes;
 
-  /** What a job keeps: its results wherever they lie, and what of it is on the heap. */
+  /** What a job keeps: its results and state wherever they lie, and what of it is on the heap. */
   record Size(long resultBytes, long heapBytes) {
-    static Size of(ExecutionSpec request, int replicas, boolean succeeded) {
-      long results = 0;
-      long heap =
-          HEAP_BYTES_PER_REPLICA + (succeeded ? HEAP_BYTES_PER_TIMING * request.repeat() : 0);
-      if (succeeded && !request.keepOnDevice()) {
-        for (ArrayShape leaf : request.executable().signature().result().leaves()) {
-          long bytes = leaf.byteSize();
-          results += bytes;
-          heap += HEAP_BYTES_PER_ARRAY + (bytes <= HostMemory.LARGEST_ON_HEAP ? bytes : 0);
+    static Size of(JobStatus status, Collection<Checkpoint> state) {
+      Set<ArrayLiteral> arrays = Collections.newSetFromMap(new IdentityHashMap<>());
+      state.forEach(it -> arrays.addAll(it.state().leaves()));
+      for (Value value : status.result().map(Result::values).orElse(List.of())) {
+        if (value instanceof Value.Host(Literal literal)) {
+          arrays.addAll(literal.leaves());
         }
       }
-      return new Size(replicas * results, replicas * heap);
+      long timings = status.result().map(it -> it.executeMillis().size()).orElse(0);
+      long results = 0;
+      long heap =
+          status.replicas().size() * (HEAP_BYTES_PER_REPLICA + HEAP_BYTES_PER_TIMING * timings);
+      for (ArrayLiteral array : arrays) {
+        long bytes = array.data().byteSize();
+        results += bytes;
+        heap += HEAP_BYTES_PER_ARRAY + (bytes <= HostMemory.LARGEST_ON_HEAP ? bytes : 0);
+      }
+      return new Size(results, heap);
     }
   }
 
@@ -78,10 +89,12 @@ final class EndedJobs {
         expired.add(job);
         continue;
       }
-      heapOfNewer += entry.getValue().heapBytes() + job.guaranteedOutfeedBytes();
-      if (job.executable().isRetired() && keptByJobs.add(job.executable())) {
-        heapOfNewer += job.executable().footprintBytes();
-      }
+      heapOfNewer += entry.getValue().heapBytes() + job.feeds().outfeed().guaranteedBytes();
+      heapOfNewer +=
+          job.executable()
+              .filter(it -> it.isRetired() && keptByJobs.add(it))
+              .map(Executable::footprintBytes)
+              .orElse(0L);
     }
     return expired;
   }

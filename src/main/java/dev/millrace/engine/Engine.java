@@ -7,8 +7,11 @@ import dev.millrace.engine.model.ModelLease;
 import dev.millrace.engine.model.Models;
 import dev.millrace.engine.store.Store;
 import dev.millrace.frontend.Program;
+import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.status.DeviceStatus;
+import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
+import dev.millrace.tensor.MillraceException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -50,6 +53,7 @@ public final class Engine implements AutoCloseable {
   private final Jobs jobs;
   private final Store store;
   private final Models models;
+  private final boolean suspendsJobs;
 
   Engine(EngineBuilder settings) {
     limits = settings.limits();
@@ -68,8 +72,10 @@ public final class Engine implements AutoCloseable {
             threads);
     buffers = new Buffers(platforms, executables, limits);
     executions = new Executions(platforms, executables, buffers, limits, threads, timer);
-    jobs = new Jobs(executions, limits, threads);
+    jobs = new Jobs(executions, limits, store, threads, timer);
     models = new Models(new ServicesForModels(this, platforms, store, threads));
+    suspendsJobs = settings.suspendsJobs();
+    store.jobs().ifPresent(files -> jobs.restore(files.takeFound()));
     timer.setRemoveOnCancelPolicy(true);
     var _ = timer.scheduleWithFixedDelay(this::sweep, 1, 1, SECONDS);
   }
@@ -164,12 +170,26 @@ public final class Engine implements AutoCloseable {
   }
 
   /**
-   * Refuses new executions, gives those that are running {@code grace} to end, and stops the rest,
-   * telling them why. Jobs can be fed until then, and read afterwards.
+   * Refuses new executions. With a store, it suspends each job that has a state between steps, to
+   * go on at the next start. It gives whatever else is running {@code grace} to end, and stops the
+   * rest, telling them why. Those jobs can be fed until then, and read afterwards.
    */
   public void drain(Duration grace) {
-    executions.drain(grace, TIME_TO_STOP);
-    jobs.awaitAll(TIME_TO_STOP);
+    Deadline deadline = Deadline.after(grace);
+    executions.refuseNew();
+    jobs.refuseRestores();
+    jobs.suspend(suspendsJobs, TIME_TO_STOP);
+    executions.awaitNone(deadline);
+    jobs.awaitAll(deadline);
+    // One that was being submitted has come since.
+    jobs.suspend(suspendsJobs, TIME_TO_STOP);
+    MillraceException reason =
+        new MillraceException(Fault.UNAVAILABLE, "stopped because Millrace is shutting down");
+    jobs.stopAll(reason);
+    executions.stopAll(reason);
+    Deadline stopped = Deadline.after(TIME_TO_STOP);
+    executions.awaitNone(stopped);
+    jobs.awaitAll(stopped);
   }
 
   /** Stops whatever is running and frees every device. */
@@ -177,6 +197,7 @@ public final class Engine implements AutoCloseable {
   public void close() {
     drain(Duration.ZERO);
     timer.shutdownNow();
+    jobs.close();
     models.unloadAll();
     threads.shutdownNow();
     buffers.clear();
@@ -191,7 +212,7 @@ public final class Engine implements AutoCloseable {
   private void sweep() {
     try {
       executions.stopOrphans();
-      jobs.expire();
+      jobs.sweep();
       buffers.expire();
       models.expire();
       platforms.releaseSpare(limits.time(Limit.SPARE_MEMORY_TIME));

@@ -26,6 +26,7 @@ public final class EngineBuilder {
   private Optional<Path> storeDirectory = Optional.empty();
   private Optional<Path> cacheDirectory = Optional.empty();
   private boolean storeExecutables = true;
+  private boolean suspendJobs = true;
   private boolean tensorFloat32;
   private List<Backend> backends = Backends.all();
 
@@ -74,6 +75,12 @@ public final class EngineBuilder {
     return this;
   }
 
+  /** False gives jobs that are not durable the grace of a shutdown, and then stops them. */
+  public EngineBuilder suspendJobs(boolean value) {
+    suspendJobs = value;
+    return this;
+  }
+
   /** Where back ends may keep machine code between starts. */
   public EngineBuilder cacheDirectory(Path directory) {
     cacheDirectory = Optional.of(directory);
@@ -94,6 +101,10 @@ public final class EngineBuilder {
 
   public Engine build() {
     return new Engine(this);
+  }
+
+  boolean suspendsJobs() {
+    return suspendJobs;
   }
 
   Limits limits() {

@@ -5,6 +5,7 @@ import dev.millrace.compiler.Compiler;
 import dev.millrace.compiler.dynamic.StaticModule;
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Step;
+import dev.millrace.compiler.step.StepLoop;
 import dev.millrace.frontend.ParsedProgram;
 import dev.millrace.frontend.Program;
 import dev.millrace.hlo.Attributes;
@@ -28,6 +29,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A module compiled for one platform. Any number of executions may use it at once. It still runs
@@ -51,6 +53,9 @@ public final class Executable {
   private final long footprintBytes;
   private final Optional<Specializations> specializations;
 
+  private final StepLoop.Search stepLoop;
+  private final Object compiling = new Object();
+  private volatile @Nullable Executable resuming;
   private volatile boolean retired;
 
   Executable(String id, CompileKey source, ParsedProgram program, Optional<Backend> backend) {
@@ -85,13 +90,18 @@ public final class Executable {
     module = program.module();
     signature = program.signature();
     collectives = module.instructions(Executable::meetsOthers).toList();
+    stepLoop =
+        source
+            .feedLoop()
+            .map(it -> StepLoop.inFeedLoop(module, it.state(), it.steps() == Invocation.ENDLESS))
+            .orElseGet(() -> StepLoop.in(module));
     staticForm = backend.isPresent() ? StaticModule.of(module) : Optional.empty();
     plan = backend.map(it -> lower(staticForm, it));
     if (backend.isPresent()) {
       runner = withSizes(PlanRunner.generate(backend.get(), plan.orElseThrow()));
       profiledRunner = withSizes(PlanRunner.kernelByKernel(backend.get(), plan.orElseThrow()));
     } else {
-      runner = new EvaluatorRunner(module);
+      runner = new EvaluatorRunner(withBoundaries());
       profiledRunner = runner;
     }
     // A variant has its program, and most of its constants, from its original.
@@ -152,7 +162,7 @@ public final class Executable {
 
   /** The module after the passes. The reference platform runs none. */
   public HloModule optimizedModule() {
-    return plan.map(Plan::module).orElse(module);
+    return plan.map(Plan::module).map(StepLoop::withoutBoundaries).orElse(module);
   }
 
   /** Absent on the reference platform. */
@@ -212,6 +222,25 @@ public final class Executable {
         .orElseGet(() -> lower(StaticModule.of(module), backend));
   }
 
+  StepLoop.Search stepLoop() {
+    return stepLoop;
+  }
+
+  /** The variant whose loop starts from a saved state. It is compiled when it is first needed. */
+  Executable resuming(Executables executables) {
+    synchronized (compiling) {
+      Executable variant = resuming;
+      if (variant == null) {
+        variant = executables.variant(this, stepLoop.found().orElseThrow().resuming());
+        resuming = variant;
+      }
+      if (retired) {
+        variant.retire();
+      }
+      return variant;
+    }
+  }
+
   List<Instruction> collectives() {
     return collectives;
   }
@@ -229,6 +258,7 @@ public final class Executable {
     runner.trim();
     profiledRunner.trim();
     specializations.ifPresent(Specializations::trim);
+    Optional.ofNullable(resuming).ifPresent(Executable::trim);
   }
 
   /** Whether it has left the cache. */
@@ -241,10 +271,15 @@ public final class Executable {
     runner.retire();
     profiledRunner.retire();
     specializations.ifPresent(Specializations::retire);
+    Optional.ofNullable(resuming).ifPresent(Executable::retire);
+  }
+
+  private HloModule withBoundaries() {
+    return stepLoop.found().map(StepLoop::marked).orElse(module);
   }
 
   private Plan lower(Optional<StaticModule> form, Backend backend) {
-    HloModule lowered = form.map(StaticModule::module).orElse(module);
+    HloModule lowered = form.map(StaticModule::module).orElseGet(this::withBoundaries);
     return Compiler.compile(lowered, backend.target(), source.runHloPasses());
   }
 

@@ -2,15 +2,15 @@ package dev.millrace.engine;
 
 import dev.millrace.runtime.CallbackLog;
 import dev.millrace.runtime.ReplicaSet;
+import dev.millrace.runtime.step.Boundaries;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Future;
+import java.util.Optional;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /** One request, from the moment that it holds its memory until it has given it back. */
 final class Execution implements AutoCloseable {
@@ -19,19 +19,20 @@ final class Execution implements AutoCloseable {
   private final Diagnosis diagnosis;
   private final Buffers buffers;
   private final Executions executions;
-  private volatile @Nullable Future<?> alarm;
+  private final Optional<Boundaries> boundaries;
   private boolean closed;
-  private boolean succeeded;
   private double deviceMillis;
 
   Execution(
       ExecutionSpec request,
       ReplicaSet replicas,
+      Optional<Boundaries> boundaries,
       Diagnosis diagnosis,
       Buffers buffers,
       Executions executions) {
     this.request = request;
     this.replicas = replicas;
+    this.boundaries = boundaries;
     this.diagnosis = diagnosis;
     this.buffers = buffers;
     this.executions = executions;
@@ -41,12 +42,18 @@ final class Execution implements AutoCloseable {
     return replicas;
   }
 
-  boolean succeeded() {
-    return succeeded;
+  static MillraceException abandonment() {
+    return new MillraceException(
+        Fault.CANCELLED, "the program was stopped because its caller has gone");
   }
 
-  void setAlarm(Future<?> value) {
-    alarm = value;
+  /** Present if it is a run of a job that has a loop. */
+  Optional<Boundaries> boundaries() {
+    return boundaries;
+  }
+
+  double deviceMillis() {
+    return deviceMillis;
   }
 
   void stop(MillraceException cause) {
@@ -55,15 +62,30 @@ final class Execution implements AutoCloseable {
 
   synchronized void stopIfAbandoned() {
     if (!closed && request.abandoned().getAsBoolean()) {
-      stop(
-          new MillraceException(
-              Fault.CANCELLED, "the program was stopped because its caller has gone"));
+      stop(abandonment());
     }
   }
 
-  Result complete() {
+  /** Empty if the run has been left at a boundary. */
+  Optional<Result> runToEnd() {
     List<Double> millis = replicas.run();
     deviceMillis = millis.stream().mapToDouble(Double::doubleValue).sum();
+    return boundaries.filter(Boundaries::wasLeft).isPresent()
+        ? Optional.empty()
+        : Optional.of(result(millis));
+  }
+
+  /** The Python callbacks that were reached. */
+  List<Finding> callbacks() {
+    List<Finding> findings = new ArrayList<>();
+    List<CallbackLog> callbacks = replicas.callbacks();
+    for (int replica = 0; replica < callbacks.size(); replica++) {
+      findings.addAll(Finding.ofCallbacks(callbacks.get(replica), replica));
+    }
+    return findings;
+  }
+
+  private Result result(List<Double> millis) {
     List<Literal> literals =
         request.keepOnDevice() && !request.compare() ? List.of() : replicas.downloadResults();
     List<List<Difference>> differences = List.of();
@@ -74,15 +96,11 @@ final class Execution implements AutoCloseable {
       differences = compare(literals, expected);
       diagnosis.divergence(literals, expected).ifPresent(findings::add);
     }
-    List<CallbackLog> callbacks = replicas.callbacks();
-    for (int replica = 0; replica < callbacks.size(); replica++) {
-      findings.addAll(Finding.ofCallbacks(callbacks.get(replica), replica));
-    }
+    findings.addAll(callbacks());
     List<Value> values =
         request.keepOnDevice()
             ? replicas.results().stream().map(it -> buffers.keep(it, request.owner())).toList()
             : literals.stream().map(Value::of).toList();
-    succeeded = true;
     return new Result(values, millis, differences, List.copyOf(findings), replicas.profile());
   }
 
@@ -91,14 +109,10 @@ final class Execution implements AutoCloseable {
     synchronized (this) {
       closed = true;
     }
-    Future<?> pending = alarm;
-    if (pending != null) {
-      pending.cancel(false);
-    }
     try {
       replicas.close();
     } finally {
-      executions.closed(this, succeeded, deviceMillis);
+      executions.closed(this);
     }
   }
 

@@ -3,6 +3,7 @@ package dev.millrace.engine;
 import dev.millrace.runtime.feed.InfeedSource;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.BooleanSupplier;
@@ -22,7 +23,9 @@ record ExecutionSpec(
     boolean compare,
     boolean findNonFinite,
     boolean profile,
-    String owner) {
+    String owner,
+    boolean durable,
+    Map<String, String> labels) {
   sealed interface Arguments {}
 
   record Shared(List<Value> values) implements Arguments {}
@@ -30,4 +33,54 @@ record ExecutionSpec(
   record PerReplica(List<List<Value>> values) implements Arguments {}
 
   record Random() implements Arguments {}
+
+  /** That of a job from an earlier process, whose arguments and devices are yet to be given. */
+  static ExecutionSpec restored(
+      Executable executable,
+      long seed,
+      Optional<InfeedSource> infeed,
+      boolean keepOnDevice,
+      String owner) {
+    return new ExecutionSpec(
+        executable,
+        new Random(),
+        OptionalInt.empty(),
+        List.of(),
+        seed,
+        infeed,
+        1,
+        Optional.empty(),
+        () -> false,
+        keepOnDevice,
+        false,
+        false,
+        false,
+        owner,
+        false,
+        Map.of());
+  }
+
+  ExecutionSpec withoutArguments() {
+    return with(executable, List.of(), List.of());
+  }
+
+  ExecutionSpec with(Executable other, List<List<Value>> values, List<String> on) {
+    return new ExecutionSpec(
+        other,
+        new PerReplica(values),
+        OptionalInt.empty(),
+        on,
+        seed,
+        infeed,
+        repeat,
+        timeout,
+        abandoned,
+        keepOnDevice,
+        compare,
+        findNonFinite,
+        profile,
+        owner,
+        durable,
+        labels);
+  }
 }

@@ -8,17 +8,20 @@ import dev.millrace.runtime.ModuleRunner;
 import dev.millrace.runtime.ReplicaOptions;
 import dev.millrace.runtime.ReplicaSet;
 import dev.millrace.runtime.feed.FeedOptions;
+import dev.millrace.runtime.step.Boundaries;
 import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.function.Predicate;
+import java.util.function.IntFunction;
+import java.util.function.ToIntFunction;
 
 /**
  * Opens executions, and knows those that are open so that they can be counted, drained and stopped.
@@ -51,19 +54,79 @@ final class Executions {
     this.timer = timer;
   }
 
+  Platforms platforms() {
+    return platforms;
+  }
+
+  Executables executables() {
+    return executables;
+  }
+
+  Buffers buffers() {
+    return buffers;
+  }
+
   Result run(ExecutionSpec request) {
-    try (Execution execution = open(request, FeedOptions.NONE, Limit.RUN_TIME, _ -> false)) {
-      return execution.complete();
+    FeedOptions feeds = FeedOptions.none();
+    try (Execution execution = open(request, feeds, _ -> Optional.empty(), _ -> 0)) {
+      Duration time = timeAllowed(request, Limit.RUN_TIME);
+      Runnable expire = () -> execution.stop(timeout(time, Limit.RUN_TIME));
+      Future<?> alarm = timer.schedule(expire, NANOSECONDS.convert(time), NANOSECONDS);
+      Optional<Result> result = Optional.empty();
+      try {
+        result = execution.runToEnd();
+        return result.orElseThrow();
+      } finally {
+        alarm.cancel(false);
+        count(result.isPresent());
+      }
     }
   }
 
-  /** Checks a request and takes all the memory that it needs, or none. */
+  /**
+   * Checks a request and takes all the memory that it needs, or none.
+   *
+   * @param boundaries given the number of replicas
+   * @param load by which devices are chosen, the least first
+   */
   Execution open(
       ExecutionSpec request,
       FeedOptions feeds,
-      Limit timeLimit,
-      Predicate<SharedDevice> isCrowded) {
+      IntFunction<Optional<Boundaries>> boundaries,
+      ToIntFunction<SharedDevice> load) {
     checkAccepting();
+    Execution execution = place(request, feeds, boundaries, load);
+    try {
+      checkAccepting();
+    } catch (MillraceException e) {
+      execution.close();
+      throw e;
+    }
+    return execution;
+  }
+
+  /** The next run of a job, which a shutdown's grace allows. */
+  Execution reopen(ExecutionSpec request, FeedOptions feeds, Boundaries boundaries) {
+    return place(request, feeds, _ -> Optional.of(boundaries), _ -> 0);
+  }
+
+  Duration timeAllowed(ExecutionSpec request, Limit limit) {
+    Duration most = limits.time(limit);
+    return request.timeout().filter(asked -> asked.compareTo(most) <= 0).orElse(most);
+  }
+
+  MillraceException timeout(Duration allowed, Limit limit) {
+    String bound = allowed.equals(limits.time(limit)) ? limit.property() : "its timeout";
+    return new MillraceException(
+        Fault.TIMEOUT,
+        "the program was stopped after %d ms (%s)".formatted(allowed.toMillis(), bound));
+  }
+
+  private Execution place(
+      ExecutionSpec request,
+      FeedOptions feeds,
+      IntFunction<Optional<Boundaries>> boundariesOf,
+      ToIntFunction<SharedDevice> load) {
     if (request.repeat() > limits.get(Limit.REPEAT)) {
       throw Limit.REPEAT.refusal(
           Fault.INVALID_ARGUMENT, "repeat may be at most " + limits.get(Limit.REPEAT));
@@ -71,35 +134,38 @@ final class Executions {
     Executable executable = request.executable();
     request.infeed().ifPresent(source -> source.check(executable.signature()));
     List<Assignment> assignments =
-        executables.makingRoom(() -> Replication.assign(request, platforms, isCrowded));
+        executables.makingRoom(() -> Replication.assign(request, platforms, load));
     if (request.keepOnDevice()) {
       buffers.checkRoomFor(
           (long) assignments.size() * executable.signature().result().leaves().size());
     }
+    Optional<Boundaries> boundaries = boundariesOf.apply(assignments.size());
     ReplicaOptions options =
-        new ReplicaOptions(request.repeat(), request.seed(), request.profile(), feeds, threads);
+        new ReplicaOptions(
+            request.repeat(), request.seed(), request.profile(), feeds, boundaries, threads);
     ModuleRunner runner = executable.runner(request.profile());
     ReplicaSet replicas =
         executables.makingRoom(
             () -> new ReplicaSet(runner, executable.signature(), assignments, options));
     Diagnosis diagnosis = new Diagnosis(executable, replicas, executables, platforms);
-    Execution execution = new Execution(request, replicas, diagnosis, buffers, this);
-    try {
-      register(execution, request, timeLimit);
-    } catch (RuntimeException e) {
-      execution.close();
-      throw e;
+    Execution execution = new Execution(request, replicas, boundaries, diagnosis, buffers, this);
+    synchronized (this) {
+      open.add(execution);
     }
     return execution;
   }
 
-  synchronized void closed(Execution execution, boolean success, double millis) {
+  synchronized void closed(Execution execution) {
     if (open.remove(execution)) {
-      succeeded += success ? 1 : 0;
-      failed += success ? 0 : 1;
-      deviceMillis += millis;
+      deviceMillis += execution.deviceMillis();
       notifyAll();
     }
+  }
+
+  /** Once for each run and each job. */
+  synchronized void count(boolean success) {
+    succeeded += success ? 1 : 0;
+    failed += success ? 0 : 1;
   }
 
   synchronized Counters.Executions counts() {
@@ -115,28 +181,16 @@ final class Executions {
     }
   }
 
-  void drain(Duration grace, Duration timeToStop) {
-    awaitNone(grace);
-    MillraceException reason =
-        new MillraceException(Fault.UNAVAILABLE, "stopped because Millrace is shutting down");
-    snapshot().forEach(execution -> execution.stop(reason));
-    awaitNone(timeToStop);
+  synchronized void refuseNew() {
+    draining = true;
   }
 
-  private synchronized void register(Execution execution, ExecutionSpec request, Limit timeLimit) {
-    checkAccepting();
-    Duration most = limits.time(timeLimit);
-    Duration time = request.timeout().filter(asked -> asked.compareTo(most) <= 0).orElse(most);
-    String bound = time.equals(most) ? timeLimit.property() : "its timeout";
-    Runnable expire =
-        () ->
-            execution.stop(
-                new MillraceException(
-                    Fault.TIMEOUT,
-                    "the program was stopped after %d ms (%s)".formatted(time.toMillis(), bound)));
-    Future<?> alarm = timer.schedule(expire, NANOSECONDS.convert(time), NANOSECONDS);
-    execution.setAlarm(alarm);
-    open.add(execution);
+  void stopAll(MillraceException cause) {
+    snapshot().forEach(execution -> execution.stop(cause));
+  }
+
+  synchronized void awaitNone(Deadline deadline) {
+    deadline.awaitUninterruptibly(this, open::isEmpty);
   }
 
   private synchronized void checkAccepting() {
@@ -147,10 +201,5 @@ final class Executions {
 
   private synchronized List<Execution> snapshot() {
     return List.copyOf(open);
-  }
-
-  private synchronized void awaitNone(Duration time) {
-    draining = true;
-    Deadline.after(time).awaitUninterruptibly(this, open::isEmpty);
   }
 }

@@ -1,9 +1,10 @@
 package dev.millrace.engine;
 
-import dev.millrace.compiler.FeedLoopWrapping;
+import dev.millrace.compiler.step.FeedLoopWrapping;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import java.util.List;
 import java.util.OptionalLong;
 
 /**
@@ -31,6 +32,9 @@ public record FeedLoop(int state, long steps) {
 
   HloModule around(HloModule step) {
     return FeedLoopWrapping.wrap(
-        step, state, steps == Invocation.ENDLESS ? OptionalLong.empty() : OptionalLong.of(steps));
+        step,
+        state,
+        steps == Invocation.ENDLESS ? OptionalLong.empty() : OptionalLong.of(steps),
+        List.of());
   }
 }

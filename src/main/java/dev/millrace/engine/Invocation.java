@@ -40,6 +40,8 @@ public final class Invocation {
   private boolean findNonFinite;
   private boolean profile;
   private String owner = "";
+  private boolean durable;
+  private Map<String, String> labels = Map.of();
 
   Invocation(Executable executable, Executions executions, Jobs jobs) {
     this.executable = executable;
@@ -165,9 +167,25 @@ public final class Invocation {
     return this;
   }
 
+  /**
+   * Has the job survive a crash: what its infeed has acknowledged is on the disk, and it goes on by
+   * itself at the next start. It needs a {@linkplain EngineBuilder#storeDirectory store}.
+   */
+  public Invocation durable(boolean value) {
+    durable = value;
+    return this;
+  }
+
+  /** Notes of the caller's own, which the job keeps, also over a restart. */
+  public Invocation labels(Map<String, String> value) {
+    labels = Map.copyOf(value);
+    return this;
+  }
+
   /** Executes on the calling thread. A module with infeed or outfeed needs {@link #submit}. */
   public Result run() {
     require(!executable.signature().hasFeeds(), "a module with infeed or outfeed runs as a job");
+    require(!durable, "only a job can be durable");
     return executions.run(request());
   }
 
@@ -203,7 +221,9 @@ public final class Invocation {
         compare,
         findNonFinite,
         profile,
-        owner);
+        owner,
+        durable,
+        labels);
   }
 
   private Executable atItsSizes() {

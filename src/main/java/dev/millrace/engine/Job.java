@@ -1,21 +1,28 @@
 package dev.millrace.engine;
 
-import dev.millrace.device.SharedDevice;
-import dev.millrace.engine.JobStatus.State;
-import dev.millrace.runtime.feed.Infeed;
-import dev.millrace.runtime.feed.OutfeedLog;
+import static java.util.Objects.requireNonNull;
+
+import dev.millrace.engine.job.JobFeeds;
+import dev.millrace.engine.job.JobJournal;
+import dev.millrace.engine.store.JobRecord;
+import dev.millrace.runtime.step.Checkpoint;
 import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.status.FeedReceipt;
+import dev.millrace.status.LoopState;
 import dev.millrace.status.OutfeedPage;
-import dev.millrace.status.Progress;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.format.Refusals;
+import dev.millrace.tensor.format.ShapeText;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,49 +31,89 @@ import org.slf4j.LoggerFactory;
 public final class Job {
   private static final Logger log = LoggerFactory.getLogger(Job.class);
   private static final Duration TIME_TO_CANCEL = Duration.ofSeconds(5);
+  private static final Duration TIME_TO_SAVE = Duration.ofSeconds(30);
 
-  private final String id;
-  private final String owner;
-  private final Executable executable;
-  private final Infeed infeed;
-  private final OutfeedLog outfeed;
+  private final JobRecord.Submitted submitted;
+  private final Optional<Executable> executable;
+  private final List<Shape> infeedShapes;
+  private final JobFeeds feeds;
+  private final Optional<JobJournal> journal;
   private volatile long lastUsed = System.nanoTime();
 
   // Dropped at the end, with the arguments that it holds.
-  private @Nullable Execution execution;
-  private JobStatus status;
+  private volatile @Nullable JobRunner runner;
+  private @Nullable JobStatus ending;
+  private @Nullable MillraceException suspension;
 
-  Job(String id, ExecutionSpec request, Execution execution, OutfeedLog outfeed) {
-    this.id = id;
-    this.owner = request.owner();
-    this.executable = request.executable();
-    this.infeed = execution.replicas().infeed();
-    this.outfeed = outfeed;
-    this.execution = execution;
-    status = live(State.QUEUED, execution);
+  /** It is of no use until it is {@linkplain #runWith run} or {@linkplain #end ended}. */
+  Job(
+      JobRecord.Submitted submitted,
+      Optional<Executable> executable,
+      JobFeeds feeds,
+      Optional<JobJournal> journal) {
+    this.submitted = submitted;
+    this.executable = executable;
+    this.feeds = feeds;
+    this.journal = journal;
+    infeedShapes = submitted.infeeds().stream().map(ShapeText::parse).toList();
   }
 
   /** Cannot be guessed. */
   public String id() {
-    return id;
+    return submitted.id();
   }
 
   public String owner() {
-    return owner;
+    return submitted.owner();
   }
 
-  public Executable executable() {
+  /** Absent if the job ended in an earlier process. */
+  public Optional<Executable> executable() {
     return executable;
   }
 
-  public synchronized JobStatus status() {
-    return execution == null ? status : live(status.state(), execution);
+  public String executableId() {
+    return executable.map(Executable::id).orElse(submitted.executable());
+  }
+
+  public String platform() {
+    return executable.map(Executable::platform).orElse(submitted.platform());
+  }
+
+  /** The different shapes that its infeed takes. */
+  public List<Shape> infeedShapes() {
+    return infeedShapes;
+  }
+
+  public boolean isDurable() {
+    return submitted.durable();
+  }
+
+  /** As {@link Invocation#labels} gave them. */
+  public Map<String, String> labels() {
+    return submitted.labels();
+  }
+
+  public JobStatus status() {
+    JobRunner live;
+    synchronized (this) {
+      if (ending != null) {
+        return ending;
+      }
+      live = runner;
+    }
+    return requireNonNull(live).status();
   }
 
   /** The status once the job has ended, or when {@code wait} has passed. */
-  public synchronized JobStatus await(Duration wait) {
+  public JobStatus await(Duration wait) {
     touch();
-    Deadline.after(wait).await(this, this::hasEnded);
+    synchronized (this) {
+      Deadline.after(wait).await(this, () -> ending != null || suspension != null);
+      if (suspension != null) {
+        throw suspension;
+      }
+    }
     return status();
   }
 
@@ -74,6 +121,45 @@ public final class Job {
   public Result join() {
     JobStatus ended = await(Deadline.FOREVER);
     return ended.result().orElseThrow(ended.problem()::orElseThrow);
+  }
+
+  /**
+   * The state of the job's loop, for each replica: at the next boundary between two steps if that
+   * comes soon, or else at the last. It can be had while the job runs or waits, and after any end.
+   * All are at the same step, unless replicas that never meet have been fed unevenly.
+   */
+  public List<LoopState> state() {
+    touch();
+    if (!submitted.obstacle().isEmpty()) {
+      throw new MillraceException(
+          Fault.UNSUPPORTED, "this job has no state between steps: " + submitted.obstacle());
+    }
+    JobRunner live = runner;
+    Map<Integer, Checkpoint> saved =
+        live == null
+            ? feeds.checkpoints().latest()
+            : live.checkpoints(Deadline.after(TIME_TO_SAVE));
+    if (saved.isEmpty()) {
+      throw new MillraceException(
+          Fault.WRONG_STATE,
+          hasEnded()
+              ? "the job ended, or was lost, before any state of its loop was saved"
+              : "the job has not reached its loop yet");
+    }
+    return IntStream.range(0, saved.size())
+        .mapToObj(saved::get)
+        .map(it -> new LoopState(it.step(), it.state()))
+        .toList();
+  }
+
+  /** The same for one replica. */
+  public LoopState state(int replica) {
+    int count = submitted.devices().size();
+    if (replica < 0 || replica >= count) {
+      throw Refusals.invalid(
+          "there is no replica %d; the job has replicas 0 to %d".formatted(replica, count - 1));
+    }
+    return state().get(replica);
   }
 
   /** Gives every replica a value, waiting for as long as a queue is full. */
@@ -88,19 +174,26 @@ public final class Job {
 
   /**
    * Puts values on the devices, in order, until all are there or one finds no room in time. Each
-   * value reaches all the replicas that it is for, or none.
+   * value reaches all the replicas that it is for, or none. What a durable job's receipt counts is
+   * on the disk.
    *
    * @param replica absent, every replica
    * @param step that of the first value, from 0; a step that was accepted before is passed over
    */
   public FeedReceipt feed(
       List<? extends Value> values, OptionalInt replica, OptionalLong step, Duration wait) {
-    return infeed.offer(RuntimeInputs.of(values), replica, step, Deadline.after(wait));
+    FeedReceipt receipt =
+        feeds.infeed().offer(RuntimeInputs.of(values), replica, step, Deadline.after(wait));
+    journal.ifPresent(JobJournal::settleInfeed);
+    return receipt;
   }
 
-  /** Says that no more values will come. A program that then needs one fails. */
+  /**
+   * Says that no more values will come. An endless feed loop then succeeds with its state, and any
+   * other program that needs one fails.
+   */
   public void closeInfeed() {
-    infeed.close();
+    journal.ifPresentOrElse(JobJournal::closeInfeed, feeds.infeed()::close);
   }
 
   /**
@@ -116,8 +209,12 @@ public final class Job {
       delivered(page);
       return page;
     }
-    touch();
-    return outfeed.read(from.getAsLong(), limit, Deadline.after(wait));
+    return shown(feeds.outfeed().read(from.getAsLong(), limit, Deadline.after(wait)));
+  }
+
+  /** Reads what is still held, from the oldest if no index is given. No other reader can tell. */
+  public OutfeedPage peek(OptionalLong from, int limit, Duration wait) {
+    return shown(feeds.outfeed().peek(from, limit, Deadline.after(wait)));
   }
 
   /**
@@ -125,8 +222,7 @@ public final class Job {
    * readable until its room is needed, so the client can resume after a break.
    */
   public OutfeedPage follow(long from, int limit, Duration wait) {
-    touch();
-    return outfeed.follow(from, limit, Deadline.after(wait));
+    return shown(feeds.outfeed().follow(from, limit, Deadline.after(wait)));
   }
 
   /**
@@ -134,62 +230,87 @@ public final class Job {
    * #delivered} or {@link #giveBack}; until then, for at most 10 seconds, other such polls wait.
    */
   public OutfeedPage claim(int limit, Duration wait) {
-    touch();
-    return outfeed.claim(limit, Deadline.after(wait));
+    OutfeedPage page = feeds.outfeed().claim(limit, Deadline.after(wait));
+    try {
+      return shown(page);
+    } catch (MillraceException e) {
+      giveBack(page);
+      throw e;
+    }
   }
 
   /** Says that a page has reached its reader, so that a poll with no index goes on after it. */
   public void delivered(OutfeedPage page) {
-    outfeed.delivered(page.next());
+    feeds.outfeed().delivered(page.next());
+    journal.ifPresent(JobJournal::noteDelivered);
   }
 
   /** Leaves a claimed page to the next poll with no index, unless it was delivered. */
   public void giveBack(OutfeedPage page) {
-    outfeed.giveBack(page.next());
+    feeds.outfeed().giveBack(page.next());
   }
 
   /** The index at which a poll with none would start. */
   public long undelivered() {
-    return outfeed.undelivered();
+    return feeds.outfeed().undelivered();
   }
 
-  /** Stops a live job and waits briefly for it to end. It stays readable. */
+  /** Stops a live job and waits briefly for it to end. It stays readable, and so does its state. */
   public JobStatus cancel() {
-    Execution live;
-    synchronized (this) {
-      live = execution;
-    }
-    if (live != null) {
-      live.stop(new MillraceException(Fault.CANCELLED, "the job was cancelled"));
-    }
+    runner()
+        .ifPresent(it -> it.stop(new MillraceException(Fault.CANCELLED, "the job was cancelled")));
     return await(TIME_TO_CANCEL);
   }
 
-  /** Runs it to its end, on the calling thread. */
-  void execute(Execution opened, DeviceSlots slots, Runnable beforeEnd) {
-    Optional<Result> result = Optional.empty();
-    Optional<MillraceException> problem = Optional.empty();
-    List<SharedDevice> devices = opened.replicas().devices();
-    try (opened;
-        var _ = slots.acquire(devices, opened.replicas().cancellation())) {
-      start(opened);
-      result = Optional.of(opened.complete());
-    } catch (MillraceException e) {
-      problem = Optional.of(e);
-    } catch (RuntimeException | Error e) {
-      log.atError().addKeyValue("job", id).setCause(e).log("Job {} met a bug", id);
-      problem = Optional.of(new MillraceException(Fault.DEVICE_FAILED, e.toString(), e));
+  void runWith(JobRunner live) {
+    runner = live;
+  }
+
+  /** Absent once it has ended. */
+  Optional<JobRunner> runner() {
+    return Optional.ofNullable(runner);
+  }
+
+  JobFeeds feeds() {
+    return feeds;
+  }
+
+  Optional<JobJournal> journal() {
+    return journal;
+  }
+
+  long submittedMillis() {
+    return submitted.millis();
+  }
+
+  synchronized void end(JobStatus status) {
+    ending = status;
+    runner = null;
+    feeds.outfeed().end();
+    touch();
+    notifyAll();
+    String why = status.problem().map(it -> " (" + it.fault().code() + ")").orElse("");
+    log.atInfo().addKeyValue("job", id()).log("Job {} ended: {}{}", id(), status.state(), why);
+  }
+
+  /** Turns everyone away, so that what is written down now is the last word. */
+  void turnAway(MillraceException why) {
+    feeds.infeed().refuse(why);
+    feeds.outfeed().refuse(why);
+    synchronized (this) {
+      suspension = why;
+      notifyAll();
     }
-    beforeEnd.run();
-    end(opened.replicas().progress(), problem.isEmpty() ? result : Optional.empty(), problem);
   }
 
   synchronized boolean hasEnded() {
-    return status.state().hasEnded();
+    return ending != null;
   }
 
-  int queuedInfeed() {
-    return infeed.queued();
+  /** Whether it has ended or is suspended by then. */
+  synchronized boolean awaitRest(Deadline deadline) {
+    deadline.awaitUninterruptibly(this, () -> ending != null || suspension != null);
+    return ending != null || suspension != null;
   }
 
   long idleNanos() {
@@ -200,40 +321,9 @@ public final class Job {
     lastUsed = System.nanoTime();
   }
 
-  long guaranteedOutfeedBytes() {
-    return outfeed.guaranteedBytes();
-  }
-
-  void releaseSentOutfeed() {
-    outfeed.releasePassed();
-  }
-
-  void discardOutfeed() {
-    outfeed.discard();
-  }
-
-  private synchronized void start(Execution opened) {
-    status = live(State.RUNNING, opened);
-    log.atDebug().addKeyValue("job", id).log("Job {} runs on {}", id, opened.replicas().devices());
-  }
-
-  private synchronized void end(
-      List<Progress> replicas, Optional<Result> result, Optional<MillraceException> problem) {
-    State state =
-        problem
-            .map(it -> it.fault() == Fault.CANCELLED ? State.CANCELLED : State.FAILED)
-            .orElse(State.SUCCEEDED);
-    status = new JobStatus(state, replicas, result, problem);
-    execution = null;
-    outfeed.end();
+  private OutfeedPage shown(OutfeedPage page) {
     touch();
-    notifyAll();
-    String why = problem.map(it -> " (" + it.fault().code() + ")").orElse("");
-    log.atInfo().addKeyValue("job", id).log("Job {} ended: {}{}", id, state, why);
-  }
-
-  private static JobStatus live(State state, Execution execution) {
-    return new JobStatus(
-        state, execution.replicas().progress(), Optional.empty(), Optional.empty());
+    journal.ifPresent(it -> it.reveal(page));
+    return page;
   }
 }

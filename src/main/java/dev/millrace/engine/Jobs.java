@@ -1,46 +1,83 @@
 package dev.millrace.engine;
 
 import dev.millrace.engine.JobStatus.State;
-import dev.millrace.runtime.feed.FeedOptions;
+import dev.millrace.engine.job.DeviceSlots;
+import dev.millrace.engine.job.JobJournal;
+import dev.millrace.engine.store.JobFiles;
+import dev.millrace.engine.store.Store;
 import dev.millrace.runtime.feed.OutfeedBudget;
-import dev.millrace.runtime.feed.OutfeedLog;
 import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import java.io.IOException;
 import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Executor;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.Semaphore;
+import java.util.concurrent.ScheduledExecutorService;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The jobs of an engine. To all but its owner, a job does not exist. */
 public final class Jobs {
+  private static final Logger log = LoggerFactory.getLogger(Jobs.class);
+
   /** How long sent outfeed outlasts a shortage, for a reader whose reply was lost. */
   private static final Duration TIME_TO_ASK_AGAIN = Duration.ofMinutes(1);
 
-  private final Executions executions;
+  private static final Duration TIME_TO_RESTORE = Duration.ofSeconds(20);
+
   private final Limits limits;
   private final Executor threads;
-  private final DeviceSlots slots;
   private final OutfeedBudget outfeedBudget;
-  private final Semaphore livePlaces;
+  private final JobStarts starts;
   private final Map<String, Job> byId = new LinkedHashMap<>();
   private final EndedJobs ended;
 
-  Jobs(Executions executions, Limits limits, Executor threads) {
-    this.executions = executions;
+  /** Those of the last process that are not back, with the reason if they will not be. */
+  private final Map<String, Absent> absent = new HashMap<>();
+
+  private int live;
+  private boolean closing;
+
+  private record Absent(JobFiles.Found found, Optional<String> why) {}
+
+  Jobs(
+      Executions executions,
+      Limits limits,
+      Store store,
+      Executor threads,
+      ScheduledExecutorService timer) {
     this.limits = limits;
     this.threads = threads;
-    slots = new DeviceSlots(limits.count(Limit.JOBS_PER_DEVICE));
     outfeedBudget =
         new OutfeedBudget(limits.get(Limit.OUTFEED_SIZE), limits.get(Limit.OUTFEED_TOTAL_SIZE));
     ended = new EndedJobs(limits);
-    livePlaces = new Semaphore(limits.count(Limit.LIVE_JOBS));
+    DeviceSlots slots = new DeviceSlots(limits.count(Limit.JOBS_PER_DEVICE));
+    starts =
+        new JobStarts(
+            new JobRunner.Shared(executions, slots, threads, timer),
+            limits,
+            store,
+            outfeedBudget,
+            this::ending);
   }
 
+  /** Just after a start it waits for the job to come back. */
   public synchronized Job get(String id, String owner) {
+    Deadline.after(TIME_TO_RESTORE).await(this, () -> !isComing(id));
+    Absent away = absent.get(id);
+    if (away != null && away.found().submitted().owner().equals(owner)) {
+      throw new MillraceException(
+          Fault.UNAVAILABLE,
+          away.why()
+              .map(why -> "the job is kept in the store, but cannot go on here: " + why)
+              .orElse("the job is still being restored"));
+    }
     Job job = byId.get(id);
     if (job == null || !job.owner().equals(owner)) {
       throw new MillraceException(
@@ -54,12 +91,20 @@ public final class Jobs {
 
   /** Oldest first. */
   public List<Job> list(String owner) {
-    return all().stream().filter(job -> job.owner().equals(owner)).toList();
+    synchronized (this) {
+      Deadline.after(TIME_TO_RESTORE).await(this, this::isReady);
+    }
+    return listAll().stream().filter(job -> job.owner().equals(owner)).toList();
   }
 
   /** Everyone's, oldest first. */
   public List<Job> listAll() {
-    return all();
+    return all().stream().sorted(Comparator.comparingLong(Job::submittedMillis)).toList();
+  }
+
+  /** Whether each job that was in the store at the start is back, or has failed to come back. */
+  public synchronized boolean isReady() {
+    return absent.keySet().stream().noneMatch(this::isComing);
   }
 
   /** Cancels a live job, which stays readable, or forgets one that has ended. */
@@ -74,50 +119,95 @@ public final class Jobs {
   Job submit(ExecutionSpec request) {
     synchronized (this) {
       ended.checkRoomForResults();
+      if (live >= limits.get(Limit.LIVE_JOBS)) {
+        throw Limit.LIVE_JOBS.refusal(Fault.BUSY, live + " jobs are live already");
+      }
+      live++;
     }
-    if (!livePlaces.tryAcquire()) {
-      throw Limit.LIVE_JOBS.refusal(
-          Fault.BUSY, limits.get(Limit.LIVE_JOBS) + " jobs are live already");
-    }
-    String id = Ids.next();
-    OutfeedLog outfeed = new OutfeedLog(outfeedBudget);
-    FeedOptions feeds =
-        new FeedOptions(id, request.infeed(), limits.count(Limit.INFEED_QUEUE), outfeed);
-    Execution execution;
+    Job job;
     try {
-      execution = executions.open(request, feeds, Limit.JOB_TIME, slots::isFull);
+      job = starts.submit(request);
     } catch (RuntimeException | Error e) {
-      livePlaces.release();
+      synchronized (this) {
+        live--;
+      }
       throw e;
     }
-    Job job = new Job(id, request, execution, outfeed);
     synchronized (this) {
-      byId.put(id, job);
+      byId.put(job.id(), job);
     }
-    int replicas = execution.replicas().devices().size();
-    Runnable beforeEnd =
-        () -> ending(job, EndedJobs.Size.of(request, replicas, execution.succeeded()));
-    try {
-      threads.execute(() -> job.execute(execution, slots, beforeEnd));
-    } catch (RejectedExecutionException | OutOfMemoryError e) {
-      execution.stop(new MillraceException(Fault.BUSY, "the job could not get a thread", e));
-      job.execute(execution, slots, beforeEnd);
-    }
+    job.runner().orElseThrow().start();
     return job;
   }
 
-  synchronized void expire() {
-    ended.expired().forEach(this::forget);
-    if (outfeedBudget.isShort()) {
-      all().stream()
-          .filter(job -> job.idleNanos() > TIME_TO_ASK_AGAIN.toNanos())
-          .forEach(Job::releaseSentOutfeed);
+  /** Brings back what the last process has left, in the background. */
+  void restore(List<JobFiles.Found> found) {
+    synchronized (this) {
+      found.forEach(it -> absent.put(it.submitted().id(), new Absent(it, Optional.empty())));
+    }
+    if (!found.isEmpty()) {
+      threads.execute(() -> found.forEach(this::restore));
     }
   }
 
-  void awaitAll(Duration time) {
+  void sweep() {
+    List<Job> expired;
+    synchronized (this) {
+      expired = ended.expired();
+    }
+    expired.forEach(this::forget);
+    for (Job job : all()) {
+      if (outfeedBudget.isShort() && job.idleNanos() > TIME_TO_ASK_AGAIN.toNanos()) {
+        job.feeds().outfeed().releasePassed();
+      }
+      job.runner().ifPresent(JobRunner::stopIfAbandoned);
+      job.journal().filter(JobJournal::isDue).ifPresent(it -> threads.execute(it::compact));
+    }
+  }
+
+  /**
+   * Writes down the live jobs that can go on in another process, and turns their clients away.
+   *
+   * @param all false, only the durable ones
+   */
+  void suspend(boolean all, Duration time) {
     Deadline deadline = Deadline.after(time);
-    all().forEach(job -> job.await(deadline.remaining()));
+    Map<Job, JobRunner> resumable = new LinkedHashMap<>();
+    for (Job job : all()) {
+      job.runner()
+          .filter(runner -> runner.loop().isPresent() && job.journal().isPresent())
+          .filter(_ -> (all || job.isDurable()) && !job.awaitRest(Deadline.after(Duration.ZERO)))
+          .ifPresent(runner -> resumable.put(job, runner));
+    }
+    resumable.values().forEach(JobRunner::suspend);
+    resumable.forEach(
+        (job, runner) -> {
+          if (runner.awaitSuspended(deadline)) {
+            job.turnAway(
+                new MillraceException(
+                    Fault.UNAVAILABLE, "the job is suspended, and goes on at the next start"));
+            job.journal().orElseThrow().close(true);
+            runner.release();
+          }
+        });
+  }
+
+  synchronized void refuseRestores() {
+    closing = true;
+    notifyAll();
+  }
+
+  void awaitAll(Deadline deadline) {
+    all().forEach(job -> job.awaitRest(deadline));
+  }
+
+  void stopAll(MillraceException cause) {
+    all().forEach(job -> job.runner().ifPresent(runner -> runner.stop(cause)));
+  }
+
+  /** Writes down the jobs that have ended. */
+  void close() {
+    all().forEach(job -> job.journal().ifPresent(journal -> journal.close(false)));
   }
 
   Counters.JobLoad counts() {
@@ -129,24 +219,77 @@ public final class Jobs {
       State state = job.status().state();
       queued += state == State.QUEUED ? 1 : 0;
       running += state == State.RUNNING ? 1 : 0;
-      infeedValues += job.queuedInfeed();
+      infeedValues += job.feeds().infeed().queued();
     }
     int over = jobs.size() - queued - running;
     return new Counters.JobLoad(queued, running, over, infeedValues, outfeedBudget.usedBytes());
+  }
+
+  private boolean isComing(String id) {
+    Absent away = absent.get(id);
+    return away != null && away.why().isEmpty() && !closing;
+  }
+
+  private void restore(JobFiles.Found found) {
+    String id = found.submitted().id();
+    try {
+      if (isClosing()) {
+        return;
+      }
+      Job job = starts.restore(found);
+      Optional<JobRunner> runner = job.runner();
+      try {
+        admit(job);
+      } catch (MillraceException e) {
+        runner.ifPresent(JobRunner::release);
+        throw e;
+      }
+      runner.ifPresentOrElse(JobRunner::start, () -> ending(job, job.status()));
+    } catch (IOException | RuntimeException e) {
+      log.error("Job {} stays in the store, but cannot go on here: {}", id, e.toString());
+      synchronized (this) {
+        absent.put(id, new Absent(found, Optional.of(String.valueOf(e.getMessage()))));
+        notifyAll();
+      }
+    }
+  }
+
+  private synchronized boolean isClosing() {
+    return closing;
+  }
+
+  /** Once the jobs have been suspended, the file of one that comes late must stay as it is. */
+  private synchronized void admit(Job restored) {
+    if (closing) {
+      throw new MillraceException(Fault.UNAVAILABLE, "Millrace is shutting down");
+    }
+    restored.journal().orElseThrow().resume(restored.hasEnded());
+    absent.remove(restored.id());
+    byId.put(restored.id(), restored);
+    live++;
+    notifyAll();
   }
 
   private synchronized List<Job> all() {
     return List.copyOf(byId.values());
   }
 
-  private synchronized void ending(Job job, EndedJobs.Size size) {
-    livePlaces.release();
-    ended.add(job, size).ifPresent(this::forget);
+  private void ending(Job job, JobStatus status) {
+    Optional<Job> oldest;
+    synchronized (this) {
+      live--;
+      oldest =
+          ended.add(job, EndedJobs.Size.of(status, job.feeds().checkpoints().latest().values()));
+    }
+    oldest.ifPresent(this::forget);
   }
 
-  private synchronized void forget(Job job) {
-    ended.remove(job);
-    byId.remove(job.id());
-    job.discardOutfeed();
+  private void forget(Job job) {
+    synchronized (this) {
+      ended.remove(job);
+      byId.remove(job.id());
+    }
+    job.feeds().outfeed().discard();
+    job.journal().ifPresent(JobJournal::delete);
   }
 }

@@ -46,7 +46,7 @@ public enum Limit {
   /** How long an execution that is not a job may run. */
   RUN_TIME(Duration.ofHours(1)),
   JOB_TIME(Duration.ofDays(30)),
-  LIVE_JOBS(Unit.COUNT, 256),
+  LIVE_JOBS(Unit.COUNT, 10_000),
   /** Jobs that run on one device at once. More are queued. */
   JOBS_PER_DEVICE(Unit.COUNT, 16),
   /** Ended jobs that are remembered. The oldest is forgotten first. */

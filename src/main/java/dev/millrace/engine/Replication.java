@@ -15,9 +15,11 @@ import dev.millrace.tensor.TupleShape;
 import dev.millrace.tensor.format.RandomLiterals;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.function.Predicate;
+import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 
 /** Decides how many copies of a program run, where, and on what, and checks all of it. */
@@ -37,19 +39,19 @@ final class Replication {
   /**
    * Allocates nothing until it is known that everything fits.
    *
-   * @param isCrowded the devices to pass over if there is a choice
+   * @param load if there is a choice, the devices with the least are taken
    */
   static List<Assignment> assign(
-      ExecutionSpec request, Platforms platforms, Predicate<SharedDevice> isCrowded) {
-    return new Replication(request, platforms).assign(isCrowded);
+      ExecutionSpec request, Platforms platforms, ToIntFunction<SharedDevice> load) {
+    return new Replication(request, platforms).assign(load);
   }
 
-  private List<Assignment> assign(Predicate<SharedDevice> isCrowded) {
+  private List<Assignment> assign(ToIntFunction<SharedDevice> load) {
     List<SharedDevice> available = availableDevices();
     List<DevicePosition> positions = positions();
     List<List<Input>> given = givenArguments();
     List<SharedDevice> devices =
-        request.devices().isEmpty() ? defaultDevices(available, given, isCrowded) : namedDevices();
+        request.devices().isEmpty() ? defaultDevices(available, given, load) : namedDevices();
     for (SharedDevice device : devices) {
       long sharers = devices.stream().filter(d -> d.memory().isSharedWith(device.memory())).count();
       device.memory().checkFits(sharers, executable.peakBytes());
@@ -156,9 +158,9 @@ final class Replication {
     return lists;
   }
 
-  /** A lone replica goes where its buffers are; others take the first devices with room. */
+  /** A lone replica goes where its buffers are; others take the devices with the least load. */
   private List<SharedDevice> defaultDevices(
-      List<SharedDevice> available, List<List<Input>> given, Predicate<SharedDevice> isCrowded) {
+      List<SharedDevice> available, List<List<Input>> given, ToIntFunction<SharedDevice> load) {
     if (count == 1 && !given.isEmpty()) {
       for (Input input : given.getFirst()) {
         for (Input.Leaf leaf : input.leaves()) {
@@ -169,8 +171,11 @@ final class Replication {
         }
       }
     }
-    List<SharedDevice> crowded = available.stream().filter(isCrowded).toList();
-    return available.stream().sorted(Comparator.comparing(crowded::contains)).limit(count).toList();
+    Map<SharedDevice, Integer> loads = new HashMap<>();
+    available.forEach(device -> loads.put(device, load.applyAsInt(device)));
+    List<SharedDevice> least =
+        available.stream().sorted(Comparator.comparing(loads::get)).limit(count).toList();
+    return available.stream().filter(least::contains).toList();
   }
 
   private List<SharedDevice> namedDevices() {

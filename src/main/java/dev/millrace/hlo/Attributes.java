@@ -59,6 +59,15 @@ public sealed interface Attributes {
     NONE
   }
 
+  /**
+   * For an {@code outfeed} that the compiler adds to offer the runtime a loop's state, before each
+   * step and after the last.
+   */
+  enum Boundary implements Attributes {
+    STEP,
+    END
+  }
+
   /** For {@code parameter}. */
   record Parameter(int number) implements Attributes {}
 

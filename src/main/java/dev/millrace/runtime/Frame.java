@@ -116,7 +116,7 @@ final class Frame {
   }
 
   void outfeed(Step.Outfeed step) {
-    replica.collector().sendFrom(step.instruction(), ranges(step.leaves()));
+    replica.outfeed(step.instruction(), () -> ranges(step.leaves()));
   }
 
   void collective(Step.Collective step, List<Action> folds) {

@@ -1,10 +1,12 @@
 package dev.millrace.runtime;
 
+import dev.millrace.device.ByteRange;
 import dev.millrace.device.CancelFlag;
 import dev.millrace.device.DeviceContext;
 import dev.millrace.device.Permit;
 import dev.millrace.eval.Effects;
 import dev.millrace.eval.random.RandomState;
+import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Callback;
 import dev.millrace.hlo.DevicePosition;
 import dev.millrace.hlo.Instruction;
@@ -18,6 +20,7 @@ import dev.millrace.runtime.feed.FedReplica;
 import dev.millrace.runtime.feed.Feeder;
 import dev.millrace.runtime.feed.Feeds;
 import dev.millrace.runtime.profile.KernelTimes;
+import dev.millrace.runtime.step.Stepper;
 import dev.millrace.runtime.waiting.Cancellation;
 import dev.millrace.status.Progress;
 import dev.millrace.tensor.ArrayLiteral;
@@ -28,6 +31,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +48,7 @@ public final class Replica implements Effects, FedReplica {
   private final long seed;
   private final Feeder feeder;
   private final Collector collector;
+  private final Optional<Stepper> stepper;
   private final KernelTimes kernelTimes = new KernelTimes();
   private final CallbackLog callbacks = new CallbackLog();
   private final Map<Instruction, List<Integer>> groups = new HashMap<>();
@@ -70,6 +75,8 @@ public final class Replica implements Effects, FedReplica {
     seed = new SplittableRandom(options.seed()).nextLong() + position.device();
     feeder = new Feeder(this, feeds, ~seed);
     collector = new Collector(this, feeds);
+    stepper =
+        options.boundaries().map(it -> new Stepper(it, this, feeder, collector, this::random));
     cancellation.onStop(_ -> raiseCancelFlag());
   }
 
@@ -90,7 +97,11 @@ public final class Replica implements Effects, FedReplica {
 
   @Override
   public void outfeed(Instruction outfeed, Literal value) {
-    collector.send(outfeed, value);
+    if (outfeed.attributes() instanceof Attributes.Boundary boundary) {
+      stepper.ifPresent(it -> it.reach(boundary, () -> value));
+    } else {
+      collector.send(outfeed, value);
+    }
   }
 
   @Override
@@ -131,6 +142,18 @@ public final class Replica implements Effects, FedReplica {
   @Override
   public void checkpoint() {
     cancellation.check();
+  }
+
+  /** The same for a value that the compute stream will have written. */
+  void outfeed(Instruction outfeed, Supplier<List<ByteRange>> sources) {
+    if (outfeed.attributes() instanceof Attributes.Boundary boundary) {
+      stepper.ifPresent(
+          it ->
+              it.reach(
+                  boundary, () -> collector.download(outfeed.operand(0).shape(), sources.get())));
+    } else {
+      collector.sendFrom(outfeed, sources.get());
+    }
   }
 
   /** Each repeat draws the same random numbers, so that their count does not change the result. */

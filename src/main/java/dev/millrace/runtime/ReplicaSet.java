@@ -15,7 +15,7 @@ import dev.millrace.runtime.collective.Rendezvous;
 import dev.millrace.runtime.collective.Waits;
 import dev.millrace.runtime.feed.FeedOptions;
 import dev.millrace.runtime.feed.Feeds;
-import dev.millrace.runtime.feed.Infeed;
+import dev.millrace.runtime.step.Stepper;
 import dev.millrace.runtime.waiting.Cancellation;
 import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.status.Profile;
@@ -73,9 +73,11 @@ public final class ReplicaSet implements AutoCloseable {
       ReplicaOptions options) {
     this.options = options;
     timeline = options.profile() ? new Timeline(MAX_SPANS) : Timeline.NONE;
-    List<DeviceContext> forInfeed = assignments.stream().map(this::newContext).toList();
-    Infeed infeed = new Infeed(signature, options.feeds(), cancellation, forInfeed);
-    feeds = new Feeds(signature, options.feeds(), cancellation, infeed, options.threads());
+    feeds = new Feeds(signature, options.feeds(), cancellation, options.threads());
+    feeds
+        .infeed()
+        .open(signature.infeeds(), assignments.stream().map(Assignment::device).toList(), timeline);
+    feeds.infeed().serve(cancellation);
     try {
       assignments.forEach(assignment -> members.add(join(runner, assignment)));
     } catch (RuntimeException | Error e) {
@@ -95,7 +97,8 @@ public final class ReplicaSet implements AutoCloseable {
               member.arguments().stream().map(Input::of).toList()));
     }
     ReplicaOptions once =
-        new ReplicaOptions(1, options.seed(), false, FeedOptions.NONE, options.threads());
+        new ReplicaOptions(
+            1, options.seed(), false, FeedOptions.none(), Optional.empty(), options.threads());
     ReplicaSet other = new ReplicaSet(runner, feeds.signature(), assignments, once);
     cancellation.onStop(other::stop);
     return other;
@@ -174,8 +177,11 @@ public final class ReplicaSet implements AutoCloseable {
     return cancellation;
   }
 
-  public Infeed infeed() {
-    return feeds.infeed();
+  /** New references to each replica's arguments, for a later run. */
+  public List<List<DeviceValue>> retainArguments() {
+    return members.stream()
+        .map(member -> member.arguments().stream().map(DeviceValue::retain).toList())
+        .toList();
   }
 
   public List<SharedDevice> devices() {
@@ -190,7 +196,6 @@ public final class ReplicaSet implements AutoCloseable {
   @Override
   public void close() {
     try (held) {
-      feeds.infeed().release();
       contexts.forEach(DeviceContext::quiesce);
       cancellation.forgetListeners();
     }
@@ -220,6 +225,7 @@ public final class ReplicaSet implements AutoCloseable {
     long[] nanos = new long[options.repeat()];
     long began = System.nanoTime();
     boolean firstToRunDry = false;
+    boolean left = false;
     try {
       replica.feeder().start();
       for (int i = 0; i < nanos.length; i++) {
@@ -229,11 +235,13 @@ public final class ReplicaSet implements AutoCloseable {
         member.instance().run();
         nanos[i] = System.nanoTime() - start;
       }
+    } catch (Stepper.Left _) {
+      left = true;
     } catch (RuntimeException | Error e) {
       firstToRunDry = fail(replica, Cancellation.causeFor(e));
     }
     waits.leave(replica.position().device());
-    replica.feeder().finish();
+    replica.feeder().finish(!left && !cancellation.isRewound());
     replica.collector().finish();
     if (firstToRunDry) {
       letOthersRunDry((System.nanoTime() - began) / Math.max(1, replica.feeder().steps()));

@@ -40,6 +40,7 @@ class EngineConfiguration {
             .hostDevices(settings.hostDevices())
             .transfers(new TransferSettings(transfers.separateStreams(), transfers.mode()))
             .tensorFloat32(settings.cuda().tf32())
+            .suspendJobs(settings.suspendJobs())
             .bulkheads(bulkheads);
     Optional.ofNullable(settings.defaultPlatform())
         .filter(name -> !name.isEmpty())

@@ -16,6 +16,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param storeDirectory where models and executables are kept between starts
  * @param modelDirectory a folder of {@code NAME/VERSION/} to serve
  * @param cacheDirectory where back ends keep machine code between starts
+ * @param suspendJobs whether a shutdown suspends the jobs that can go on at the next start
  * @param drainTime how long executions and jobs may go on once a shutdown has begun
  */
 @ConfigurationProperties("millrace")
@@ -28,6 +29,7 @@ record EngineSettings(
     @Nullable Path modelDirectory,
     @Nullable OneModel model,
     @Nullable Path cacheDirectory,
+    @DefaultValue("true") boolean suspendJobs,
     @DefaultValue("10s") Duration drainTime) {
 
   /** What {@code millrace serve PROGRAM WEIGHTS...} names. Paths are text, to be taken as typed. */

@@ -105,8 +105,8 @@ public record Signature(
   }
 
   /** Refuses a shape that no infeed takes. */
-  public void checkInfeed(Shape shape) {
-    checkHasInfeed();
+  public static void checkInfeed(List<Shape> infeeds, Shape shape) {
+    checkHasInfeed(infeeds);
     if (!infeeds.contains(shape)) {
       String taken = infeeds.stream().map(Shape::toString).collect(Collectors.joining(" or "));
       throw invalid("the module's infeed takes " + taken + ", not " + shape);
@@ -120,7 +120,7 @@ public record Signature(
         .collect(Collectors.joining(", ", "(", ") -> " + result));
   }
 
-  public void checkHasInfeed() {
+  public static void checkHasInfeed(List<Shape> infeeds) {
     if (infeeds.isEmpty()) {
       throw invalid("the module has no infeed");
     }

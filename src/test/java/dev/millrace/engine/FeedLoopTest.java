@@ -7,9 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
-import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
-import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.TupleLiteral;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -58,8 +56,7 @@ class FeedLoopTest {
     Job job = engine.invoke(loop).arguments(scalar(0)).submit();
     job.feed(TupleLiteral.of(scalar(2), scalar(3)));
     job.closeInfeed();
-    assertThat(job.await(Duration.ofSeconds(30)).problem().map(MillraceException::fault))
-        .contains(Fault.INFEED_EXHAUSTED);
+    assertThat(job.join().literal()).isEqualTo(TupleLiteral.of(scalar(6)));
     assertThat(outfeed(job)).containsExactly(scalar(6));
   }
 

@@ -44,6 +44,49 @@ class JobsTest {
   }
 
   @Test
+  void stateOutlivesACancelAndStartsAnotherJobOrBecomesAModel() {
+    String step =
+        """
+        ENTRY step {
+          total = s32[] parameter(0)
+          value = s32[] parameter(1)
+          next = s32[] add(total, value)
+          ROOT result = (s32[], s32[]) tuple(next, next)
+        }""";
+    String job = start(step, "'feedLoop':{'state':1},'arguments':[0],'durable':true");
+    service.post(job + "/infeed", "{\"values\":[5,6]}").expect(200);
+    service.get(job + "/outfeed?peek=true&from=0&wait=30s").expect(200);
+    await().until(() -> service.get(job + "/state").json().path("step").asInt() == 2);
+    for (int again = 0; again < 2; again++) {
+      assertThat(service.post(job + "/cancel", "").expect(200).json().path("state").asString())
+          .isEqualTo("CANCELLED");
+    }
+    assertThat(service.get(job + "/outfeed?peek=true").json().findValuesAsString("data"))
+        .containsExactly("5", "11");
+    assertThat(service.get(job + "/outfeed").json().path("values")).hasSize(2);
+    Answer raw = service.get(job + "/state", "Accept", "application/octet-stream");
+    assertThat(raw.bytes()).containsExactly(11, 0, 0, 0);
+    assertThat(raw.header("Millrace-Step")).isEqualTo("2");
+    service.get(job + "/state?replica=1").expectProblem(422, "no replica 1");
+
+    JsonNode state = service.get(job + "/state?output=buffers").json().at("/value/tuple");
+    String given = "'arguments':" + state.toString().replace('"', '\'');
+    String next = start(step, "'feedLoop':{'state':1}," + given);
+    service.post(next + "/infeed", "1").expect(200);
+    service.delete(next + "/infeed").expect(204);
+    assertThat(service.get(next + "?wait=30s").json().at("/results/0/tuple/0/data").asInt())
+        .isEqualTo(12);
+    service.postHlo("/executables", step, "'name':'trained'," + given).expect(200);
+    assertThat(
+            service
+                .post("/executions", "{\"executable\":\"trained\",\"arguments\":[4]}")
+                .json()
+                .at("/results/0/tuple/0/data")
+                .asInt())
+        .isEqualTo(15);
+  }
+
+  @Test
   void aFullQueueSaysWhereToGoOn() {
     String job = start(Modules.STUCK_BEFORE_INFEED, "'arguments':[1]");
     Answer full =

@@ -59,6 +59,7 @@ class OperatedServiceTest {
             "--millrace.limits.instructions=100",
             "--millrace.limits.device-memory=64MB",
             "--millrace.drain-time=2s",
+            "--millrace.suspend-jobs=false",
             "--resilience4j.bulkhead.instances.[cpu:1].max-concurrent-calls=2");
   }
 

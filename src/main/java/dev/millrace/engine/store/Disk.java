@@ -44,9 +44,14 @@ record Disk(Path root, Optional<IOException> whyReadOnly) {
     }
   }
 
-  Partial write(InputStream content) throws IOException {
+  /** An empty one, for the caller to fill. */
+  Partial newPartial() throws IOException {
     checkWritable();
-    Partial partial = new Partial(Files.createTempFile(root, PREFIX, SUFFIX));
+    return new Partial(Files.createTempFile(root, PREFIX, SUFFIX));
+  }
+
+  Partial write(InputStream content) throws IOException {
+    Partial partial = newPartial();
     try (FileChannel channel = FileChannel.open(partial.file(), WRITE)) {
       OutputStream out = Channels.newOutputStream(channel);
       byte[] buffer = new byte[BUFFER_BYTES];
@@ -132,7 +137,7 @@ record Disk(Path root, Optional<IOException> whyReadOnly) {
     return String.valueOf(file.getFileName());
   }
 
-  private static Path folderOf(Path file) {
+  static Path folderOf(Path file) {
     return Objects.requireNonNull(file.toAbsolutePath().getParent());
   }
 

@@ -22,7 +22,8 @@ public final class Store implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(Store.class);
   private static final String FORMAT = "millrace-store 2";
 
-  private record Directory(Disk disk, ExecutableFiles executables, ModelFiles models) {}
+  private record Directory(
+      Disk disk, ExecutableFiles executables, ModelFiles models, Optional<JobFiles> jobs) {}
 
   private final Contents contents;
   private final Optional<Directory> directory;
@@ -82,6 +83,11 @@ public final class Store implements AutoCloseable {
     return deletions;
   }
 
+  /** Empty unless the store lies on a disk that can be written. */
+  public Optional<JobFiles> jobs() {
+    return directory.flatMap(Directory::jobs);
+  }
+
   public List<ModelRecord> models() {
     return directory.map(it -> it.models().all()).orElse(List.of());
   }
@@ -131,7 +137,9 @@ public final class Store implements AutoCloseable {
     ContentsOnDisk contents = new ContentsOnDisk(disk);
     ExecutableFiles executables = new ExecutableFiles(disk, executableBytes);
     ModelFiles models = new ModelFiles(disk, contents);
+    JobFiles jobs = new JobFiles(disk, contents);
     boolean whole = models.readAll();
+    whole &= jobs.openAll();
     try {
       disk.deletePartials();
       new Format1Names(disk, executables, contents, models).migrate();
@@ -142,7 +150,7 @@ public final class Store implements AutoCloseable {
       contents.startDeleting();
     }
     markFormat(disk);
-    Directory directory = new Directory(disk, executables, models);
+    Directory directory = new Directory(disk, executables, models, Optional.of(jobs));
     return new Store(contents, Optional.of(directory), Optional.of(lock));
   }
 
@@ -163,7 +171,8 @@ public final class Store implements AutoCloseable {
     } else {
       models.readAll();
     }
-    return new Store(contents, Optional.of(new Directory(disk, executables, models)), lock);
+    return new Store(
+        contents, Optional.of(new Directory(disk, executables, models, Optional.empty())), lock);
   }
 
   private static void checkFormat(Path root) throws IOException {

@@ -45,6 +45,7 @@ final class AttributePrinter {
   private void add(Attributes attributes) {
     switch (attributes) {
       case Attributes.None _, Attributes.Parameter _, Attributes.Constant _ -> {}
+      case Attributes.Boundary a -> pairs.put("outfeed_config", "\"" + a + "\"");
       case Attributes.TupleIndex a -> pairs.put("index", a.index());
       case Attributes.Dimensions a -> list("dimensions", a.dimensions());
       case Attributes.Dimension a when instruction.opcode() == Opcode.IOTA ->

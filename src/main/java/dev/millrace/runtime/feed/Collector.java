@@ -57,6 +57,11 @@ public final class Collector {
     return counter.steps();
   }
 
+  /** Before it starts: so many values were given by earlier runs. */
+  public void startAt(long steps) {
+    counter.startAt(steps);
+  }
+
   /** Sends out a value that the compute stream will have written. */
   public void sendFrom(Instruction outfeed, List<ByteRange> sources) {
     Shape shape = outfeed.operand(0).shape();
@@ -92,7 +97,7 @@ public final class Collector {
     }
   }
 
-  private Literal download(Shape shape, List<ByteRange> sources) {
+  public Literal download(Shape shape, List<ByteRange> sources) {
     Stream compute = context.compute();
     List<ArrayLiteral> leaves = new ArrayList<>(sources.size());
     for (ArrayShape leaf : shape.leaves()) {

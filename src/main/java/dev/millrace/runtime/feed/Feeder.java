@@ -24,6 +24,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 
@@ -42,7 +43,7 @@ public final class Feeder {
   private final DeviceContext context;
   private final Optional<InfeedSource> source;
   private final boolean runsAhead;
-  private final RandomLiterals random;
+  private final long seed;
   private final StepCounter counter;
   private final Map<Instruction, Shape> shapes = new HashMap<>();
   private final Deque<Taken> beingRead = new ArrayDeque<>();
@@ -62,13 +63,13 @@ public final class Feeder {
     this.feeds = feeds;
     index = replica.position().device();
     context = replica.context();
-    source = feeds.options().source();
+    source = feeds.infeed().source();
     List<Shape> fed = feeds.signature().infeeds();
     runsAhead =
         source.isPresent()
             && fed.size() == 1
             && Collector.isWorthOverlapping(fed.getFirst(), context);
-    random = new RandomLiterals(seed);
+    this.seed = new SplittableRandom(seed).nextLong();
     counter = new StepCounter(feeds.options().job(), index, "infeed");
   }
 
@@ -76,15 +77,37 @@ public final class Feeder {
     return counter.steps();
   }
 
+  /** Before it starts: so many values were taken by earlier runs. */
+  public void startAt(long steps) {
+    counter.startAt(steps);
+  }
+
+  public Supply supply() {
+    if (source.isEmpty()) {
+      return feeds.infeed().supply(index);
+    }
+    return source.get().hasStep(steps()) && !feeds.infeed().isClosed()
+        ? Supply.READY
+        : Supply.ENDED;
+  }
+
+  /** What the infeed keeps of the values that this replica has taken. */
+  public long keptBytes() {
+    return feeds.infeed().keptBytes(index);
+  }
+
   public void start() {
     if (runsAhead) {
-      supplier = CompletableFuture.runAsync(this::supplyAll, feeds.threads());
+      long first = steps();
+      supplier = CompletableFuture.runAsync(() -> supplyFrom(first), feeds.threads());
     }
   }
 
-  /** Called when the program has ended, however it did. */
-  public void finish() {
-    feeds.infeed().abandon(index);
+  /** Called when the run has ended, however it did. Unless that is for good, clients feed on. */
+  public void finish(boolean forGood) {
+    if (forGood || source.isPresent()) {
+      feeds.infeed().abandon(index);
+    }
     supplier.join();
   }
 
@@ -140,10 +163,10 @@ public final class Feeder {
   }
 
   private Literal generateFor(Instruction infeed) {
-    if (!source.orElseThrow().hasStep(steps()) || feeds.infeed().isClosed(index)) {
+    if (!source.orElseThrow().hasStep(steps()) || feeds.infeed().isClosed()) {
       throw exhausted(infeed);
     }
-    Literal value = generate(shapeOf(infeed));
+    Literal value = generate(shapeOf(infeed), steps());
     if (feeds.signature().infeeds().size() > 1) {
       checkShape(infeed, value.shape());
     }
@@ -151,8 +174,12 @@ public final class Feeder {
     return value;
   }
 
-  private Literal generate(Shape shape) {
-    return source.orElseThrow().value().orElseGet(() -> random.next(shape));
+  /** A step's value does not depend on those before it, so a run can start at any step. */
+  private Literal generate(Shape shape, long step) {
+    return source
+        .orElseThrow()
+        .value()
+        .orElseGet(() -> new RandomLiterals(seed + step).next(shape));
   }
 
   private DeviceValue dequeue(Instruction infeed) {
@@ -178,11 +205,11 @@ public final class Feeder {
     }
   }
 
-  private void supplyAll() {
+  private void supplyFrom(long first) {
     Shape shape = feeds.signature().infeeds().getFirst();
     try {
-      for (long step = 0; source.orElseThrow().hasStep(step); step++) {
-        supply(Input.of(generate(shape)));
+      for (long step = first; source.orElseThrow().hasStep(step); step++) {
+        supply(Input.of(generate(shape, step)));
       }
     } catch (RuntimeException | Error e) {
       boolean unwanted = e instanceof MillraceException it && it.fault() == Fault.WRONG_STATE;

@@ -6,8 +6,8 @@ import java.util.concurrent.Executor;
 
 /** What the feeders and collectors of one execution have in common. */
 public record Feeds(
-    Signature signature,
-    FeedOptions options,
-    Cancellation cancellation,
-    Infeed infeed,
-    Executor threads) {}
+    Signature signature, FeedOptions options, Cancellation cancellation, Executor threads) {
+  public Infeed infeed() {
+    return options.infeed();
+  }
+}

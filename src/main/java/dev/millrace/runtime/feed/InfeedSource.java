@@ -15,8 +15,8 @@ public record InfeedSource(Optional<Literal> value, long steps) {
 
   /** Refuses a source that the module cannot take. */
   public void check(Signature signature) {
-    signature.checkHasInfeed();
-    value.ifPresent(literal -> signature.checkInfeed(literal.shape()));
+    Signature.checkHasInfeed(signature.infeeds());
+    value.ifPresent(literal -> Signature.checkInfeed(signature.infeeds(), literal.shape()));
   }
 
   boolean hasStep(long step) {

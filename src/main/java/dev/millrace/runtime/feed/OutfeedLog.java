@@ -15,6 +15,9 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,17 +44,72 @@ public final class OutfeedLog {
   private final OutfeedBudget budget;
   private final Deque<Entry> passed = new ArrayDeque<>();
   private final Deque<Entry> ahead = new ArrayDeque<>();
+  private final Map<Integer, Long> stepsByReplica = new TreeMap<>();
   private long first;
   private long afterDelivered;
   private @Nullable Claim claim;
   private long bytes;
   private long passedBytes;
   private boolean ended;
+  private @Nullable MillraceException refusal;
 
   private record Claim(long next, Deadline expiry) {}
 
+  /**
+   * The log, or its end.
+   *
+   * @param first the index before which all is released
+   * @param delivered where the next claim starts
+   * @param next the index after the last of the entries
+   * @param steps how many values each replica has given
+   */
+  public record Part(
+      long first, long delivered, long next, Map<Integer, Long> steps, List<Entry> entries) {}
+
   public OutfeedLog(OutfeedBudget budget) {
     this.budget = budget;
+  }
+
+  /** The values from an index on, as far as they are held. */
+  public synchronized Part since(long index) {
+    List<Entry> entries = new ArrayList<>();
+    for (Deque<Entry> held : List.of(ahead, passed)) {
+      held.reversed().stream().takeWhile(it -> it.index() >= index).forEach(entries::add);
+    }
+    return new Part(
+        first, undelivered(), nextIndex(), Map.copyOf(stepsByReplica), entries.reversed());
+  }
+
+  /** Takes in the parts that an earlier process wrote down, in their order. */
+  public synchronized void restore(Part part) {
+    seek(Math.min(part.first(), nextIndex()));
+    releasePassed();
+    first = Math.max(first, part.first());
+    for (Entry entry : part.entries()) {
+      if (entry.index() == nextIndex()) {
+        ahead.add(entry);
+        account(cost(entry.value()));
+      }
+    }
+    afterDelivered = part.delivered();
+    stepsByReplica.putAll(part.steps());
+  }
+
+  /** Turns all readers away from now on, also those who wait. */
+  public synchronized void refuse(MillraceException why) {
+    refusal = why;
+    notifyAll();
+  }
+
+  /** Reads what is still held, from the oldest if no index is given. It changes nothing. */
+  public synchronized OutfeedPage peek(OptionalLong from, int limit, Deadline deadline) {
+    checkLimit(limit);
+    long wanted = checkHeld(from.orElse(first));
+    deadline.await(this, () -> isOver() || wanted < nextIndex());
+    long line = first + passed.size();
+    OutfeedPage page = page(checkHeld(from.orElse(first)), limit);
+    seek(line);
+    return page;
   }
 
   /** Acknowledges what lies before the page, and waits for at least one value or for the end. */
@@ -66,7 +124,7 @@ public final class OutfeedLog {
   public synchronized OutfeedPage follow(long from, int limit, Deadline deadline) {
     checkLimit(limit);
     pass(checkHeld(from));
-    deadline.await(this, () -> ended || from < nextIndex());
+    deadline.await(this, () -> isOver() || from < nextIndex());
     return page(checkHeld(from), limit);
   }
 
@@ -80,7 +138,7 @@ public final class OutfeedLog {
     do {
       awaitNoClaim();
       pass(undelivered());
-      deadline.await(this, () -> ended || claim != null || undelivered() < nextIndex());
+      deadline.await(this, () -> isOver() || claim != null || undelivered() < nextIndex());
     } while (claim != null);
     OutfeedPage page = page(undelivered(), limit);
     if (!page.values().isEmpty()) {
@@ -134,6 +192,9 @@ public final class OutfeedLog {
   }
 
   synchronized boolean tryAppend(int replica, long step, Literal value) {
+    if (hasHad(replica, step)) {
+      return true;
+    }
     boolean fits = makeRoom(cost(value));
     if (fits) {
       add(replica, step, value);
@@ -141,13 +202,29 @@ public final class OutfeedLog {
     return fits;
   }
 
-  /** Waits for room, unless the job stops: then the value goes in over the budget. */
+  /**
+   * Waits for room, unless the job stops: then the value goes in over the budget, or is left to a
+   * run that gives it again.
+   */
   synchronized void append(int replica, long step, Literal value, Cancellation cancellation) {
-    long cost = cost(value);
-    while (!cancellation.isStopped() && !makeRoom(cost)) {
-      Deadline.after(BUDGET_POLL).await(this, () -> makeRoom(cost));
+    while (!tryAppend(replica, step, value)) {
+      if (cancellation.isStopped()) {
+        if (!cancellation.isRewound()) {
+          add(replica, step, value);
+        }
+        return;
+      }
+      Deadline.after(BUDGET_POLL).await(this, () -> makeRoom(cost(value)));
     }
-    add(replica, step, value);
+  }
+
+  /** A run that starts from a checkpoint gives some values a second time. */
+  private boolean hasHad(int replica, long step) {
+    return step < stepsByReplica.getOrDefault(replica, 0L);
+  }
+
+  private boolean isOver() {
+    return ended || refusal != null;
   }
 
   private boolean endClaim(long next) {
@@ -170,6 +247,9 @@ public final class OutfeedLog {
   }
 
   private OutfeedPage page(long start, int limit) {
+    if (refusal != null) {
+      throw refusal;
+    }
     seek(start);
     List<Entry> page = new ArrayList<>();
     long pageBytes = 0;
@@ -245,6 +325,7 @@ public final class OutfeedLog {
 
   private void add(int replica, long step, Literal value) {
     ahead.add(new Entry(nextIndex(), replica, step, value));
+    stepsByReplica.put(replica, step + 1);
     account(cost(value));
     trimPassed();
   }

@@ -30,6 +30,10 @@ final class StepCounter {
     return steps.get();
   }
 
+  void startAt(long done) {
+    steps.set(done);
+  }
+
   /** For one thread at a time. */
   void step() {
     long step = steps.incrementAndGet();

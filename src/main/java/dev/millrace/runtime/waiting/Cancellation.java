@@ -17,6 +17,7 @@ public final class Cancellation {
   private final List<Consumer<MillraceException>> listeners = new CopyOnWriteArrayList<>();
   private volatile @Nullable MillraceException cause;
   private volatile boolean stopped;
+  private volatile boolean rewound;
 
   /** What to report for anything that a thread of an execution has thrown. */
   public static MillraceException causeFor(Throwable thrown) {
@@ -81,6 +82,18 @@ public final class Cancellation {
       }
     }
     listeners.forEach(listener -> listener.accept(cause().orElseThrow()));
+  }
+
+  /** Stops a run that another will follow, from the last checkpoint. */
+  public void rewind() {
+    synchronized (this) {
+      rewound = rewound || !stopped;
+    }
+    stop(new MillraceException(Fault.CANCELLED, "the run went back to its last checkpoint"));
+  }
+
+  public boolean isRewound() {
+    return rewound;
   }
 
   /** Listeners reach all of an execution, which a job that is only remembered must not keep. */

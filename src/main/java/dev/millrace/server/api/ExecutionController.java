@@ -11,6 +11,7 @@ import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.Refusals;
 import java.io.IOException;
 import java.util.Locale;
+import java.util.Map;
 import java.util.function.BooleanSupplier;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -44,7 +45,8 @@ final class ExecutionController {
           new InvocationReader(exchange, request, engine, new Values(catalog, exchange), executable)
               .read(output == OutputStyle.BUFFERS);
       if (wantsJob(exchange, options) || executable.signature().hasFeeds()) {
-        accept(program.quoting(prepared.submit()), program, output, exchange);
+        Map<String, String> labels = JobJson.labels(program, output);
+        accept(program.quoting(() -> prepared.submit().apply(labels)), output, exchange);
         return;
       }
       format = exchange.reply().acceptedFormat();
@@ -60,9 +62,7 @@ final class ExecutionController {
     reply(exchange, format, outcome, output);
   }
 
-  private void accept(Job job, ResolvedProgram program, OutputStyle output, Exchange exchange)
-      throws IOException {
-    jobs.remember(job, program, output);
+  private void accept(Job job, OutputStyle output, Exchange exchange) throws IOException {
     catalog.publish(job);
     exchange
         .reply()
@@ -74,6 +74,7 @@ final class ExecutionController {
   private static boolean wantsJob(Exchange exchange, Options options) {
     String preference = exchange.header("Prefer");
     return options.flag("async").orElse(false)
+        || options.flag("durable").orElse(false)
         || (preference != null && preference.toLowerCase(Locale.ROOT).contains("respond-async"));
   }
 

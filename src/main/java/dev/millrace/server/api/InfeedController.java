@@ -11,7 +11,6 @@ import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
 import dev.millrace.status.FeedReceipt;
 import dev.millrace.tensor.Shape;
-import dev.millrace.tensor.Signature;
 import dev.millrace.tensor.format.JsonLiteralReader;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.ReadBudget;
@@ -55,8 +54,7 @@ final class InfeedController {
     OptionalLong step = options.number("step", 0).stream().mapToLong(i -> i).findAny();
     Duration wait = exchange.patience(options, DEFAULT_WAIT);
     List<Value> values =
-        readValues(
-            exchange, job.executable().signature(), options.text("shape").map(ShapeText::parse));
+        readValues(exchange, job.infeedShapes(), options.text("shape").map(ShapeText::parse));
     FeedReceipt receipt = job.feed(values, replica, step, wait);
     exchange.recycleValues();
     if (receipt.refusal().isPresent()) {
@@ -72,9 +70,8 @@ final class InfeedController {
     exchange.reply().status(HttpStatus.NO_CONTENT);
   }
 
-  private List<Value> readValues(Exchange exchange, Signature signature, Optional<Shape> stated)
+  private List<Value> readValues(Exchange exchange, List<Shape> shapes, Optional<Shape> stated)
       throws IOException {
-    List<Shape> shapes = signature.infeeds();
     Shape shape = stated.orElse(shapes.size() == 1 ? shapes.getFirst() : null);
     Payload body = exchange.body();
     List<UncheckedValue> drafts =
@@ -86,8 +83,7 @@ final class InfeedController {
     for (UncheckedValue draft : drafts) {
       UncheckedValue shaped =
           stated.<UncheckedValue>map(it -> new UncheckedValue.Stated(draft, it)).orElse(draft);
-      values.add(
-          Refusals.at("value " + values.size(), () -> finisher.forInfeed(shaped, signature)));
+      values.add(Refusals.at("value " + values.size(), () -> finisher.forInfeed(shaped, shapes)));
     }
     return values;
   }

@@ -31,7 +31,6 @@ import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Supplier;
 
 /** Turns a request to execute into the engine's description of it. */
 final class InvocationReader {
@@ -52,10 +51,12 @@ final class InvocationReader {
           "findNonFinite",
           "profile",
           "timeout",
-          "async");
+          "async",
+          "durable");
 
   /** An execution that is ready to start, whether it is a model's or not. */
-  record Prepared(Function<BooleanSupplier, Result> runUnless, Supplier<Job> submit) {}
+  record Prepared(
+      Function<BooleanSupplier, Result> runUnless, Function<Map<String, String>, Job> submit) {}
 
   /** The options that show what is inside a program. */
   static final List<String> REPORTS = List.of("compare", "findNonFinite", "profile");
@@ -96,6 +97,7 @@ final class InvocationReader {
     set(options.flag("profile").filter(on -> on), Invocation::profile);
     set(options.text("devices").map(this::deviceIds), Invocation::devices);
     set(seed(), Invocation::seed);
+    set(options.flag("durable").filter(on -> on), Invocation::durable);
     set(
         Optional.of(options.sizes("dimensions")).filter(it -> !it.isEmpty()),
         Invocation::dimensions);
@@ -135,7 +137,9 @@ final class InvocationReader {
     ModelCall call = isPerReplica() ? model.callReplicas(inputs) : model.call(inputs.getFirst());
     options.duration("timeout").ifPresent(call::timeout);
     settings.forEach(call::options);
-    return new Prepared(abandoned -> call.cancelWhen(abandoned).run(), call::submit);
+    return new Prepared(
+        abandoned -> call.cancelWhen(abandoned).run(),
+        labels -> call.options(it -> it.labels(labels)).submit());
   }
 
   private Prepared withWeights(List<Map<Integer, Value>> given, Map<Integer, Value> weights) {
@@ -152,7 +156,9 @@ final class InvocationReader {
     invocation.owner(exchange.owner());
     options.duration("timeout").ifPresent(invocation::timeout);
     settings.forEach(setting -> setting.accept(invocation));
-    return new Prepared(abandoned -> invocation.cancelWhen(abandoned).run(), invocation::submit);
+    return new Prepared(
+        abandoned -> invocation.cancelWhen(abandoned).run(),
+        labels -> invocation.labels(labels).submit());
   }
 
   /** What is generated repeats even without a seed. */
@@ -244,7 +250,7 @@ final class InvocationReader {
             .number("infeed.steps", Invocation.ENDLESS)
             .orElseThrow(() -> Refusals.invalid("infeed needs steps: a count, or -1 for endless"));
     if (value.isPresent()) {
-      Literal fed = values.forInfeed(value.get(), signature).literal();
+      Literal fed = values.forInfeed(value.get(), signature.infeeds()).literal();
       settings.add(invocation -> invocation.infeed(fed, steps));
     } else {
       settings.add(invocation -> invocation.randomInfeed(steps));

@@ -21,7 +21,7 @@ import java.util.Locale;
 import java.util.Optional;
 
 /** What an execution gave, as a reply or a job shows it. */
-record Outcome(ResolvedProgram program, Result result) {
+record Outcome(ProgramJson program, double compileMillis, boolean owned, Result result) {
   /** Which executable ran. */
   record ProgramJson(
       String executable,
@@ -72,17 +72,21 @@ record Outcome(ResolvedProgram program, Result result) {
 
   record ExecutionJson(@JsonUnwrapped ProgramJson program, @JsonUnwrapped ResultJson result) {}
 
+  Outcome(ResolvedProgram program, Result result) {
+    this(new ProgramJson(program), program.compilation().compileMillis(), program.owned(), result);
+  }
+
   ExecutionJson json(OutputStyle output) {
-    return new ExecutionJson(new ProgramJson(program), resultJson(output));
+    return new ExecutionJson(program, resultJson(output));
   }
 
   ResultJson resultJson(OutputStyle output) {
     return new ResultJson(
         result.values().stream().map(output::json).toList(),
-        new Timings(program.compilation().compileMillis(), result.executeMillis()),
+        new Timings(compileMillis, result.executeMillis()),
         comparison(),
         // A callback's operands may be the weights of someone else's model.
-        program.owned() ? result.findings().stream().map(FindingJson::new).toList() : List.of(),
+        owned ? result.findings().stream().map(FindingJson::new).toList() : List.of(),
         result.profile().map(ProfileJson::new));
   }
 
@@ -91,9 +95,9 @@ record Outcome(ResolvedProgram program, Result result) {
     List<Literal> literals = result.literals();
     program.version().ifPresent(version -> reply.header("Millrace-Version", version));
     reply
-        .header("Millrace-Executable", program.executable().id())
-        .header("Millrace-Platform", program.executable().platform())
-        .header("Millrace-Cached", program.compilation().cached())
+        .header("Millrace-Executable", program.executable())
+        .header("Millrace-Platform", program.platform())
+        .header("Millrace-Cached", program.cached())
         .header("Millrace-Execute-Millis", result.executeMillis().getLast())
         .literal(format, literals.size() == 1 ? literals.getFirst() : new TupleLiteral(literals));
   }

@@ -58,7 +58,7 @@ final class OutfeedController {
 
   @GetMapping("/jobs/{id}/outfeed")
   void poll(@PathVariable String id, Exchange exchange) throws IOException {
-    Options options = exchange.query("from", "limit", "wait", "output");
+    Options options = exchange.query("from", "limit", "wait", "output", "peek");
     Job job = jobs.get(id, exchange.owner());
     String settled = exchange.header(Exchange.DELIVERY);
     if (settled != null && exchange.isForwarded()) {
@@ -72,14 +72,20 @@ final class OutfeedController {
     Duration wait = exchange.patience(options, Duration.ZERO);
     OutputStyle output = OutputStyle.onHost(options, OutputStyle.DATA);
     Reply reply = exchange.reply();
+    boolean peek = options.flag("peek").orElse(false);
     if (reply.acceptsEvents() && !exchange.isHead()) {
+      if (peek) {
+        throw Refusals.invalid("peek gives pages, not a stream of events");
+      }
       String last = exchange.header("Last-Event-ID");
       streamEvents(job, last == null || last.isBlank() ? from : after(last), limit, output, reply);
       return;
     }
     LiteralFormat format = reply.acceptedFormat();
     int count = format == LiteralFormat.JSON ? limit : 1;
-    if (exchange.isHead()) {
+    if (peek) {
+      send(job, job.peek(from, count, wait), format, output, reply);
+    } else if (exchange.isHead()) {
       send(job, job.follow(from.orElseGet(job::undelivered), count, wait), format, output, reply);
     } else if (from.isPresent()) {
       OutfeedPage page = job.poll(from, count, wait);

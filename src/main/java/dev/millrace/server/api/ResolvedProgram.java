@@ -3,7 +3,6 @@ package dev.millrace.server.api;
 import dev.millrace.engine.Compilation;
 import dev.millrace.engine.Executable;
 import dev.millrace.server.http.Problem;
-import dev.millrace.tensor.MillraceException;
 import java.util.Optional;
 import java.util.function.Supplier;
 
@@ -21,9 +20,5 @@ record ResolvedProgram(Compilation compilation, Optional<Integer> version, boole
   /** Runs {@code action}, and gives an error an excerpt of the program if the caller may see it. */
   <T> T quoting(Supplier<T> action) {
     return owned ? Problem.quoting(executable().program(), action) : action.get();
-  }
-
-  Problem problem(MillraceException failure) {
-    return owned ? Problem.of(failure, executable().program()) : Problem.of(failure);
   }
 }

@@ -7,7 +7,6 @@ import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
-import dev.millrace.tensor.Signature;
 import dev.millrace.tensor.format.Refusals;
 import dev.millrace.tensor.format.UncheckedValue;
 import java.util.ArrayList;
@@ -34,8 +33,7 @@ record Values(Catalog catalog, Exchange exchange) implements UncheckedValue.Buil
   }
 
   /** A value for the one infeed shape that it fits. */
-  Value forInfeed(UncheckedValue draft, Signature signature) {
-    List<Shape> shapes = signature.infeeds();
+  Value forInfeed(UncheckedValue draft, List<Shape> shapes) {
     if (shapes.isEmpty()) {
       throw Refusals.invalid("the module has no infeed");
     }

@@ -89,12 +89,7 @@ final class SharedCatalog implements Catalog {
   }
 
   private OfJob holdingOf(Job job) {
-    Executable executable = job.executable();
     return new OfJob(
-        pods.self(),
-        job.owner(),
-        executable.id(),
-        executable.platform(),
-        System.currentTimeMillis());
+        pods.self(), job.owner(), job.executableId(), job.platform(), System.currentTimeMillis());
   }
 }

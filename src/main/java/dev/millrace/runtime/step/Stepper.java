@@ -1,0 +1,111 @@
+package dev.millrace.runtime.step;
+
+import dev.millrace.eval.random.RandomState;
+import dev.millrace.hlo.Attributes;
+import dev.millrace.runtime.feed.Collector;
+import dev.millrace.runtime.feed.FedReplica;
+import dev.millrace.runtime.feed.Feeder;
+import dev.millrace.runtime.feed.Supply;
+import dev.millrace.runtime.step.Boundaries.Arrival;
+import dev.millrace.runtime.step.Boundaries.Move;
+import dev.millrace.tensor.Literal;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Does for one replica what {@link Boundaries} decides. */
+public final class Stepper {
+  /** Unwinds a replica whose run ends at a boundary. */
+  public static final class Left extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    private Left() {
+      super(null, null, false, false);
+    }
+  }
+
+  private final Boundaries boundaries;
+  private final FedReplica replica;
+  private final Feeder feeder;
+  private final Collector collector;
+  private final Supplier<RandomState> random;
+  private final int index;
+  private final long memoryBytes;
+  private Optional<RandomState.Saved> toRestore;
+  private long step;
+  private long stepBegan = System.nanoTime();
+
+  public Stepper(
+      Boundaries boundaries,
+      FedReplica replica,
+      Feeder feeder,
+      Collector collector,
+      Supplier<RandomState> random) {
+    this.boundaries = boundaries;
+    this.replica = replica;
+    this.feeder = feeder;
+    this.collector = collector;
+    this.random = random;
+    index = replica.position().device();
+    memoryBytes = replica.context().device().memory().limitBytes();
+    Optional<Checkpoint> start = boundaries.start(index);
+    step = start.map(Checkpoint::step).orElse(0L) - 1;
+    toRestore = start.flatMap(Checkpoint::random);
+    feeder.startAt(start.map(Checkpoint::infeedSteps).orElse(0L));
+    collector.startAt(start.map(Checkpoint::outfeedSteps).orElse(0L));
+  }
+
+  /**
+   * Returns when the replica may go on.
+   *
+   * @param state copies the loop's variables to the host
+   * @throws Left if the run ends here
+   */
+  public void reach(Attributes.Boundary boundary, Supplier<Literal> state) {
+    // Not earlier: what comes before the loop must draw what it drew the first time.
+    toRestore.ifPresent(saved -> random.get().restore(saved));
+    toRestore = Optional.empty();
+    step++;
+    long requestsSeen = boundaries.requestCount();
+    Arrival at = arrival(boundary);
+    Move move = boundaries.arrive(index, at, at.nanoTime() - stepBegan);
+    while (move != Move.GO) {
+      switch (move) {
+        case SAVE -> save(state);
+        case WAIT -> awaitInfeed(requestsSeen);
+        case LEAVE, GO -> throw new Left();
+      }
+      requestsSeen = boundaries.requestCount();
+      at = arrival(boundary);
+      move = boundaries.next(index, at);
+    }
+    stepBegan = at.nanoTime();
+  }
+
+  private Arrival arrival(Attributes.Boundary boundary) {
+    return new Arrival(
+        step,
+        boundary == Attributes.Boundary.END,
+        boundaries.terms().leadingInfeed().isPresent() ? feeder.supply() : Supply.READY,
+        feeder.keptBytes(),
+        memoryBytes,
+        System.nanoTime());
+  }
+
+  private void save(Supplier<Literal> state) {
+    collector.finish();
+    replica.settle();
+    long start = System.nanoTime();
+    Checkpoint checkpoint =
+        new Checkpoint(
+            step, state.get(), feeder.steps(), collector.steps(), Optional.of(random.get().save()));
+    boundaries.saved(index, checkpoint, System.nanoTime() - start);
+  }
+
+  private void awaitInfeed(long requestsSeen) {
+    // Finishing what is queued frees its inputs and shows its failure.
+    replica.settle();
+    try (var _ = replica.blockIn(boundaries.terms().leadingInfeed().orElseThrow())) {
+      boundaries.awaitInfeed(index, requestsSeen);
+    }
+  }
+}
