@@ -569,6 +569,7 @@ paths:
       summary: Whether the server is live
       responses:
         "200": {$ref: "#/components/responses/Protocol"}
+        default: {$ref: "#/components/responses/Problem"}
   /v2/health/ready:
     get:
       tags: [Inference]
@@ -601,7 +602,25 @@ paths:
     get:
       tags: [Inference]
       operationId: modelReady
-      summary: Whether a model exists
+      summary: Whether a model would answer a call
+      parameters:
+        - $ref: "#/components/parameters/ModelName"
+      responses:
+        "200": {$ref: "#/components/responses/Protocol"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v2/models/stats:
+    get:
+      tags: [Inference]
+      operationId: allModelStatistics
+      summary: What each version of each model has done on this server
+      responses:
+        "200": {$ref: "#/components/responses/Protocol"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v2/models/{name}/stats:
+    get:
+      tags: [Inference]
+      operationId: modelStatistics
+      summary: What each version of a model has done on this server
       parameters:
         - $ref: "#/components/parameters/ModelName"
       responses:
@@ -617,7 +636,9 @@ paths:
         - $ref: "#/components/parameters/ModelName"
         - name: Inference-Header-Content-Length
           in: header
-          description: The length of the JSON, when the bytes of inputs follow it.
+          description: >-
+            The length of the JSON, when the bytes of inputs follow it. With 0 the body is the bytes
+            of the model's one input, and all outputs come as bytes.
           schema: {type: integer}
       requestBody:
         content:
@@ -629,6 +650,54 @@ paths:
           application/octet-stream: {schema: {$ref: "#/components/schemas/File"}}
       responses:
         "200": {$ref: "#/components/responses/Protocol"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v2/repository/index:
+    post:
+      tags: [Inference]
+      operationId: repositoryIndex
+      summary: Each version of each model, and its state
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                ready: {type: boolean, description: Lists only the versions that are ready.}
+            example: {ready: true}
+      responses:
+        "200":
+          description: One entry for each version.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [name, version, state, reason]
+                  properties:
+                    name: {type: string}
+                    version: {type: string}
+                    state: {type: string, enum: [READY, LOADING, UNAVAILABLE]}
+                    reason: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /v2/repository/models/{name}/load:
+    post:
+      tags: [Inference]
+      operationId: repositoryLoad
+      summary: Wait until a model is loaded
+      parameters:
+        - $ref: "#/components/parameters/ModelName"
+      responses:
+        "200": {$ref: "#/components/responses/Protocol"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v2/repository/models/{name}/unload:
+    post:
+      tags: [Inference]
+      operationId: repositoryUnload
+      summary: Always refused, since a model serves until it is deleted
+      parameters:
+        - $ref: "#/components/parameters/ModelName"
+      responses:
         default: {$ref: "#/components/responses/Problem"}
 
 components:

@@ -23,6 +23,19 @@ spring:
     exclude:
       - org.springframework.boot.security.autoconfigure.UserDetailsServiceAutoConfiguration
       - org.springframework.boot.webmvc.autoconfigure.error.ErrorMvcAutoConfiguration
+      # gRPC takes the same tokens as HTTP, of which these know only some.
+      - org.springframework.boot.grpc.server.autoconfigure.security.GrpcServerOAuth2ResourceServerAutoConfiguration
+      - org.springframework.boot.grpc.server.autoconfigure.security.GrpcServerSecurityAutoConfiguration
+  grpc:
+    server:
+      # As much as protobuf can hold. millrace.limits bounds a message, and says so when it does.
+      inbound.message.max-size: 2047MB
+      # Programs have drained by then, so this is only for replies that are on their way.
+      shutdown.grace-period: 5s
+      health:
+        schedule: {delay: 0s, period: 1s}
+        service:
+          "[inference.GRPCInferenceService]": {include: "*"}
   mvc:
     formcontent:
       filter:
@@ -88,5 +101,8 @@ springdoc:
 
 logging:
   level:
+    # It warns of each message that a limit refuses.
+    io.grpc.netty.NettyServerStream: error
+    org.springframework.grpc.server.NettyGrpcServerFactory: warn
     org.springdoc: error
     org.springframework.web.servlet.PageNotFound: error

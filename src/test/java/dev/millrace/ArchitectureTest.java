@@ -99,6 +99,18 @@ class ArchitectureTest {
     confine("org.springframework..", "server");
     confine("jakarta.servlet..", "server");
     confine("jcuda..", "backend.cuda");
+    confine("io.grpc..", "server.grpc");
+  }
+
+  @Test
+  void theInferenceServiceKnowsNoTransport() {
+    noClasses()
+        .that()
+        .resideInAPackage("dev.millrace.server.inference")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("jakarta.servlet..", "..http..", "..grpc..")
+        .check(MAIN);
   }
 
   private static void mayNotUse(String layer, List<String> others) {

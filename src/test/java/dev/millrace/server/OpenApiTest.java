@@ -77,7 +77,12 @@ class OpenApiTest {
   @Test
   void everyExampleRunsAndEveryReplyFitsItsSchema() {
     for (String path :
-        List.of("/executions", "/executables", "/buffers", "/v2/models/{name}/infer")) {
+        List.of(
+            "/executions",
+            "/executables",
+            "/buffers",
+            "/v2/models/{name}/infer",
+            "/v2/repository/index")) {
       JsonNode body = resolve(contract.path("paths").path(path).at("/post/requestBody"));
       for (Map.Entry<String, JsonNode> kind : body.path("content").properties()) {
         List<JsonNode> examples =

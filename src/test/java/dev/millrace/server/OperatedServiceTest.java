@@ -1,8 +1,10 @@
 package dev.millrace.server;
 
+import static dev.millrace.server.grpc.GrpcClient.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import com.google.protobuf.ByteString;
 import com.nimbusds.jose.JOSEException;
 import com.nimbusds.jose.JWSAlgorithm;
 import com.nimbusds.jose.JWSHeader;
@@ -12,7 +14,12 @@ import com.nimbusds.jose.jwk.gen.RSAKeyGenerator;
 import com.nimbusds.jwt.JWTClaimsSet;
 import com.nimbusds.jwt.SignedJWT;
 import dev.millrace.server.TestService.Answer;
+import dev.millrace.server.grpc.GrpcClient;
+import dev.millrace.server.grpc.InferenceMessages.ModelInferRequest;
+import dev.millrace.server.grpc.InferenceMessages.ModelRequest;
+import dev.millrace.server.grpc.InferenceMessages.ServerReadyRequest;
 import dev.millrace.server.http.RequestMemory;
+import io.grpc.Status.Code;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -39,6 +46,7 @@ class OperatedServiceTest {
 
   private static RSAKey key;
   private static TestService service;
+  private static GrpcClient grpc;
 
   @BeforeAll
   static void start(@TempDir Path folder) throws IOException, JOSEException {
@@ -61,10 +69,12 @@ class OperatedServiceTest {
             "--millrace.drain-time=2s",
             "--millrace.suspend-jobs=false",
             "--resilience4j.bulkhead.instances.[cpu:1].max-concurrent-calls=2");
+    grpc = new GrpcClient(service);
   }
 
   @AfterAll
   static void stop() {
+    grpc.close();
     service.close();
   }
 
@@ -87,6 +97,39 @@ class OperatedServiceTest {
     service
         .get("/jobs", bearer(new RSAKeyGenerator(2048).generate(), "trainer"))
         .expectProblem(401);
+  }
+
+  @Test
+  void grpcTakesTheSameTokens() throws JOSEException {
+    String[] trainer = bearer(key, "trainer");
+    service
+        .postHlo("/executables", Modules.identity("u8[]"), "'name':'trained'", trainer)
+        .expect(200);
+    ModelRequest model = ModelRequest.newBuilder().setName("trained").build();
+    assertThat(grpc.stub(trainer).modelReady(model).getReady()).isTrue();
+    assertThat(grpc.stub(FIRST).modelReady(model).getReady()).isFalse();
+    for (String value : List.of("Bearer other", "Bearer ", "first-token", bearer(key, null)[1])) {
+      assertRefused(
+          () -> grpc.stub("Authorization", value).modelReady(model), Code.UNAUTHENTICATED, "token");
+    }
+  }
+
+  @Test
+  void grpcHasTheSameLimits() {
+    ModelInferRequest large = inferRaw("any", 8 << 20);
+    assertRefused(
+        () -> grpc.stub(FIRST).modelInfer(large),
+        Code.RESOURCE_EXHAUSTED,
+        "millrace.limits.body-size");
+    assertRefused(
+        () -> grpc.stub(FIRST).withCompression("gzip").modelInfer(large),
+        Code.RESOURCE_EXHAUSTED,
+        "millrace.limits.");
+    assertRefused(
+        () -> grpc.stub(FIRST).modelInfer(inferRaw("any", 1_000_000)),
+        Code.RESOURCE_EXHAUSTED,
+        "millrace.limits.request-heap");
+    await().until(() -> service.context().getBean(RequestMemory.class).usedBytes() == 0);
   }
 
   @Test
@@ -138,6 +181,12 @@ class OperatedServiceTest {
     refused.expectProblem(429, "millrace.limits.requests");
     service.get("/actuator/health").expect(200);
     service.get("/v2/health/ready").expect(200);
+    assertRefused(
+        () -> grpc.stub(FIRST).modelInfer(inferRaw("any", 1)),
+        Code.RESOURCE_EXHAUSTED,
+        "millrace.limits.requests");
+    assertThat(grpc.stub().serverReady(ServerReadyRequest.getDefaultInstance()).getReady())
+        .isTrue();
     service.delete(job, FIRST).expect(200);
     assertThat(polls.stream().map(poll -> poll.join().status()))
         .containsExactlyInAnyOrder(200, 200, 200, 429);
@@ -146,16 +195,28 @@ class OperatedServiceTest {
   @Test
   @Order(Integer.MAX_VALUE)
   void shuttingDownLetsJobsDrainAndTellsTheRestWhy() {
+    service.postHlo("/executables", Modules.identity("u8[1]"), "'name':'late'", FIRST).expect(200);
     String fed = startJob();
     CompletableFuture<Answer> abandoned = inBackground(startJob() + "?wait=30s");
     CompletableFuture<Void> closing =
         CompletableFuture.runAsync(service.context()::close, Thread::startVirtualThread);
     await().until(() -> service.get("/actuator/health/readiness").status() == 503);
+    service.get("/v2/health/ready").expectProblem(503, "not ready");
+    service.get("/v2/models/late/ready", FIRST).expectProblem(503, "shutting down");
+    assertThat(grpc.stub().serverReady(ServerReadyRequest.getDefaultInstance()).getReady())
+        .isFalse();
     service.post(fed + "/infeed", "1", FIRST).expect(200);
     assertThat(service.get(fed + "?wait=30s", FIRST).json().path("state").asString())
         .isEqualTo("SUCCEEDED");
     assertThat(abandoned.join().json().at("/problem/detail").asString()).contains("shutting down");
     closing.join();
+  }
+
+  private static ModelInferRequest inferRaw(String model, int bytes) {
+    return GrpcClient.request(model, "inputs {name: 'x' datatype: 'UINT8' shape: " + bytes + "}")
+        .toBuilder()
+        .addRawInputContents(ByteString.copyFrom(new byte[bytes]))
+        .build();
   }
 
   private static String startJob() {

@@ -1,11 +1,8 @@
 package dev.millrace.server;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.millrace.server.TestService.Answer;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -14,8 +11,6 @@ import tools.jackson.databind.JsonNode;
 
 /** A model whose weights are uploaded once and bound to its name. */
 class ServingTest {
-  private static final String HEADER_LENGTH = "Inference-Header-Content-Length";
-
   private final TestService service = TestService.shared();
 
   @BeforeEach
@@ -56,51 +51,6 @@ class ServingTest {
   }
 
   @Test
-  void infersFromJson() {
-    JsonNode reply =
-        infer("'id':'7','inputs':[{'data':[1,2],'name':'x','shape':[2],'datatype':'FP32'}]")
-            .expect(200)
-            .json();
-    assertThat(reply.path("id").asString()).isEqualTo("7");
-    assertThat(reply.at("/outputs/0/data")).hasToString("[12.0,26.0]");
-  }
-
-  @Test
-  void infersFromBytes() {
-    byte[] header =
-        """
-        {"inputs":[{"name":"x","shape":[2],"datatype":"FP32","parameters":{"binary_data_size":8}}],
-         "parameters":{"binary_data_output":true}}\
-        """
-            .getBytes(UTF_8);
-    ByteBuffer body = ByteBuffer.allocate(header.length + 8).order(ByteOrder.LITTLE_ENDIAN);
-    body.put(header).putFloat(1).putFloat(2);
-    Answer answer =
-        service.post("/v2/models/affine/infer", body.array(), HEADER_LENGTH, "" + header.length);
-    int start = Integer.parseInt(answer.expect(200).header(HEADER_LENGTH));
-    ByteBuffer reply = ByteBuffer.wrap(answer.bytes()).order(ByteOrder.LITTLE_ENDIAN);
-    assertThat(answer.bytes()).hasSize(start + 8);
-    assertThat(new float[] {reply.getFloat(start), reply.getFloat(start + 4)})
-        .containsExactly(12, 26);
-  }
-
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      quoteCharacter = '`',
-      textBlock =
-          """
-          'inputs':[]                                                         | [x] are missing
-          'inputs':[{'name':'x','shape':[2],'datatype':'FP64','data':[1,2]}]  | expected f32[2], got f64[2]
-          'inputs':[{'name':'x','shape':[2],'datatype':'FP32'}]               | needs either data
-          'inputs':[{'name':'w','shape':[2],'datatype':'FP32','data':[1,2]}]  | bound
-          'inputs':{}                                                         | an array of tensors
-          """)
-  void refusesInTheProtocolsTerms(String fields, String error) {
-    assertThat(infer(fields).expect(400).json().path("error").asString()).contains(error);
-  }
-
-  @Test
   void showsAnExecutableAndForgetsIt() {
     JsonNode executable = service.get("/executables/affine").expect(200).json();
     assertThat(executable.path("parameters")).hasSize(3);
@@ -113,9 +63,5 @@ class ServingTest {
     String byId = "/executables/" + executable.path("id").asString();
     service.delete(byId).expect(204);
     service.get(byId).expectProblem(404);
-  }
-
-  private Answer infer(String fields) {
-    return service.post("/v2/models/affine/infer", "{" + fields.replace('\'', '"') + "}");
   }
 }

@@ -70,11 +70,15 @@ public final class TestService implements AutoCloseable {
   public TestService(String... settings) {
     Stream<String> quiet =
         Stream.of(
-            "--server.port=0",
-            "--XDG_DATA_HOME=" + dataHome(),
-            "--logging.level.root=warn",
-            "--spring.main.log-startup-info=false",
-            "--millrace.warm-up=false");
+                "--server.port=0",
+                "--XDG_DATA_HOME=" + dataHome(),
+                "--logging.level.root=warn",
+                "--spring.main.log-startup-info=false",
+                "--millrace.warm-up=false")
+            .filter(
+                it ->
+                    Stream.of(settings)
+                        .noneMatch(own -> own.startsWith(it.substring(0, it.indexOf('=') + 1))));
     context =
         MillraceServer.start(Stream.concat(quiet, Stream.of(settings)).toArray(String[]::new));
     port = context.getEnvironment().getRequiredProperty("local.server.port", Integer.class);

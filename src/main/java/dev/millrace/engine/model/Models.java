@@ -18,6 +18,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -140,6 +141,26 @@ public final class Models {
     return table.all().stream()
         .map(model -> model.statusFor(model.access().owner().orElse(Caller.DEFAULT)))
         .toList();
+  }
+
+  /** What each version of a model has done, by number, for the operator. Empty if there is none. */
+  public Map<Integer, Usage> usage(String name) {
+    Map<Integer, Usage> usage = new TreeMap<>();
+    table
+        .find(name)
+        .ifPresent(
+            model ->
+                model.versions().forEach((number, version) -> usage.put(number, version.usage())));
+    return usage;
+  }
+
+  /**
+   * Tells the name of each model that there is, and from then on of each that comes, changes or
+   * goes, on the thread that changed it.
+   */
+  public void observe(Consumer<String> observer) {
+    table.observe(observer);
+    table.all().forEach(model -> observer.accept(model.name()));
   }
 
   /** Rolls back or forward, changes who may call, or both at once. */

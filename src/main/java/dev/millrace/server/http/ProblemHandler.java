@@ -43,7 +43,9 @@ public final class ProblemHandler {
               Fault.UNREADABLE,
               "the body is damaged or incomplete: "
                   + Refusals.quote(String.valueOf(failure.getMessage())));
-      case ServletException wrapper when wrapper.getCause() instanceof OutOfMemoryError -> {
+      case ServletException wrapper when wrapper.getCause() instanceof OutOfMemoryError cause ->
+          problemOf(cause);
+      case OutOfMemoryError _ -> {
         log.error("The heap ran out: the limits in millrace.limits are too high for it", failure);
         yield Problem.of(Fault.BUSY, "the service has no memory for this request now");
       }

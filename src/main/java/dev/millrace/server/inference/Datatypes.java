@@ -5,10 +5,17 @@ import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.Refusals;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /** The protocol's names for element types. */
-final class Datatypes {
+public final class Datatypes {
+  private static final Map<String, ElementType> BY_NAME =
+      Arrays.stream(ElementType.values())
+          .filter(type -> name(type).isPresent())
+          .collect(Collectors.toUnmodifiableMap(Datatypes::of, type -> type));
+
   private Datatypes() {}
 
   static String of(ElementType type) {
@@ -20,13 +27,14 @@ final class Datatypes {
                     "the protocol has no datatype for " + type + ": use POST /executions"));
   }
 
-  static ElementType parse(String datatype) {
-    return Arrays.stream(ElementType.values())
-        .filter(type -> name(type).filter(datatype::equals).isPresent())
-        .findFirst()
-        .orElseThrow(
-            () ->
-                Refusals.invalid("the datatype " + Refusals.quote(datatype) + " is not supported"));
+  public static ElementType parse(String datatype) {
+    ElementType type = BY_NAME.get(datatype);
+    if (type == null) {
+      throw Refusals.invalid(
+          "the datatype %s is none of %s"
+              .formatted(Refusals.quote(datatype), BY_NAME.keySet().stream().sorted().toList()));
+    }
+    return type;
   }
 
   private static Optional<String> name(ElementType type) {

@@ -1,232 +1,154 @@
 package dev.millrace.server.inference;
 
 import dev.millrace.engine.Value;
-import dev.millrace.server.http.Exchange;
+import dev.millrace.engine.model.ModelCall;
+import dev.millrace.engine.model.ModelLease;
+import dev.millrace.server.inference.ModelTensors.Slot;
+import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
-import dev.millrace.tensor.format.Json;
-import dev.millrace.tensor.format.JsonLiteralReader;
-import dev.millrace.tensor.format.ParameterNames;
-import dev.millrace.tensor.format.RawFormat;
+import dev.millrace.tensor.format.LiteralFormat;
+import dev.millrace.tensor.format.ReadBudget;
 import dev.millrace.tensor.format.Refusals;
 import dev.millrace.tensor.format.UncheckedValue;
 import java.io.IOException;
 import java.io.InputStream;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.Collection;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.SequencedMap;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JsonParser;
-import tools.jackson.core.JsonToken;
+import java.util.function.BooleanSupplier;
 
 /**
- * A request to infer: JSON, and after it the bytes of each input that has no data in the JSON. The
- * protocol lets clients add fields and parameters, so unknown ones are passed over.
+ * A request to infer, as a transport tells it part by part. Each part is checked against the model
+ * before its data is read.
  */
-final class InferenceRequest {
-  static final String HEADER_LENGTH = "Inference-Header-Content-Length";
-
-  /** The fields of an input, of an output, or of the request itself. */
-  private static final class Fields {
-    String name = "";
-    String datatype = "";
-    List<Long> dimensions = List.of();
-    @Nullable UncheckedValue data;
-    @Nullable Long binaryBytes;
-    @Nullable Boolean binary;
+public final class InferenceRequest {
+  /** The data of one input, wherever the transport has it. */
+  public interface Content {
+    Literal read(ArrayShape shape) throws IOException;
   }
 
-  private final Exchange exchange;
-  private final Model model;
-  private final Fields own = new Fields();
-  private final List<Fields> inputs = new ArrayList<>();
-  private final List<Fields> outputs = new ArrayList<>();
-  private final SortedMap<Integer, Value> arguments;
+  private final ModelLease model;
+  private final ModelTensors tensors;
+  private final ReadBudget budget;
+  private final SortedMap<Integer, Value> inputs = new TreeMap<>();
 
-  InferenceRequest(Exchange exchange, Model model) throws IOException {
-    this.exchange = exchange;
+  /** With how many classes each is wanted, or 0 for its values. */
+  private final Map<Slot, Long> outputs = new LinkedHashMap<>();
+
+  private String id = "";
+  private Optional<Duration> timeout = Optional.empty();
+  private BooleanSupplier abandoned = () -> false;
+
+  InferenceRequest(ModelLease model, ReadBudget budget) {
     this.model = model;
-    this.arguments = new TreeMap<>();
-    InputStream body = exchange.body().stream();
-    String length = exchange.header(HEADER_LENGTH);
-    exchange.readJson(
-        length == null ? body : new Prefix(body, parseLength(length)),
-        json -> readObject(json, field -> readOwnField(field, json)));
-    takeInputs(body);
-    if (body.read() >= 0) {
-      throw Refusals.invalid("the body goes on after the last input's binary_data_size");
+    this.tensors = new ModelTensors(model);
+    this.budget = budget;
+  }
+
+  public void id(String value) {
+    id = Refusals.checkName(value);
+  }
+
+  public void parameters(InferenceParameters parameters) {
+    parameters
+        .count("timeout")
+        .filter(micros -> micros > 0)
+        .ifPresent(micros -> timeout(Duration.of(micros, ChronoUnit.MICROS)));
+  }
+
+  /** Of several, the shortest holds. */
+  public void timeout(Duration time) {
+    timeout = timeout.filter(other -> other.compareTo(time) < 0).or(() -> Optional.of(time));
+  }
+
+  public void cancelWhen(BooleanSupplier condition) {
+    abandoned = condition;
+  }
+
+  public void input(String name, String datatype, List<Long> dimensions, Content content)
+      throws IOException {
+    try {
+      Slot slot = tensors.input(name);
+      if (inputs.containsKey(slot.position())) {
+        throw Refusals.invalid("it is given twice");
+      }
+      // Many clients cannot express a scalar, and send one element in its place.
+      boolean scalar = slot.shape().rank() == 0 && dimensions.equals(List.of(1L));
+      Datatypes.of(slot.shape().type());
+      ArrayShape stated =
+          Refusals.checkedShape(Datatypes.parse(datatype), scalar ? List.of() : dimensions);
+      UncheckedValue.checkShape(stated, slot.shape());
+      inputs.put(slot.position(), Value.of(content.read(stated)));
+    } catch (MillraceException e) {
+      throw Refusals.at("input " + Refusals.quote(name), e);
     }
   }
 
-  Optional<String> id() {
-    return Optional.of(own.name).filter(id -> !id.isEmpty());
+  /** Takes bytes as the model's only input. Their number settles a size that is open. */
+  public void onlyInput(InputStream bytes) throws IOException {
+    List<Slot> all = List.copyOf(tensors.inputs());
+    if (all.size() != 1
+        || Collections.frequency(all.getFirst().dimensions(), ArrayShape.SYMBOLIC) > 1) {
+      throw Refusals.invalid(
+          "a raw binary request needs a model with one input that has at most one open size, but"
+              + " this one takes "
+              + all.stream().map(slot -> slot.name() + ": " + slot.shape()).toList());
+    }
+    ArrayShape shape = all.getFirst().shape();
+    Literal input = LiteralFormat.RAW.read(bytes, shape, budget).toLiteral(shape);
+    inputs.put(all.getFirst().position(), Value.of(input));
   }
 
-  List<Value> arguments() {
-    return List.copyOf(arguments.values());
+  /** Asks for an output. A request that asks for none gets all. */
+  public void output(String name, InferenceParameters parameters) {
+    try {
+      if (outputs.put(tensors.output(name), parameters.count("classification").orElse(0L))
+          != null) {
+        throw Refusals.invalid("it is asked for twice");
+      }
+    } catch (MillraceException e) {
+      throw Refusals.at("output " + Refusals.quote(name), e);
+    }
   }
 
-  /** The outputs to send, each with whether it is wanted as bytes. */
-  SequencedMap<Model.Tensor, Boolean> outputs() {
-    boolean binary = Objects.requireNonNullElse(own.binary, false);
-    List<Model.Tensor> all = model.outputs();
-    SequencedMap<Model.Tensor, Boolean> wanted = new LinkedHashMap<>();
-    for (Fields output : outputs) {
-      Model.Tensor tensor =
-          all.stream()
-              .filter(it -> it.name().equals(output.name))
-              .findFirst()
-              .orElseThrow(
-                  () ->
-                      Refusals.invalid(
-                          "there is no output %s; the model has %s"
-                              .formatted(Refusals.quote(output.name), names(all))));
-      wanted.put(tensor, Objects.requireNonNullElse(output.binary, binary));
+  /** Checks that the request is whole, and that the protocol can carry its answer. */
+  ModelCall toCall() {
+    if (inputs.size() < tensors.inputs().size()) {
+      List<Slot> missing =
+          tensors.inputs().stream().filter(slot -> !inputs.containsKey(slot.position())).toList();
+      throw Refusals.invalid("the inputs " + ModelTensors.names(missing) + " are missing");
     }
     if (outputs.isEmpty()) {
-      all.forEach(tensor -> wanted.put(tensor, binary));
+      tensors.outputs().forEach(slot -> outputs.put(slot, 0L));
     }
-    return wanted;
+    outputs.keySet().forEach(Slot::datatype);
+    ModelCall call = model.call(List.copyOf(inputs.values())).cancelWhen(abandoned);
+    timeout.ifPresent(call::timeout);
+    return call;
   }
 
-  private void takeInputs(InputStream body) throws IOException {
-    ParameterNames names = new ParameterNames(model.executable().signature());
-    Map<Integer, Model.Tensor> open = new TreeMap<>();
-    model.inputs().forEach(tensor -> open.put(tensor.position(), tensor));
-    for (Fields input : inputs) {
-      try {
-        Model.Tensor tensor = open.remove(names.position(input.name));
-        if (tensor == null) {
-          throw Refusals.invalid("it is given twice, or is bound to the model's name");
-        }
-        arguments.put(tensor.position(), Value.of(readInput(input, tensor.shape(), body)));
-      } catch (MillraceException e) {
-        throw Refusals.at("input " + Refusals.quote(input.name), e);
-      }
-    }
-    if (!open.isEmpty()) {
-      throw Refusals.invalid("the inputs " + names(open.values()) + " are missing");
-    }
-  }
-
-  private Literal readInput(Fields input, ArrayShape expected, InputStream body)
-      throws IOException {
-    // Many clients cannot express a scalar, and send one element in its place.
-    boolean scalar = expected.rank() == 0 && input.dimensions.equals(List.of(1L));
-    UncheckedValue.checkShape(
-        Refusals.checkedShape(
-            Datatypes.parse(input.datatype), scalar ? List.of() : input.dimensions),
-        expected);
-    if (input.binaryBytes == null && input.data != null) {
-      return input.data.toLiteral(expected);
-    }
-    if (input.data != null || !Objects.equals(input.binaryBytes, expected.byteSize())) {
-      throw Refusals.invalid(
-          "it needs either data, or a binary_data_size of " + expected.byteSize());
-    }
-    return RawFormat.readArray(body, expected, exchange.budget());
-  }
-
-  private void readOwnField(String field, JsonParser json) {
-    switch (field) {
-      case "id" -> own.name = Refusals.checkName(Json.string(json, field));
-      case "parameters" -> readObject(json, name -> readParameter(name, json, own));
-      case "inputs" -> readTensors(json, inputs);
-      case "outputs" -> readTensors(json, outputs);
-      default -> json.skipChildren();
-    }
-  }
-
-  private void readTensors(JsonParser json, List<Fields> tensors) {
-    expect(json, JsonToken.START_ARRAY, "an array of tensors");
-    while (json.nextToken() != JsonToken.END_ARRAY) {
-      exchange.budget().chargeValue();
-      Fields tensor = new Fields();
-      readObject(json, field -> readTensorField(field, json, tensor));
-      tensors.add(tensor);
-    }
-  }
-
-  private void readTensorField(String field, JsonParser json, Fields tensor) {
-    switch (field) {
-      case "name" -> tensor.name = Refusals.checkName(Json.string(json, field));
-      case "datatype" -> tensor.datatype = Refusals.checkName(Json.string(json, field));
-      case "shape" -> tensor.dimensions = Json.dimensions(json, field);
-      case "data" -> tensor.data = new JsonLiteralReader(json, exchange.budget()).read();
-      case "parameters" -> readObject(json, name -> readParameter(name, json, tensor));
-      default -> json.skipChildren();
-    }
-  }
-
-  private static void readParameter(String name, JsonParser json, Fields fields) {
-    switch (name) {
-      case "binary_data", "binary_data_output" -> fields.binary = json.getBooleanValue();
-      case "binary_data_size" -> fields.binaryBytes = json.getLongValue();
-      case "classification", "shared_memory_region" ->
-          throw Refusals.invalid(
-              "the parameter " + name + " belongs to an extension that is not served");
-      default -> json.skipChildren();
-    }
-  }
-
-  /** Gives {@code reader} the name of each field that is not null, at the start of its value. */
-  private void readObject(JsonParser json, Consumer<String> reader) {
-    expect(json, JsonToken.START_OBJECT, "an object");
-    for (String field; (field = json.nextName()) != null; ) {
-      exchange.budget().chargeValue();
-      if (json.nextToken() != JsonToken.VALUE_NULL) {
-        reader.accept(field);
-      }
-    }
-  }
-
-  private static void expect(JsonParser json, JsonToken token, String what) {
-    if (json.currentToken() != token) {
-      throw Refusals.invalid("expected " + what + ", got " + Json.describe(json));
-    }
-  }
-
-  private static List<String> names(Collection<Model.Tensor> tensors) {
-    return tensors.stream().map(Model.Tensor::name).toList();
-  }
-
-  private static long parseLength(String text) {
-    if (!text.matches("\\d{1,18}")) {
-      throw Refusals.unreadable(HEADER_LENGTH + " must be the number of bytes of JSON");
-    }
-    return Long.parseLong(text);
-  }
-
-  /** The first bytes of a stream. */
-  private static final class Prefix extends InputStream {
-    private final InputStream source;
-    private long left;
-
-    Prefix(InputStream source, long length) {
-      this.source = source;
-      this.left = length;
-    }
-
-    @Override
-    public int read() throws IOException {
-      byte[] one = new byte[1];
-      return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
-    }
-
-    @Override
-    public int read(byte[] bytes, int offset, int length) throws IOException {
-      int count = left == 0 ? -1 : source.read(bytes, offset, (int) Math.min(length, left));
-      left -= Math.max(count, 0);
-      return count;
-    }
+  InferenceResponse answer(Literal result) {
+    // They stay in memory for as long as the client takes to read them.
+    budget.charge(result.shape());
+    List<ArrayLiteral> arrays = result.leaves();
+    List<OutputTensor> answer = new ArrayList<>();
+    outputs.forEach(
+        (slot, classes) -> {
+          ArrayLiteral array = arrays.get(slot.position());
+          answer.add(
+              classes == 0
+                  ? new OutputTensor.Numbers(slot.name(), array)
+                  : Classification.of(slot.name(), array, classes, budget));
+        });
+    return new InferenceResponse(model.name(), String.valueOf(model.version()), id, answer);
   }
 }

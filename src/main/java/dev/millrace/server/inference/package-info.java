@@ -1,4 +1,7 @@
-/** The Open Inference Protocol (KServe v2 over HTTP), with Triton's binary tensor extension. */
+/**
+ * The Open Inference Protocol (KServe v2) and Triton's extensions to it, over the engine's models.
+ * It knows no transport: {@code inference.http} and {@code grpc} only carry its requests.
+ */
 @NullMarked
 package dev.millrace.server.inference;
 

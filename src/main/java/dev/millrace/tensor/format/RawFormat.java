@@ -46,13 +46,16 @@ public final class RawFormat {
 
   public static void write(Literal literal, OutputStream out) throws IOException {
     for (ArrayLiteral leaf : literal.leaves()) {
-      MemorySegment data = leaf.data();
-      byte[] buffer = bufferFor(data);
-      for (long done = 0; done < data.byteSize(); done += buffer.length) {
-        int count = (int) Math.min(buffer.length, data.byteSize() - done);
-        MemorySegment.copy(data, JAVA_BYTE, done, buffer, 0, count);
-        out.write(buffer, 0, count);
-      }
+      write(leaf.data(), out);
+    }
+  }
+
+  public static void write(MemorySegment data, OutputStream out) throws IOException {
+    byte[] buffer = bufferFor(data);
+    for (long done = 0; done < data.byteSize(); done += buffer.length) {
+      int count = (int) Math.min(buffer.length, data.byteSize() - done);
+      MemorySegment.copy(data, JAVA_BYTE, done, buffer, 0, count);
+      out.write(buffer, 0, count);
     }
   }
 
