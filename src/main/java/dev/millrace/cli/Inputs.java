@@ -119,7 +119,7 @@ final class Inputs {
                               "its name must end in .npy, .npz, .safetensors, .json, .pb or .bin"));
       return format.read(content, null, ReadBudget.UNLIMITED);
     } catch (IOException e) {
-      throw LocalFiles.refusal("read", Path.of(word), e);
+      throw Refusals.cannot("read", Path.of(word), e);
     } catch (MillraceException e) {
       throw Refusals.at(inline ? Refusals.quote(word) : word, e);
     }

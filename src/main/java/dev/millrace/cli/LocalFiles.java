@@ -4,14 +4,13 @@ import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.format.Refusals;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.UUID;
 import java.util.zip.GZIPInputStream;
@@ -64,18 +63,7 @@ final class LocalFiles {
         }
       }
     } catch (IOException e) {
-      throw refusal("write", path, e);
+      throw Refusals.cannot("write", path, e);
     }
-  }
-
-  static MillraceException refusal(String verb, Path path, IOException cause) {
-    String reason =
-        switch (cause) {
-          case NoSuchFileException _ -> "no such file";
-          case AccessDeniedException _ -> "permission denied";
-          default -> String.valueOf(cause.getMessage());
-        };
-    return new MillraceException(
-        Fault.UNREADABLE, "cannot " + verb + " " + path + ": " + reason, cause);
   }
 }

@@ -9,6 +9,7 @@ import dev.millrace.hlo.text.SourceText;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.ReadBudget;
+import dev.millrace.tensor.format.Refusals;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -47,7 +48,7 @@ record ModuleFile(String name, Program program) {
       }
       return new ModuleFile(name, program);
     } catch (IOException e) {
-      throw LocalFiles.refusal("read", path, e);
+      throw Refusals.cannot("read", path, e);
     }
   }
 

@@ -6,7 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.millrace.engine.model.Caller;
 import dev.millrace.engine.model.ModelLease;
 import dev.millrace.engine.model.ModelStatus;
+import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
+import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.format.Checkpoint;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -52,6 +56,21 @@ class ModelFilesTest extends ModelFixture {
     try (ModelLease model =
         engine.load(program, Path.of("src/test/resources/formats/deflated.npz"))) {
       assertThat(model.run(new float[0][])).containsExactly(1.5f, -2f);
+    }
+  }
+
+  @Test
+  void anArrayOutlivesItsFileButIsNeverMixedWithAnother() throws IOException {
+    Shape shape = ArrayShape.of(ElementType.F32, 2);
+    Path deleted = write("w.safetensors", Affine.weights(2, 1, "w"));
+    Path rewritten = write("b.safetensors", Affine.weights(2, 2, "b"));
+    try (Checkpoint checkpoint = Checkpoint.open(List.of(deleted, rewritten))) {
+      assertThat(checkpoint.read("b", shape)).isEqualTo(Programs.f32s(2, 2));
+      Files.delete(deleted);
+      Files.write(rewritten, Affine.weights(2, 3, "b"));
+
+      assertThat(checkpoint.read("w", shape)).isEqualTo(Programs.f32s(1, 1));
+      assertRefused(() -> checkpoint.read("b", shape), Fault.UNREADABLE, "written over");
     }
   }
 

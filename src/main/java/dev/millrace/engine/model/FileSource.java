@@ -32,14 +32,13 @@ import java.util.zip.GZIPInputStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A version in someone's files. They are not copied, so it loads only while they are unchanged. */
+/** A version in someone's files. They are not copied, but kept open until this is closed. */
 final class FileSource implements VersionSource {
   private static final Logger log = LoggerFactory.getLogger(FileSource.class);
 
   private final ModelServices services;
   private final Program program;
   private final Checkpoint checkpoint;
-  private final VersionFiles weightFiles;
   private final String executableId;
   private final Signature signature;
   private final SortedMap<Integer, String> keys = new TreeMap<>();
@@ -48,8 +47,6 @@ final class FileSource implements VersionSource {
   FileSource(Path programFile, List<Path> weights, ModelServices services) {
     this.services = services;
     program = read(programFile, services.limits().get(Limit.HLO_SIZE));
-    checkpoint = Checkpoint.open(weights);
-    weightFiles = VersionFiles.of(checkpoint.files());
     try (HeldExecutable held = compile()) {
       executableId = held.executable().id();
       signature = held.executable().signature();
@@ -57,33 +54,28 @@ final class FileSource implements VersionSource {
       String line = e.line() > 0 ? ":" + e.line() + ":" + e.column() : "";
       throw Refusals.at(VersionFiles.nameOf(programFile) + line, e);
     }
-    ParameterNames names = new ParameterNames(signature);
-    List<String> unused = names.unusedAmong(checkpoint.keys());
-    Set<String> skipped = Set.copyOf(unused);
-    checkpoint.keys().stream()
-        .filter(key -> !skipped.contains(key))
-        .forEach(key -> bind(key, names.position(key)));
-    if (!unused.isEmpty()) {
-      log.info(
-          "{} does not use the weights {}",
-          programFile,
-          unused.stream().map(Refusals::quote).toList());
+    checkpoint = Checkpoint.open(weights);
+    try {
+      bindAll(programFile);
+    } catch (RuntimeException e) {
+      checkpoint.close();
+      throw e;
     }
   }
 
-  Checkpoint checkpoint() {
-    return checkpoint;
+  Set<String> keysOfFiles() {
+    return checkpoint.keys();
   }
 
   /**
    * A key of an earlier version's weights for which this one has a parameter but no weight. Such a
    * version would run, but take its weights for inputs.
    */
-  Optional<String> lacksAWeightOf(Checkpoint earlier) {
+  Optional<String> lacksAWeightOf(Set<String> earlier) {
     ParameterNames names = new ParameterNames(signature);
     // Another program numbers its parameters in another way.
-    boolean byNumber = keys.isEmpty() && signature.parameters().size() > earlier.keys().size();
-    return earlier.keys().stream()
+    boolean byNumber = keys.isEmpty() && signature.parameters().size() > earlier.size();
+    return earlier.stream()
         .filter(key -> byNumber || ArchiveNames.position(key).isEmpty())
         .filter(
             key -> {
@@ -124,15 +116,29 @@ final class FileSource implements VersionSource {
                 weights.put(position, held.add(services.keep(Value.of(array), platform)));
                 HostMemory.discard(array);
               });
-          if (!weightFiles.isCurrent()) {
-            throw Refusals.unreadable("its weights changed while they were being read");
-          }
           return weights;
         });
   }
 
   @Override
-  public void close() {}
+  public void close() {
+    checkpoint.close();
+  }
+
+  private void bindAll(Path programFile) {
+    ParameterNames names = new ParameterNames(signature);
+    List<String> unused = names.unusedAmong(checkpoint.keys());
+    Set<String> skipped = Set.copyOf(unused);
+    checkpoint.keys().stream()
+        .filter(key -> !skipped.contains(key))
+        .forEach(key -> bind(key, names.position(key)));
+    if (!unused.isEmpty()) {
+      log.info(
+          "{} does not use the weights {}",
+          programFile,
+          unused.stream().map(Refusals::quote).toList());
+    }
+  }
 
   private void bind(String key, int position) {
     String name = signature.parameterNames().get(position);
@@ -168,7 +174,7 @@ final class FileSource implements VersionSource {
             }
           });
     } catch (IOException e) {
-      throw Refusals.unreadable(file, e);
+      throw Refusals.cannot("read", file, e);
     }
   }
 }

@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -98,6 +99,15 @@ final class ModelFolder {
     }
     try {
       Accepted candidate = known != null && unchanged ? known : describe(number, files);
+      if (!unchanged) {
+        AutoCloseable unlessCommitted =
+            () -> {
+              if (!candidate.equals(accepted.get(number))) {
+                candidate.version().unlist();
+              }
+            };
+        loaded.add(unlessCommitted);
+      }
       if (toServe) {
         Version version = candidate.version();
         version.use();
@@ -126,21 +136,30 @@ final class ModelFolder {
 
   private Accepted describe(int number, VersionFiles files) {
     FileSource source = new FileSource(files.program(), files.weights(), services);
+    try {
+      checkComplete(number, files, source);
+      return new Accepted(files, new Version(number, source, services));
+    } catch (RuntimeException e) {
+      source.close();
+      throw e;
+    }
+  }
+
+  private void checkComplete(int number, VersionFiles files, FileSource source) {
     if (!files.isCurrent()) {
       throw Refusals.unreadable("its files changed while they were being read");
     }
     Accepted replaced = accepted.get(number);
     if (replaced != null && replaced.version().source() instanceof FileSource earlier) {
-      checkHasWeightsOf(number, earlier.checkpoint(), source);
+      checkHasWeightsOf(number, earlier.keysOfFiles(), source);
     }
     for (var lower : lastSeen.headMap(number, false).descendingMap().entrySet()) {
-      Optional<Checkpoint> earlier = weightsIn(lower.getValue());
-      if (earlier.isPresent()) {
-        checkHasWeightsOf(lower.getKey(), earlier.get(), source);
+      Set<String> earlier = keysIn(lower.getValue());
+      if (!earlier.isEmpty()) {
+        checkHasWeightsOf(lower.getKey(), earlier, source);
         break;
       }
     }
-    return new Accepted(files, new Version(number, source, services));
   }
 
   private void commit(NavigableMap<Integer, Accepted> next) {
@@ -161,7 +180,7 @@ final class ModelFolder {
   }
 
   /** A program whose weights have not arrived yet looks like a whole model with more inputs. */
-  private static void checkHasWeightsOf(int number, Checkpoint earlier, FileSource source) {
+  private static void checkHasWeightsOf(int number, Set<String> earlier, FileSource source) {
     Optional<String> key = source.lacksAWeightOf(earlier);
     if (key.isPresent()) {
       throw Refusals.invalid(
@@ -171,11 +190,11 @@ final class ModelFolder {
     }
   }
 
-  private static Optional<Checkpoint> weightsIn(VersionFiles files) {
-    try {
-      return Optional.of(Checkpoint.open(files.weights())).filter(it -> !it.keys().isEmpty());
+  private static Set<String> keysIn(VersionFiles files) {
+    try (Checkpoint checkpoint = Checkpoint.open(files.weights())) {
+      return checkpoint.keys();
     } catch (MillraceException _) {
-      return Optional.empty();
+      return Set.of();
     }
   }
 }

@@ -31,7 +31,7 @@ record VersionFiles(List<Stamp> stamps) {
     }
   }
 
-  static VersionFiles of(List<Path> files) {
+  private static VersionFiles of(List<Path> files) {
     return new VersionFiles(files.stream().map(Stamp::of).toList());
   }
 

@@ -6,14 +6,11 @@ import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -23,29 +20,20 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import java.util.zip.CRC32;
-import java.util.zip.CheckedInputStream;
-import java.util.zip.ZipEntry;
-import java.util.zip.ZipFile;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
  * Named arrays in safetensors and npz files. Opening reads only the headers, and checks that no
- * file is cut short and no shard is missing. An array is read when it is asked for.
+ * file is cut short and no shard is missing. An array is read when it is asked for, and is the same
+ * each time, even if its file has been deleted.
  */
-public final class Checkpoint {
+public final class Checkpoint implements AutoCloseable {
   private static final Pattern SHARD = Pattern.compile("(?s)(.*-)(\\d{1,6})(-of-(\\d{1,6})\\..*)");
 
-  private interface ArrayReader {
-    UncheckedValue read() throws IOException;
-  }
-
-  private record Entry(Path file, ArrayShape shape, ArrayReader reader) {}
-
-  private final Set<Path> files = new LinkedHashSet<>();
-  private final Map<String, Entry> entries = new LinkedHashMap<>();
+  private final Map<Path, ArrayFile> files = new LinkedHashMap<>();
+  private final Map<String, ArrayFile> byKey = new LinkedHashMap<>();
 
   private Checkpoint() {}
 
@@ -54,9 +42,14 @@ public final class Checkpoint {
    */
   public static Checkpoint open(List<Path> paths) {
     Checkpoint checkpoint = new Checkpoint();
-    paths.forEach(checkpoint::add);
-    checkShards(checkpoint.files.stream().map(Checkpoint::nameOf).toList());
-    return checkpoint;
+    try {
+      paths.forEach(checkpoint::add);
+      checkShards(checkpoint.files.keySet().stream().map(Checkpoint::nameOf).toList());
+      return checkpoint;
+    } catch (RuntimeException e) {
+      checkpoint.close();
+      throw e;
+    }
   }
 
   /** Whether a file's name says that it is part of a checkpoint. */
@@ -95,34 +88,41 @@ public final class Checkpoint {
     }
   }
 
-  /** The files that hold its arrays. */
-  public List<Path> files() {
-    return List.copyOf(files);
-  }
-
   public Set<String> keys() {
-    return Collections.unmodifiableSet(entries.keySet());
+    return Collections.unmodifiableSet(byKey.keySet());
   }
 
   /** As the file states it. NumPy has no names for some types of one byte, and states another. */
   public ArrayShape shape(String key) {
-    return entry(key).shape();
+    return Objects.requireNonNull(fileOf(key).shapes.get(key));
   }
 
   /** Reads an array as a value of {@code expected}. */
   public Literal read(String key, Shape expected) {
-    Entry entry = entry(key);
+    ArrayFile file = fileOf(key);
     try {
-      return entry.reader().read().toLiteral(expected);
+      return file.read(key).toLiteral(expected);
     } catch (IOException e) {
-      throw Refusals.unreadable(entry.file(), e);
+      throw Refusals.cannot("read", file.path, e);
     } catch (MillraceException e) {
-      throw Refusals.at(nameOf(entry.file()) + ": array " + Refusals.quote(key), e);
+      throw Refusals.at(nameOf(file.path) + ": array " + Refusals.quote(key), e);
     }
   }
 
-  private Entry entry(String key) {
-    return Objects.requireNonNull(entries.get(key), key);
+  /** Its keys and shapes can still be asked for. */
+  @Override
+  public void close() {
+    for (ArrayFile file : files.values()) {
+      try {
+        file.close();
+      } catch (IOException _) {
+        // Nothing was written, so nothing is lost.
+      }
+    }
+  }
+
+  private ArrayFile fileOf(String key) {
+    return Objects.requireNonNull(byKey.get(key), key);
   }
 
   private void add(Path path) {
@@ -131,11 +131,11 @@ public final class Checkpoint {
         addFolder(path);
       } else if (isIndex(nameOf(path))) {
         shardsOf(path).forEach(this::add);
-      } else if (files.add(path.toAbsolutePath().normalize())) {
+      } else if (!files.containsKey(path.toAbsolutePath().normalize())) {
         addFile(path);
       }
     } catch (IOException | JacksonException e) {
-      throw Refusals.unreadable(path, e);
+      throw Refusals.cannot("read", path, e);
     }
   }
 
@@ -172,75 +172,22 @@ public final class Checkpoint {
     try (InputStream in = Files.newInputStream(file)) {
       start = in.readNBytes(LiteralFormat.SIGNATURE_BYTES);
     }
+    LiteralFormat format =
+        LiteralFormat.ofFileName(nameOf(file))
+            .filter(_ -> isPart(nameOf(file)))
+            .or(() -> LiteralFormat.ofSignature(start))
+            .orElse(LiteralFormat.RAW);
     try {
-      switch (LiteralFormat.ofFileName(nameOf(file))
-          .filter(_ -> isPart(nameOf(file)))
-          .or(() -> LiteralFormat.ofSignature(start))
-          .orElse(LiteralFormat.RAW)) {
-        case SAFETENSORS -> addSafetensors(file);
-        case NPZ -> addNpz(file);
-        default -> throw Refusals.unreadable("weights must be a safetensors or an npz file");
+      ArrayFile opened = ArrayFile.open(file, format);
+      files.put(file.toAbsolutePath().normalize(), opened);
+      for (String key : opened.shapes.keySet()) {
+        ArrayFile other = byKey.put(key, opened);
+        if (other != null) {
+          throw Refusals.invalid(Refusals.quote(key) + " is also in " + nameOf(other.path));
+        }
       }
     } catch (MillraceException e) {
       throw Refusals.at(nameOf(file), e);
-    }
-  }
-
-  private void addSafetensors(Path file) throws IOException {
-    try (FileChannel channel = FileChannel.open(file)) {
-      List<SafetensorsFormat.Entry> arrays =
-          SafetensorsFormat.readEntries(Channels.newInputStream(channel), ReadBudget.UNLIMITED);
-      long data = channel.position();
-      long size = data + arrays.stream().mapToLong(it -> it.shape().byteSize()).sum();
-      if (channel.size() != size) {
-        throw Refusals.unreadable(
-            "it has %d bytes, but its header says %d".formatted(channel.size(), size));
-      }
-      for (SafetensorsFormat.Entry it : arrays) {
-        put(
-            it.name(),
-            new Entry(file, it.shape(), () -> readAt(file, data + it.start(), it.shape())));
-      }
-    }
-  }
-
-  private void addNpz(Path file) throws IOException {
-    try (ZipFile zip = new ZipFile(file.toFile())) {
-      for (ZipEntry it : Collections.list(zip.entries())) {
-        ArrayShape shape = NpyFormat.readShape(zip.getInputStream(it));
-        String key = it.getName().replaceFirst("\\.npy$", "");
-        put(key, new Entry(file, shape, () -> readZipped(file, it)));
-      }
-    }
-  }
-
-  private void put(String key, Entry entry) {
-    Entry other = entries.put(key, entry);
-    if (other != null) {
-      throw Refusals.invalid(Refusals.quote(key) + " is also in " + nameOf(other.file()));
-    }
-  }
-
-  private static UncheckedValue readAt(Path file, long offset, ArrayShape shape)
-      throws IOException {
-    try (InputStream in = Files.newInputStream(file)) {
-      in.skipNBytes(offset);
-      return new UncheckedValue.Complete(RawFormat.readArray(in, shape, ReadBudget.UNLIMITED));
-    }
-  }
-
-  private static UncheckedValue readZipped(Path file, ZipEntry entry) throws IOException {
-    try (ZipFile zip = new ZipFile(file.toFile());
-        InputStream stored = zip.getInputStream(entry)) {
-      if (stored == null) {
-        throw new IOException("it has changed");
-      }
-      CheckedInputStream in = new CheckedInputStream(stored, new CRC32());
-      UncheckedValue array = NpyFormat.read(in, ReadBudget.UNLIMITED);
-      if (in.getChecksum().getValue() != entry.getCrc()) {
-        throw new IOException(Refusals.quote(entry.getName()) + " is damaged");
-      }
-      return array;
     }
   }
 

@@ -22,15 +22,16 @@ public final class Refusals {
     return new MillraceException(Fault.UNREADABLE, message);
   }
 
-  /** A file that cannot be read. */
-  public static MillraceException unreadable(Path file, Exception cause) {
+  /** A file that one cannot "read" or "write". */
+  public static MillraceException cannot(String verb, Path file, Exception cause) {
     String reason =
         switch (cause) {
           case NoSuchFileException _ -> "no such file";
           case AccessDeniedException _ -> "permission denied";
           default -> String.valueOf(cause.getMessage());
         };
-    return new MillraceException(Fault.UNREADABLE, "cannot read " + file + ": " + reason, cause);
+    return new MillraceException(
+        Fault.UNREADABLE, "cannot " + verb + " " + file + ": " + reason, cause);
   }
 
   /** Input that can be read, but is wrong. */
