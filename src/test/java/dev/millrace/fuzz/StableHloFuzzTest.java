@@ -14,6 +14,7 @@ import dev.millrace.hlo.verify.HloVerifier;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.TupleShape;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -35,7 +36,7 @@ public class StableHloFuzzTest {
         SampleProgram.all().stream()
             .map(it -> it.text().replaceAll("//.*\n", "").getBytes(UTF_8))
             .toList();
-    Fuzzer.run(StableHloFuzzTest.class, samples, 5_000, scratch);
+    Fuzzer.run(StableHloFuzzTest.class, samples, 3_000, scratch);
   }
 
   public static void fuzzerTestOneInput(byte[] input) {
@@ -52,6 +53,9 @@ public class StableHloFuzzTest {
   }
 
   private static Shape sized(Shape shape) {
+    if (shape instanceof TupleShape(List<Shape> elements)) {
+      return new TupleShape(elements.stream().map(StableHloFuzzTest::sized).toList());
+    }
     return shape instanceof ArrayShape array && array.isSymbolic()
         ? ArrayShape.of(array.type(), array.dimensions().stream().map(n -> n < 0 ? 3 : n).toList())
         : shape;

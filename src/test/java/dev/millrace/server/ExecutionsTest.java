@@ -142,6 +142,29 @@ class ExecutionsTest {
   }
 
   @Test
+  void reportsACallbackWithItsOperands() {
+    String text =
+        """
+        func.func @main() {
+          %x = stablehlo.constant dense<[1, 2]> : tensor<2xi32>
+          stablehlo.custom_call @xla_ffi_python_cpu_callback(%x) : (tensor<2xi32>) -> () loc("m.py":3:1)
+          return
+        }
+        """;
+    JsonNode finding =
+        new Form()
+            .text("hlo", text)
+            .post(service, "/executions")
+            .expect(200)
+            .json()
+            .at("/findings/0");
+    assertThat(finding.path("kind").asString()).isEqualTo("callback");
+    assertThat(finding.path("source").asString()).isEqualTo("m.py:3");
+    assertThat(finding.at("/operands/0/data")).hasToString("[1,2]");
+    assertThat(finding.has("omitted")).isFalse();
+  }
+
+  @Test
   void rawBytesThatLookLikeAnotherFormatStayRaw() {
     for (String start : new String[] {"PK\3\4", "{\"shape\":"}) {
       byte[] bytes = (start + " ".repeat(1000 - start.length())).getBytes(UTF_8);

@@ -186,6 +186,21 @@ class ModelRoutesTest {
         .isEqualTo(5);
   }
 
+  @Test
+  void onlyTheOwnerSeesWhatAModelPrints() {
+    String hlo =
+        """
+        e { w = s32[] parameter(0) x = s32[] parameter(1)
+          p = () custom-call(w), custom_call_target="xla_ffi_python_cpu_callback" y = add(w, x) }
+        """;
+    service
+        .postHlo("/executables", hlo, "'name':'loud','arguments':{'w':7},'callers':['*']", ALICE)
+        .expect(200);
+    assertThat(call("loud", "", ALICE).json().at("/findings/0/operands/0/data").asInt())
+        .isEqualTo(7);
+    assertThat(call("loud", "", BOB).expect(200).json().path("findings")).isEmpty();
+  }
+
   private static Form firstShard() {
     return new Form()
         .text("hlo", Affine.program(2, 0))
