@@ -1,5 +1,7 @@
 package dev.millrace.compiler;
 
+import dev.millrace.compiler.fuse.ConvolutionChaining;
+import dev.millrace.compiler.fuse.EpilogueFusion;
 import dev.millrace.compiler.fuse.LoopMerging;
 import dev.millrace.compiler.fuse.Pipelining;
 import dev.millrace.compiler.fuse.RowGrouping;
@@ -10,27 +12,49 @@ import dev.millrace.compiler.memory.TaskScheduler;
 import dev.millrace.compiler.pass.Passes;
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Target;
+import dev.millrace.compiler.prepare.PackingHoisting;
+import dev.millrace.compiler.prepare.WeightSplit;
 import dev.millrace.compiler.task.Block;
 import dev.millrace.compiler.task.TaskProgram;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.analysis.FlopCount;
 import dev.millrace.status.PlacementReport;
+import java.util.Map;
 
 /** The compiler's stages, in order. */
 public final class Compiler {
   private Compiler() {}
 
   /**
-   * Compiles a verified module.
+   * Compiles a verified module, all of whose parameters come with each run.
    *
    * @param optimize false runs only the passes that lowering needs, and joins no loops
    */
   public static Plan compile(HloModule module, Target target, boolean optimize) {
-    HloModule rewritten = Passes.run(module, optimize);
-    TaskProgram program = Lowering.lower(rewritten, target);
+    return plan(Passes.run(module, optimize), Map.of(), target, optimize);
+  }
+
+  /**
+   * The plan for when some parameters are the same in every run. It ignores their arguments.
+   *
+   * @param weights the number of the weight that each such parameter is
+   */
+  public static Plan withWeights(
+      Plan plan, Map<Integer, Integer> weights, Target target, boolean optimize) {
+    return plan(plan.module(), weights, target, optimize);
+  }
+
+  private static Plan plan(
+      HloModule rewritten, Map<Integer, Integer> weights, Target target, boolean optimize) {
+    TaskProgram program =
+        WeightSplit.apply(
+            Lowering.lower(rewritten, weights.keySet(), target, optimize), weights, optimize);
     Block entry = program.entry();
     if (optimize) {
+      entry = PackingHoisting.apply(entry);
       entry = LoopMerging.apply(entry);
+      entry = EpilogueFusion.apply(entry, target);
+      entry = ConvolutionChaining.apply(entry, target);
       entry = RowGrouping.apply(entry, target);
       entry = Pipelining.apply(entry, target);
     }

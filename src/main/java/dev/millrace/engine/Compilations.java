@@ -10,6 +10,7 @@ import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.text.ParseOptions;
 import dev.millrace.runtime.Backend;
 import dev.millrace.runtime.PlanRunner;
+import dev.millrace.runtime.PreparedValues;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.RandomLiterals;
@@ -64,7 +65,13 @@ final class Compilations {
           if (program.signature().isSymbolic()) {
             Specializer specializer = new Specializer(program, source.feedLoop());
             return new Executable(
-                id, source, new Specializations(specializer, specializations, this));
+                id,
+                source,
+                new Specializations(
+                    specializer,
+                    specializations,
+                    this,
+                    platforms.backend(source.platform()).map(PreparedValues::ofConstants)));
           }
           ParsedProgram whole =
               source
@@ -90,6 +97,11 @@ final class Compilations {
                 original, ParsedProgram.of(module), platforms.backend(original.platform())),
         Executable::retire,
         Thread.currentThread()::isInterrupted);
+  }
+
+  /** Further compiling for an executable that exists, which goes on if its caller leaves. */
+  <T> T again(Supplier<T> work, Consumer<T> discard) {
+    return withinLimits(work, discard, () -> false);
   }
 
   String code(Executable executable, Backend backend) {

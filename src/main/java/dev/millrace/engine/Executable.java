@@ -16,6 +16,7 @@ import dev.millrace.runtime.Backend;
 import dev.millrace.runtime.DynamicSizeRunner;
 import dev.millrace.runtime.ModuleRunner;
 import dev.millrace.runtime.PlanRunner;
+import dev.millrace.runtime.PreparedValues;
 import dev.millrace.status.PlacementReport;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.Shape;
@@ -50,6 +51,8 @@ public final class Executable {
   private final Optional<Plan> plan;
   private final ModuleRunner runner;
   private final ModuleRunner profiledRunner;
+  private final Optional<PreparedValues> constants;
+  private final Optional<WeightedPlans> weightedPlans;
   private final long footprintBytes;
   private final Optional<Specializations> specializations;
 
@@ -97,9 +100,25 @@ public final class Executable {
             .orElseGet(() -> StepLoop.in(module));
     staticForm = backend.isPresent() ? StaticModule.of(module) : Optional.empty();
     plan = backend.map(it -> lower(staticForm, it));
+    constants =
+        original
+            .flatMap(Executable::constantsForVariants)
+            .or(() -> backend.map(PreparedValues::ofConstants));
+    weightedPlans =
+        backend
+            .filter(_ -> staticForm.isEmpty())
+            .map(
+                it ->
+                    new WeightedPlans(
+                        it, plan.orElseThrow(), source.runHloPasses(), constants.orElseThrow()));
     if (backend.isPresent()) {
-      runner = withSizes(PlanRunner.generate(backend.get(), plan.orElseThrow()));
-      profiledRunner = withSizes(PlanRunner.kernelByKernel(backend.get(), plan.orElseThrow()));
+      runner =
+          withSizes(
+              PlanRunner.generate(backend.get(), plan.orElseThrow(), constants.orElseThrow()));
+      profiledRunner =
+          withSizes(
+              PlanRunner.kernelByKernel(
+                  backend.get(), plan.orElseThrow(), constants.orElseThrow()));
     } else {
       runner = new EvaluatorRunner(withBoundaries());
       profiledRunner = runner;
@@ -249,6 +268,14 @@ public final class Executable {
     return profiled ? profiledRunner : runner;
   }
 
+  boolean takesPreparedWeights() {
+    return weightedPlans.isPresent();
+  }
+
+  WeightedPlans weightedPlans() {
+    return weightedPlans.orElseThrow();
+  }
+
   /** About how much memory it holds while it is cached. */
   long footprintBytes() {
     return footprintBytes;
@@ -257,6 +284,7 @@ public final class Executable {
   void trim() {
     runner.trim();
     profiledRunner.trim();
+    weightedPlans.ifPresent(WeightedPlans::trim);
     specializations.ifPresent(Specializations::trim);
     Optional.ofNullable(resuming).ifPresent(Executable::trim);
   }
@@ -270,6 +298,7 @@ public final class Executable {
     retired = true;
     runner.retire();
     profiledRunner.retire();
+    weightedPlans.ifPresent(WeightedPlans::retire);
     specializations.ifPresent(Specializations::retire);
     Optional.ofNullable(resuming).ifPresent(Executable::retire);
   }
@@ -281,6 +310,10 @@ public final class Executable {
   private Plan lower(Optional<StaticModule> form, Backend backend) {
     HloModule lowered = form.map(StaticModule::module).orElseGet(this::withBoundaries);
     return Compiler.compile(lowered, backend.target(), source.runHloPasses());
+  }
+
+  private Optional<PreparedValues> constantsForVariants() {
+    return constants.or(() -> specializations.flatMap(Specializations::constants));
   }
 
   private ModuleRunner withSizes(ModuleRunner compiled) {

@@ -156,6 +156,11 @@ public final class Executables {
     return compilations.variant(executable, module);
   }
 
+  /** An executable's code for when some of its arguments are a version's weights. */
+  WeightedPlans.Runners runners(Executable executable, WeightBinding binding) {
+    return executable.weightedPlans().get(binding.numbers(), compilations);
+  }
+
   /** Tries something that takes device memory, and again without the constants that lie idle. */
   <T> T makingRoom(Supplier<T> allocation) {
     try {

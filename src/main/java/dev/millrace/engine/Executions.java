@@ -143,7 +143,10 @@ final class Executions {
     ReplicaOptions options =
         new ReplicaOptions(
             request.repeat(), request.seed(), request.profile(), feeds, boundaries, threads);
-    ModuleRunner runner = executable.runner(request.profile());
+    ModuleRunner runner =
+        WeightBinding.of(executable, request.arguments())
+            .map(it -> executables.runners(executable, it).on(it.set(), request.profile()))
+            .orElseGet(() -> executable.runner(request.profile()));
     ReplicaSet replicas =
         executables.makingRoom(
             () -> new ReplicaSet(runner, executable.signature(), assignments, options));

@@ -115,7 +115,7 @@ final class Replication {
     switch (request.arguments()) {
       case ExecutionSpec.Random _ -> {}
       case ExecutionSpec.Shared shared -> {
-        List<Input> inputs = RuntimeInputs.of(shared.values());
+        List<Input> inputs = inputs(shared.values());
         signature.checkArguments(inputs.stream().map(Input::shape).toList(), "");
         IntStream.range(0, count).forEach(_ -> lists.add(inputs));
       }
@@ -126,7 +126,7 @@ final class Replication {
                   .formatted(count, perReplica.values().size()));
         }
         for (List<Value> values : perReplica.values()) {
-          List<Input> inputs = RuntimeInputs.of(values);
+          List<Input> inputs = inputs(values);
           signature.checkArguments(
               inputs.stream().map(Input::shape).toList(), "replica " + lists.size() + ": ");
           lists.add(inputs);
@@ -134,6 +134,22 @@ final class Replication {
       }
     }
     return lists;
+  }
+
+  /** A plan does not take its weights as arguments, but what diagnoses it does. */
+  private List<Input> inputs(List<Value> values) {
+    Set<Integer> bound =
+        WeightBinding.of(executable, request.arguments())
+            .filter(_ -> !request.compare() && !request.findNonFinite())
+            .map(it -> it.numbers().keySet())
+            .orElse(Set.of());
+    return IntStream.range(0, values.size())
+        .mapToObj(
+            i ->
+                bound.contains(i)
+                    ? new Input(values.get(i).shape(), List.of())
+                    : RuntimeInputs.of(values.get(i)))
+        .toList();
   }
 
   /** They count against the device while they are made, so that a crowd cannot fill the host. */

@@ -10,6 +10,7 @@ final class RuntimeInputs {
   static Input of(Value value) {
     return switch (value) {
       case Value.Host host -> Input.of(host.literal());
+      case Weight weight -> Input.of(weight.literal());
       case Buffer buffer -> Input.of(buffer.use());
       case Value.Tuple tuple -> Input.tuple(of(tuple.elements()));
     };

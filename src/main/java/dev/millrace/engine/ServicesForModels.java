@@ -7,9 +7,10 @@ import dev.millrace.tensor.Shape;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.IntFunction;
 
 /** Gives models the parts of an engine that are not public. */
 record ServicesForModels(Engine engine, Platforms platforms, Store store, Executor threads)
@@ -40,13 +41,19 @@ record ServicesForModels(Engine engine, Platforms platforms, Store store, Execut
   }
 
   @Override
+  public HeldWeights loadWeights(
+      Executable executable, Map<Integer, Shape> shapes, IntFunction<Buffer> loader) {
+    return new WeightLoading(platforms, engine.executables()).load(executable, shapes, loader);
+  }
+
+  @Override
   public Invocation invoke(Executable executable) {
     return engine.invoke(executable);
   }
 
   @Override
   public BatchCompiler batchCompiler(
-      Executable executable, List<Shape> arguments, Set<Integer> weights) {
+      Executable executable, List<Shape> arguments, Map<Integer, Value> weights) {
     // The analysis recurses, so it needs the stack of one of the engine's threads.
     return Compilations.join(
         CompletableFuture.supplyAsync(

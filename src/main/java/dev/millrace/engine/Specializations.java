@@ -1,8 +1,10 @@
 package dev.millrace.engine;
 
 import dev.millrace.engine.ExecutableCache.CacheKey;
+import dev.millrace.runtime.PreparedValues;
 import dev.millrace.tensor.Shape;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -13,12 +15,23 @@ final class Specializations {
   private final Specializer specializer;
   private final ExecutableCache cache;
   private final Compilations compilations;
+  private final Optional<PreparedValues> constants;
   private final String owner = Ids.next();
 
-  Specializations(Specializer specializer, ExecutableCache cache, Compilations compilations) {
+  Specializations(
+      Specializer specializer,
+      ExecutableCache cache,
+      Compilations compilations,
+      Optional<PreparedValues> constants) {
+    this.constants = constants;
     this.specializer = specializer;
     this.cache = cache;
     this.compilations = compilations;
+  }
+
+  /** What all sizes share. */
+  Optional<PreparedValues> constants() {
+    return constants;
   }
 
   Specializer specializer() {

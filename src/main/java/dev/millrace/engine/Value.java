@@ -7,7 +7,7 @@ import dev.millrace.tensor.TupleShape;
 import java.util.List;
 
 /** An argument, a fed value or a result: on the host, on a device, or a tuple of both kinds. */
-public sealed interface Value permits Value.Host, Value.Tuple, Buffer {
+public sealed interface Value permits Value.Host, Value.Tuple, Buffer, Weight {
   static Value of(Literal literal) {
     return new Host(literal);
   }

@@ -1,6 +1,5 @@
 package dev.millrace.runtime;
 
-import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.device.Platform;
 import dev.millrace.device.PlatformSettings;
@@ -30,8 +29,8 @@ public interface Backend {
   Platform open(PlatformSettings settings);
 
   /** Generates one kernel for each region. It is called only after {@link #open} has succeeded. */
-  GeneratedCode compile(Plan plan, List<Region> regions);
+  GeneratedCode compile(List<Region> regions);
 
   /** What {@link #compile} would generate, for people to read. */
-  String code(Plan plan, List<Region> regions);
+  String code(List<Region> regions);
 }

@@ -5,7 +5,7 @@ import dev.millrace.device.Device;
 import dev.millrace.device.Kernel;
 import java.util.List;
 
-/** The machine code of one plan. Many runs may use it at once, each with its own arguments. */
+/** The machine code of some regions. Many runs may use it at once, each with its own arguments. */
 public interface GeneratedCode extends AutoCloseable {
   /**
    * One kernel for each region, in order. It is called once for each device, before the first run

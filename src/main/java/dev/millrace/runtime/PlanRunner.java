@@ -2,6 +2,7 @@ package dev.millrace.runtime;
 
 import dev.millrace.compiler.plan.Allocation;
 import dev.millrace.compiler.plan.Plan;
+import dev.millrace.compiler.plan.Recipe;
 import dev.millrace.compiler.plan.Step;
 import dev.millrace.device.Arguments;
 import dev.millrace.device.DeviceArray;
@@ -31,6 +32,10 @@ public final class PlanRunner implements ModuleRunner {
   private final Backend backend;
   private final Plan plan;
   private final boolean kernelByKernel;
+  private final PreparedValues sharedConstants;
+  private final PreparedValues.Order fromConstants;
+  private final PreparedValues.Order fromWeights;
+  private final boolean[] readsWeights;
   private final Map<SharedDevice, List<Kernel>> kernels = new HashMap<>();
   private final Map<SharedDevice, Constants> constants = new HashMap<>();
   private @Nullable Code code;
@@ -40,8 +45,9 @@ public final class PlanRunner implements ModuleRunner {
 
   private record Code(RegionSplit schedule, GeneratedCode program) {}
 
-  private record Constants(DeviceValue value, Permit count) {
+  private record Constants(DeviceValue value, Permit count, Permit shared) {
     void free() {
+      shared.close();
       count.close();
       value.close();
     }
@@ -62,28 +68,53 @@ public final class PlanRunner implements ModuleRunner {
     }
   }
 
-  private PlanRunner(Backend backend, Plan plan, boolean kernelByKernel) {
+  /** The same plan and code on one version's weights. */
+  private record OnWeights(PlanRunner runner, PreparedValues weights) implements ModuleRunner {
+    @Override
+    public long peakBytes() {
+      return runner.peakBytes();
+    }
+
+    @Override
+    public Instance bind(Replica replica, List<DeviceValue> arguments) {
+      return runner.bind(replica, arguments, weights);
+    }
+  }
+
+  private PlanRunner(Backend backend, Plan plan, PreparedValues constants, boolean kernelByKernel) {
     this.backend = backend;
     this.plan = plan;
     this.kernelByKernel = kernelByKernel;
+    sharedConstants = constants;
+    readsWeights = new boolean[plan.allocations().size()];
+    List<Recipe> ofConstants = new ArrayList<>();
+    List<Recipe> ofWeights = new ArrayList<>();
+    for (int i = 0; i < readsWeights.length; i++) {
+      if (plan.allocations().get(i) instanceof Allocation.Prepared(Recipe recipe)) {
+        readsWeights[i] = recipe.readsWeights();
+        (readsWeights[i] ? ofWeights : ofConstants).add(recipe);
+      }
+    }
+    fromConstants = new PreparedValues.Order(ofConstants);
+    fromWeights = new PreparedValues.Order(ofWeights);
     peakBytes = plan.peakBytes() + largestOnHost(plan);
   }
 
-  /** Generates the code now. */
-  public static ModuleRunner generate(Backend backend, Plan plan) {
-    PlanRunner runner = new PlanRunner(backend, plan, false);
+  /** Generates the code now. Plans of one program share its large {@code constants}. */
+  public static PlanRunner generate(Backend backend, Plan plan, PreparedValues constants) {
+    PlanRunner runner = new PlanRunner(backend, plan, constants, false);
     runner.loadCode();
     return runner;
   }
 
   /** Launches and times each kernel alone. Its code is generated when it is first bound. */
-  public static ModuleRunner kernelByKernel(Backend backend, Plan plan) {
-    return new PlanRunner(backend, plan, true);
+  public static PlanRunner kernelByKernel(Backend backend, Plan plan, PreparedValues constants) {
+    return new PlanRunner(backend, plan, constants, true);
   }
 
   /** The back end's code for a plan, as text. */
   public static String code(Backend backend, Plan plan) {
-    return backend.code(plan, new RegionSplit(plan, false).regions());
+    return backend.code(new RegionSplit(plan, false).regions());
   }
 
   @Override
@@ -91,13 +122,31 @@ public final class PlanRunner implements ModuleRunner {
     return peakBytes;
   }
 
+  /** For a plan that was compiled with weights. This runner still owns the code. */
+  public ModuleRunner on(PreparedValues weights) {
+    return new OnWeights(this, weights);
+  }
+
+  /** Makes what the plan needs of some weights, which the caller is using. */
+  public List<DeviceArray> prepare(PreparedValues weights, DeviceContext context) {
+    return weights.get(fromWeights, context);
+  }
+
   @Override
   public Instance bind(Replica replica, List<DeviceValue> arguments) {
+    return bind(replica, arguments, sharedConstants);
+  }
+
+  private Instance bind(Replica replica, List<DeviceValue> arguments, PreparedValues weights) {
     SharedDevice device = replica.context().device();
     return Holdings.allOrNone(
         held -> {
           held.add(enter());
+          held.add(weights.use());
           Loaded loaded = load(replica.context());
+          Iterator<DeviceArray> nextOfWeights = prepare(weights, replica.context()).iterator();
+          Iterator<DeviceArray> nextOfConstants =
+              sharedConstants.get(fromConstants, replica.context()).iterator();
           DeviceValue result = held.add(device.allocate(plan.module().entry().root().shape()));
           Iterator<DeviceArray> nextConstant = loaded.constants().iterator();
           List<DeviceBuffer> buffers = new ArrayList<>();
@@ -107,6 +156,10 @@ public final class PlanRunner implements ModuleRunner {
                   case Allocation.Argument it ->
                       arguments.get(it.parameter()).leaves().get(it.leaf()).buffer();
                   case Allocation.Constant _ -> nextConstant.next().buffer();
+                  case Allocation.Prepared _ ->
+                      (readsWeights[buffers.size()] ? nextOfWeights : nextOfConstants)
+                          .next()
+                          .buffer();
                   case Allocation.Result it -> result.leaves().get(it.leaf()).buffer();
                   case Allocation.Arena it -> held.add(device.device().allocate(it.bytes()));
                 });
@@ -156,7 +209,7 @@ public final class PlanRunner implements ModuleRunner {
   private synchronized Code loadCode() {
     if (code == null) {
       RegionSplit schedule = new RegionSplit(plan, kernelByKernel);
-      GeneratedCode program = backend.compile(plan, schedule.regions());
+      GeneratedCode program = backend.compile(schedule.regions());
       code = new Code(schedule, program);
       peakBytes = plan.peakBytes() + largestOnHost(plan) + program.workspaceBytes();
     }
@@ -181,7 +234,8 @@ public final class PlanRunner implements ModuleRunner {
     }
     try (var _ = context.device().awaitTransfer()) {
       DeviceValue value = Input.of(new TupleLiteral(arrays)).placeOn(context);
-      return new Constants(value, context.device().countAsConstants(value.paddedBytes()));
+      return new Constants(
+          value, context.device().countAsConstants(value.paddedBytes()), sharedConstants.use());
     }
   }
 

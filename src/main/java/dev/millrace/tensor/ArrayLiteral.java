@@ -169,7 +169,7 @@ public final class ArrayLiteral implements Literal {
   public boolean equals(@Nullable Object other) {
     return other instanceof ArrayLiteral that
         && shape.equals(that.shape)
-        && data.mismatch(that.data) < 0;
+        && (data.equals(that.data) || data.mismatch(that.data) < 0);
   }
 
   @Override

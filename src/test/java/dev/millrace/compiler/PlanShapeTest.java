@@ -20,6 +20,7 @@ import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Literal;
 import dev.millrace.testing.Tolerance;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
@@ -28,7 +29,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What fusion and buffer assignment make of a module. Each module is also run and checked. */
 class PlanShapeTest {
-  private static final Target TARGET = new Target(Set.of(ElementType.F32), 4096, 256 << 10, 8, 4);
+  private static final Target TARGET =
+      new Target(Set.of(ElementType.F32), 4096, 256 << 10, 8, 4, Optional.empty());
   private static final Engine ENGINE = Engine.create();
   private static final String ADD =
       "add { a = f32[] parameter(0)  b = f32[] parameter(1)  ROOT s = f32[] add(a, b) }\n";

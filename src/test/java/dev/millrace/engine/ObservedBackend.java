@@ -1,7 +1,6 @@
 package dev.millrace.engine;
 
 import dev.millrace.backend.cpu.CpuBackend;
-import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.device.Arguments;
 import dev.millrace.device.CancelFlag;
@@ -79,10 +78,10 @@ final class ObservedBackend implements Backend {
   }
 
   @Override
-  public GeneratedCode compile(Plan plan, List<Region> regions) {
+  public GeneratedCode compile(List<Region> regions) {
     compilations.incrementAndGet();
     beforeCompile.run();
-    GeneratedCode program = cpu.compile(plan, regions);
+    GeneratedCode program = cpu.compile(regions);
     openPrograms.incrementAndGet();
     return new GeneratedCode() {
       @Override
@@ -104,8 +103,8 @@ final class ObservedBackend implements Backend {
   }
 
   @Override
-  public String code(Plan plan, List<Region> regions) {
-    return cpu.code(plan, regions);
+  public String code(List<Region> regions) {
+    return cpu.code(regions);
   }
 
   private Kernel observed(Kernel kernel, Device device) {

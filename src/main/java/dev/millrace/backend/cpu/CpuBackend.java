@@ -2,7 +2,6 @@ package dev.millrace.backend.cpu;
 
 import dev.millrace.backend.cpu.task.WorkerPool;
 import dev.millrace.backend.cpu.x86.Isa;
-import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.device.Platform;
 import dev.millrace.device.PlatformSettings;
@@ -48,7 +47,11 @@ public final class CpuBackend implements Backend {
 
   @Override
   public Target target() {
-    return new Target(Set.of(ElementType.F32, ElementType.F64), 4096, 256 << 10, 8, 2L * threads);
+    Optional<Target.Tiles> tiles =
+        isa.get()
+            .map(it -> new Target.Tiles(it.vectorBytes() / Float.BYTES, it.vectorRegisters() / 8));
+    return new Target(
+        Set.of(ElementType.F32, ElementType.F64), 4096, 256 << 10, 8, 2L * threads, tiles);
   }
 
   @Override
@@ -65,7 +68,7 @@ public final class CpuBackend implements Backend {
   }
 
   @Override
-  public GeneratedCode compile(Plan plan, List<Region> regions) {
+  public GeneratedCode compile(List<Region> regions) {
     KernelLibrary library = new KernelLibrary(isa.get(), threads, null);
     List<CpuStep> actions = actions(library, regions);
     library.install();
@@ -74,7 +77,7 @@ public final class CpuBackend implements Backend {
   }
 
   @Override
-  public String code(Plan plan, List<Region> regions) {
+  public String code(List<Region> regions) {
     StringBuilder listing = new StringBuilder();
     KernelLibrary library = new KernelLibrary(isa.get(), threads, listing);
     actions(library, regions);

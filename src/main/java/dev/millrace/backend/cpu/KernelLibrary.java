@@ -8,12 +8,13 @@ import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.PipelineKernel;
 import dev.millrace.backend.cpu.x86.CodeUnit;
 import dev.millrace.backend.cpu.x86.Isa;
-import dev.millrace.compiler.kernel.Convolution;
-import dev.millrace.compiler.kernel.Gemm;
+import dev.millrace.compiler.kernel.ConvolutionChain;
+import dev.millrace.compiler.kernel.FusedProduct;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.kernel.OperationText;
 import dev.millrace.compiler.kernel.Pipeline;
+import dev.millrace.compiler.kernel.ProductOperation;
 import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Sort;
@@ -100,11 +101,24 @@ final class KernelLibrary implements AutoCloseable {
           generator
               .flatMap(kernels -> kernels.of(operation, threads))
               .orElseGet(() -> PortableKernels.of(operation));
-      case Gemm gemm -> ProductKernels.of(gemm, code, threads);
-      case Convolution convolution -> ProductKernels.of(convolution, code, threads);
-      case Pipeline pipeline ->
-          PipelineKernel.of(
-              pipeline, stage -> stages.computeIfAbsent(stage, _ -> generate(stage, 1)));
+      case ProductOperation product -> products(threads).of(product);
+      case FusedProduct fused -> products(threads).of(fused);
+      case ConvolutionChain chain -> products(threads).of(chain);
+      case Pipeline pipeline -> PipelineKernel.of(pipeline, this::stage);
     };
+  }
+
+  private ProductKernels products(int threads) {
+    return new ProductKernels(code, threads, this::stage, loop -> generate(loop, threads));
+  }
+
+  /** A kernel that one thread runs inside another. Making one may make further ones. */
+  private CpuKernel stage(Operation operation) {
+    CpuKernel kernel = stages.get(operation);
+    if (kernel == null) {
+      kernel = generate(operation, 1);
+      stages.put(operation, kernel);
+    }
+    return kernel;
   }
 }

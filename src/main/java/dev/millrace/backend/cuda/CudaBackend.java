@@ -1,7 +1,6 @@
 package dev.millrace.backend.cuda;
 
 import dev.millrace.backend.cuda.codegen.Generator;
-import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.device.Platform;
 import dev.millrace.device.PlatformSettings;
@@ -39,13 +38,13 @@ public final class CudaBackend implements Backend {
   }
 
   @Override
-  public GeneratedCode compile(Plan plan, List<Region> regions) {
+  public GeneratedCode compile(List<Region> regions) {
     Generator.Output generated = Generator.generate(regions);
     return new CudaCode(generated, Objects.requireNonNull(platform).compile(generated.source()));
   }
 
   @Override
-  public String code(Plan plan, List<Region> regions) {
+  public String code(List<Region> regions) {
     Generator.Output generated = Generator.generate(regions);
     return CommandText.of(generated.regions()) + "\n" + generated.source();
   }

@@ -2,6 +2,8 @@ package dev.millrace.compiler.fuse;
 
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.Convolution;
+import dev.millrace.compiler.kernel.ConvolutionChain;
+import dev.millrace.compiler.kernel.FusedProduct;
 import dev.millrace.compiler.kernel.Gemm;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
@@ -10,12 +12,14 @@ import dev.millrace.compiler.kernel.Node;
 import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.kernel.Pipeline;
+import dev.millrace.compiler.kernel.ProductOperation;
 import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Sort;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -65,7 +69,8 @@ record Part(Operation operation, List<Extent> extents) {
                     dense(part, rows * sort.length() * keyBytes),
                     dense(part, rows * sort.keep() * Integer.BYTES))));
       }
-      case Sort _, Scatter _, Pipeline _ -> Optional.empty();
+      case FusedProduct fused -> of(fused, parts);
+      case Sort _, Scatter _, Pipeline _, ConvolutionChain _ -> Optional.empty();
     };
   }
 
@@ -77,29 +82,49 @@ record Part(Operation operation, List<Extent> extents) {
     return new Extent(part.times(bytes), bytes);
   }
 
-  private static Optional<Part> of(Convolution c, long parts, Index part) {
-    long batch = c.batch() / parts;
-    long inputPixels = c.inputSizes().stream().reduce(batch, Math::multiplyExact);
-    long outputPixels = c.outputSizes().stream().reduce(batch, Math::multiplyExact);
-    if (c.batch() % parts != 0 || outputPixels < MIN_PRODUCT_ROWS) {
+  private static Optional<Part> of(FusedProduct fused, long parts) {
+    Part product = of(fused.product(), parts).orElse(null);
+    CutLoops epilogue = of(List.of(fused.epilogue()), parts).orElse(null);
+    int sums = ProductOperation.SUMS;
+    if (product == null
+        || epilogue == null
+        || !product.extent(sums).equals(epilogue.extents().get(sums))) {
       return Optional.empty();
+    }
+    List<Extent> extents = new ArrayList<>(epilogue.extents());
+    for (int i = 0; i < product.extents().size(); i++) {
+      extents.set(i, product.extent(i));
     }
     return Optional.of(
         new Part(
-            new Convolution(
-                c.inputType(),
-                c.outputType(),
-                batch,
-                c.inputSizes(),
-                c.inputFeatures(),
-                c.outputFeatures(),
-                c.groups(),
-                c.window(),
-                c.precision()),
+            new FusedProduct((ProductOperation) product.operation(), epilogue.loops().getFirst()),
+            extents));
+  }
+
+  /** Takes whole images, or any run of pixels if each is computed alone. */
+  private static Optional<Part> of(Convolution whole, long parts, Index part) {
+    long pixels = whole.outputPixels() / parts;
+    Convolution cut;
+    if (whole.isPointwise() && !whole.window().isEmpty() && whole.outputPixels() % parts == 0) {
+      List<Long> sizes = new ArrayList<>(Collections.nCopies(whole.window().size() - 1, 1L));
+      sizes.add(pixels);
+      cut = whole.over(1, List.copyOf(sizes));
+    } else if (whole.batch() % parts == 0) {
+      cut = whole.over(whole.batch() / parts, whole.inputSizes());
+    } else {
+      return Optional.empty();
+    }
+    if (pixels < leastRows(whole.kernelBytes())) {
+      return Optional.empty();
+    }
+    long inputPixels = cut.inputSizes().stream().reduce(cut.batch(), Math::multiplyExact);
+    return Optional.of(
+        new Part(
+            cut,
             List.of(
-                dense(part, inputPixels * c.inputFeatures() * c.inputType().bytes()),
+                dense(part, inputPixels * cut.inputFeatures() * cut.inputType().bytes()),
                 new Extent(Index.ZERO, 0),
-                dense(part, outputPixels * c.outputFeatures() * c.outputType().bytes()))));
+                dense(part, pixels * cut.outputFeatures() * cut.outputType().bytes()))));
   }
 
   /**
@@ -115,13 +140,13 @@ record Part(Operation operation, List<Extent> extents) {
       long kept = outer.size() / taken;
       if (remaining % taken != 0
           || outer.size() % taken != 0
-          || (left.isEmpty() && kept < leastRows(gemm))) {
+          || (left.isEmpty() && kept < leastRows(gemm.right().bytes(gemm.k() * gemm.n())))) {
         return Optional.empty();
       }
       remaining /= taken;
       Index position = part.quotient(remaining).remainder(taken).times(kept);
       offsets[0] = offsets[0].plus(position.times(outer.aStride()));
-      offsets[1] = offsets[1].plus(position.times(outer.bStride()));
+      offsets[1] = offsets[1].plus(position.times(gemm.right().bytes(outer.bStride())));
       offsets[2] = offsets[2].plus(position.times(outer.cStride()));
       if (kept > 1) {
         left.addFirst(new Gemm.Batch(kept, outer.aStride(), outer.bStride(), outer.cStride()));
@@ -132,7 +157,9 @@ record Part(Operation operation, List<Extent> extents) {
         span(gemm.a(), m, gemm.k())
             + left.stream().mapToLong(batch -> (batch.size() - 1) * batch.aStride()).sum();
     long b =
-        span(gemm.b(), gemm.k(), gemm.n())
+        (gemm.right().isPacked()
+                ? gemm.right().packedElements(gemm.k(), gemm.n())
+                : span(gemm.b(), gemm.k(), gemm.n()))
             + left.stream().mapToLong(batch -> (batch.size() - 1) * batch.bStride()).sum();
     long c =
         span(gemm.c(), m, gemm.n())
@@ -141,27 +168,15 @@ record Part(Operation operation, List<Extent> extents) {
     int out = gemm.outputType().bytes();
     return Optional.of(
         new Part(
-            new Gemm(
-                gemm.inputType(),
-                gemm.outputType(),
-                List.copyOf(left),
-                m,
-                gemm.n(),
-                gemm.k(),
-                gemm.a(),
-                gemm.b(),
-                gemm.c(),
-                gemm.precision()),
+            gemm.over(left, m),
             List.of(
                 new Extent(offsets[0].times(in), a * in),
-                new Extent(offsets[1].times(in), b * in),
+                new Extent(offsets[1], gemm.right().bytes(b)),
                 new Extent(offsets[2].times(out), c * out))));
   }
 
-  private static long leastRows(Gemm gemm) {
-    return gemm.k() * gemm.n() * gemm.inputType().bytes() <= SMALL_MATRIX_BYTES
-        ? MIN_PRODUCT_ROWS / 4
-        : MIN_PRODUCT_ROWS;
+  private static long leastRows(long rightBytes) {
+    return rightBytes <= SMALL_MATRIX_BYTES ? MIN_PRODUCT_ROWS / 4 : MIN_PRODUCT_ROWS;
   }
 
   private static long span(Gemm.Strides strides, long rows, long columns) {

@@ -2,4 +2,11 @@ package dev.millrace.compiler.kernel;
 
 /** What one launch computes. No extent or size in an operation is zero. */
 public sealed interface Operation
-    permits Loop, RowGroup, Pipeline, Scatter, Gemm, Convolution, Sort {}
+    permits Loop,
+        RowGroup,
+        Pipeline,
+        Scatter,
+        ProductOperation,
+        FusedProduct,
+        ConvolutionChain,
+        Sort {}

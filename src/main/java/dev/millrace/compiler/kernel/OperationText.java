@@ -18,7 +18,13 @@ public final class OperationText {
               .collect(Collectors.joining("+"));
       case Scatter _ -> "scatter";
       case Gemm _ -> "gemm";
-      case Convolution _ -> "convolution";
+      case Convolution convolution ->
+          convolution.winograd().isPresent() ? "winograd" : "convolution";
+      case FusedProduct fused -> kind(fused.product());
+      case ConvolutionChain chain ->
+          chain.links().stream()
+              .map(link -> kind(link.convolution()))
+              .collect(Collectors.joining("+"));
       case Sort _ -> "sort";
     };
   }
@@ -50,7 +56,16 @@ public final class OperationText {
         append(text, scatter.body());
         append(text, scatter.updates(), "<- " + name(scatter.combiner()));
       }
-      case Gemm _, Convolution _, Sort _ -> text.append(operation).append('\n');
+      case FusedProduct fused ->
+          text.append(of(fused.product())).append(("then " + of(fused.epilogue())).indent(2));
+      case ConvolutionChain chain -> {
+        text.append("line by line\n");
+        for (ConvolutionChain.Link link : chain.links()) {
+          text.append("  on ").append(link.operands()).append('\n');
+          text.append(of(link.operation()).indent(4));
+        }
+      }
+      case ProductOperation _, Sort _ -> text.append(operation).append('\n');
     }
     return text.toString();
   }

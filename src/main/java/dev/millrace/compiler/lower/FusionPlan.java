@@ -61,7 +61,7 @@ final class FusionPlan {
     }
   }
 
-  private final Target target;
+  private final Map<Instruction, ProductLowering> products = new HashMap<>();
   private final Map<Instruction, Strategy> strategies = new HashMap<>();
   private final Map<Instruction, List<Instruction>> users = new HashMap<>();
   private final Map<Instruction, Set<Access>> accesses = new HashMap<>();
@@ -71,12 +71,11 @@ final class FusionPlan {
   private final Costs costs;
   private final Overwrites overwrites;
 
-  FusionPlan(Computation computation, Target target) {
-    this.target = target;
+  FusionPlan(Computation computation, Target target, FixedValues fixed) {
     this.root = computation.root();
     Set<Instruction> shared = new HashSet<>();
     for (Instruction instruction : computation.instructions()) {
-      strategies.put(instruction, Strategy.of(instruction, target));
+
       for (Instruction operand : new LinkedHashSet<>(instruction.operands())) {
         List<Instruction> found = users.computeIfAbsent(operand, _ -> new ArrayList<>());
         found.add(instruction);
@@ -84,6 +83,13 @@ final class FusionPlan {
           shared.add(operand);
         }
       }
+    }
+    Panels panels = new Panels(target, fixed, this::users);
+    for (Instruction instruction : computation.instructions()) {
+      ProductLowering.of(instruction, panels).ifPresent(it -> products.put(instruction, it));
+      strategies.put(
+          instruction,
+          products.containsKey(instruction) ? Strategy.PRODUCT : Strategy.of(instruction));
     }
     this.costs =
         new Costs(computation, instruction -> strategy(instruction) == Strategy.FUSIBLE, shared);
@@ -96,6 +102,10 @@ final class FusionPlan {
 
   Strategy strategy(Instruction instruction) {
     return requireNonNull(strategies.get(instruction));
+  }
+
+  ProductLowering product(Instruction instruction) {
+    return requireNonNull(products.get(instruction));
   }
 
   /** Whether a fusible instruction needs a buffer. */
@@ -118,17 +128,16 @@ final class FusionPlan {
       case FUSIBLE -> decideFusible(instruction, position);
       case KERNEL -> accessOperands(instruction, Access.ofNewKernel(position));
       case PRODUCT -> {
-        for (int side = 0; side < 2; side++) {
-          Instruction operand = instruction.operand(side);
-          Products.storedSource(instruction, side, target)
-              .ifPresentOrElse(stored::add, () -> access(operand, Access.ofNewKernel(position)));
+        ProductLowering product = product(instruction);
+        for (ProductLowering.Need need : product.needs()) {
+          if (need.inPlace()) {
+            stored.add(need.value());
+          } else {
+            access(need.value(), Access.ofNewKernel(position));
+          }
         }
-        Products.absorbedTranspose(instruction, users(instruction))
-            .ifPresent(
-                transpose -> {
-                  fused.remove(transpose);
-                  stored.add(transpose);
-                });
+        fused.remove(product.defined());
+        stored.add(product.defined());
       }
       case ALIAS, STRUCTURE, HOST -> stored.addAll(instruction.operands());
     }

@@ -28,6 +28,7 @@ public final class Lowering {
   private static final long MAX_REPEATED_INSTRUCTIONS = 500_000;
 
   private final Target target;
+  private final FixedValues fixed;
   private final Set<TaskBuffer> hostInputs = new HashSet<>();
   private final Map<TaskBuffer, Allocation> given = new LinkedHashMap<>();
   private final Map<ArrayLiteral, TaskBuffer> constants = new HashMap<>();
@@ -36,12 +37,20 @@ public final class Lowering {
 
   private long repeatedInstructions;
 
-  private Lowering(Target target) {
+  private Lowering(Target target, FixedValues fixed) {
     this.target = target;
+    this.fixed = fixed;
   }
 
-  public static TaskProgram lower(HloModule module, Target target) {
-    Lowering lowering = new Lowering(target);
+  /**
+   * Lowers a module.
+   *
+   * @param packs whether to pack the weights, constants and loop invariants that products read
+   */
+  public static TaskProgram lower(
+      HloModule module, Set<Integer> weights, Target target, boolean packs) {
+    Lowering lowering =
+        new Lowering(target, packs ? FixedValues.of(module, weights) : FixedValues.none());
     Computation entry = module.entry();
     Scope scope = new Scope(lowering, entry, 0);
     List<List<Leaf>> arguments = new ArrayList<>();
@@ -66,10 +75,6 @@ public final class Lowering {
     return new TaskProgram(live, lowering.given, used.size());
   }
 
-  Target target() {
-    return target;
-  }
-
   void noteHostInput(TaskBuffer buffer) {
     hostInputs.add(buffer);
   }
@@ -86,7 +91,8 @@ public final class Lowering {
               + MAX_REPEATED_INSTRUCTIONS
               + " instructions");
     }
-    return fusionPlans.computeIfAbsent(computation, _ -> new FusionPlan(computation, target));
+    return fusionPlans.computeIfAbsent(
+        computation, _ -> new FusionPlan(computation, target, fixed));
   }
 
   /** The kernels of a model's repeated layers differ only in their operands, so share the rest. */

@@ -14,7 +14,18 @@ import java.util.stream.IntStream;
 record MatrixView(
     List<Long> sizes, List<Integer> batch, List<Integer> rows, List<Integer> columns) {
   /** Where the matrices lie in a buffer, in elements. */
-  record View(long offset, List<Long> batchStrides, Gemm.Strides strides) {}
+  record View(long offset, List<Long> batchStrides, Gemm.Strides strides) {
+    View transposed() {
+      return new View(offset, batchStrides, new Gemm.Strides(strides.column(), strides.row()));
+    }
+  }
+
+  /** Where the elements of an array lie when its dimensions are stored in some order. */
+  static Index address(List<Long> sizes, List<Integer> order) {
+    return Index.flatten(
+        order.stream().map(Index.axes(sizes)::get).toList(),
+        order.stream().map(sizes::get).toList());
+  }
 
   /** The dimensions of an array that are in neither list. */
   static List<Integer> others(int rank, List<Integer> first, List<Integer> second) {

@@ -2,16 +2,52 @@ package dev.millrace.compiler.lower;
 
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Opcode;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** The type in which a library kernel can compute a dot or a convolution. */
 final class ProductTypes {
   /** Every whole number up to this is an f32. */
   private static final double F32_INTEGERS = 0x1p24;
 
+  static final Set<Opcode> VIEWS =
+      Set.of(Opcode.TRANSPOSE, Opcode.RESHAPE, Opcode.SLICE, Opcode.BROADCAST);
+
+  /** What kernels widen to f32 in registers. */
+  private static final Set<ElementType> NARROW =
+      Set.of(
+          ElementType.BF16,
+          ElementType.F16,
+          ElementType.S8,
+          ElementType.U8,
+          ElementType.S4,
+          ElementType.U4);
+
   private ProductTypes() {}
+
+  /** The narrowest type that a kernel can widen and that a factor is known to fit; else f32. */
+  static ElementType narrowest(Instruction factor) {
+    Instruction origin = factor;
+    while (VIEWS.contains(origin.opcode()) || widensExactly(origin)) {
+      origin = origin.operand(0);
+    }
+    ElementType type = origin.arrayShape().type();
+    return NARROW.contains(type) ? type : ElementType.F32;
+  }
+
+  /** Whether this converts a narrow type to a float that has all of its values. */
+  static boolean widensExactly(Instruction convert) {
+    if (convert.opcode() != Opcode.CONVERT) {
+      return false;
+    }
+    ElementType from = convert.operand(0).arrayShape().type();
+    ElementType to = convert.arrayShape().type();
+    return NARROW.contains(from)
+        && (to == ElementType.F32 || (from.isInteger() && to.isFloat() && NARROW.contains(to)));
+  }
 
   static Optional<ElementType> input(Instruction product, Target target) {
     ElementType left = product.operand(0).arrayShape().type();

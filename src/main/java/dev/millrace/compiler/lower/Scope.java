@@ -12,6 +12,7 @@ import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Interruption;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -90,6 +91,10 @@ final class Scope {
     return leaf(array).device();
   }
 
+  TaskBuffer constant(ArrayLiteral value) {
+    return lowering.constant(value);
+  }
+
   /** Says which buffers hold an instruction's leaves. */
   void define(Instruction instruction, List<TaskBuffer> buffers) {
     List<Leaf> leaves = new ArrayList<>();
@@ -118,8 +123,7 @@ final class Scope {
       return TaskBuffer.onDevice(shape);
     }
     return switch (fusible.opcode()) {
-      case CONSTANT ->
-          lowering.constant(fusible.attributes(Attributes.Constant.class).value().asArray());
+      case CONSTANT -> constant(fusible.attributes(Attributes.Constant.class).value().asArray());
       case RESHAPE -> device(fusible.operand(0));
       default -> map(fusible, shape, (kernel, at) -> kernel.compute(fusible, at));
     };
@@ -153,7 +157,7 @@ final class Scope {
                 case SORT -> Sorts.lower(this, instruction);
                 default -> Folds.lower(this, instruction);
               });
-      case PRODUCT -> Products.lower(this, instruction, lowering.target());
+      case PRODUCT -> fusion.product(instruction).lower(this);
       case ALIAS -> define(instruction, List.of(device(instruction.operand(0))));
       case STRUCTURE -> lowerStructure(instruction, shapes);
       case HOST -> {

@@ -1,6 +1,5 @@
 package dev.millrace.compiler.lower;
 
-import dev.millrace.compiler.plan.Target;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
@@ -30,7 +29,8 @@ enum Strategy {
   /** A fused concatenation may compute all operands for each element, so only short ones fuse. */
   private static final int MAX_SELECTED_OPERANDS = 4;
 
-  static Strategy of(Instruction instruction, Target target) {
+  /** For a dot or a convolution, the strategy that it has if it is no {@link #PRODUCT}. */
+  static Strategy of(Instruction instruction) {
     Opcode opcode = instruction.opcode();
     if (opcode.group() == Opcode.Group.COLLECTIVE) {
       return STRUCTURE;
@@ -48,10 +48,7 @@ enum Strategy {
       case DYNAMIC_UPDATE_SLICE -> KERNEL;
       case REDUCE -> ofFold(instruction, MAX_UNROLLED_ELEMENTS);
       case REDUCE_WINDOW -> ofFold(instruction, MAX_UNROLLED_WINDOW);
-      case DOT, CONVOLUTION ->
-          Products.suitsLibrary(instruction, target)
-              ? PRODUCT
-              : ofFold(instruction, MAX_UNROLLED_ELEMENTS);
+      case DOT, CONVOLUTION -> ofFold(instruction, MAX_UNROLLED_ELEMENTS);
       case SCATTER ->
           InlinedFunction.accepts(instruction.attributes(Attributes.Scatter.class).combiner())
               ? KERNEL

@@ -30,6 +30,7 @@ import dev.millrace.compiler.pass.normalize.TupleSplitting;
 import dev.millrace.compiler.pass.simplify.BroadcastSinking;
 import dev.millrace.compiler.pass.simplify.ComponentSplitting;
 import dev.millrace.compiler.pass.simplify.ComputationMerging;
+import dev.millrace.compiler.pass.simplify.ConcatenatedDot;
 import dev.millrace.compiler.pass.simplify.ConditionalSimplification;
 import dev.millrace.compiler.pass.simplify.ConstantFolding;
 import dev.millrace.compiler.pass.simplify.ConvertSimplification;
@@ -149,6 +150,7 @@ public final class Passes {
         PowerSimplification.RULE,
         IntegerSimplification.RULE,
         ConvertSimplification.RULE,
+        ConcatenatedDot.RULE,
         DotSimplification.RULE,
         ReduceSimplification.RULE,
         ScanBlocking.RULE,

@@ -17,6 +17,14 @@ public sealed interface Allocation {
     }
   }
 
+  /** An array that is made once for each device and set of weights, and never written. */
+  record Prepared(Recipe recipe) implements Allocation {
+    @Override
+    public long bytes() {
+      return recipe.shape().byteSize();
+    }
+  }
+
   /** One array of the result. Every byte is written, and it may serve as scratch before that. */
   record Result(int leaf, long bytes) implements Allocation {}
 

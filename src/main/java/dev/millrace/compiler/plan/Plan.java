@@ -9,7 +9,8 @@ import java.util.List;
  * A compiled module, for any back end that meets its {@link Target}.
  *
  * @param module what was lowered, after the passes
- * @param allocations what {@link Slot#allocation} refers to; every argument and result leaf has one
+ * @param allocations what {@link Slot#allocation} refers to; every leaf of the result, and of an
+ *     argument that is no weight, has one
  */
 public record Plan(
     HloModule module,

@@ -17,6 +17,9 @@ public final class PlanText {
             case Allocation.Argument argument ->
                 "argument %d, leaf %d".formatted(argument.parameter(), argument.leaf());
             case Allocation.Constant constant -> "constant " + constant.value().shape();
+            case Allocation.Prepared(Recipe.Weight weight) ->
+                "weight %d, leaf %d".formatted(weight.number(), weight.leaf());
+            case Allocation.Prepared prepared -> "prepared " + prepared.recipe().shape();
             case Allocation.Result result -> "result leaf " + result.leaf();
             case Allocation.Arena _ -> "arena";
           };

@@ -1,6 +1,7 @@
 package dev.millrace.compiler.plan;
 
 import dev.millrace.tensor.ElementType;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -12,16 +13,27 @@ import java.util.Set;
  * @param rowBytes the most temporary bytes that one row of a {@code RowGroup} may have
  * @param leastRows large loops are grouped only into at least this many rows
  * @param leastParts the fewest parts of a {@code Pipeline}, about twice the threads; 0 for none
+ * @param tiles present if the back end generates its own product kernels. Only then does it get
+ *     packed or narrow right factors, epilogues, depthwise convolutions, chains and Winograd.
  */
 public record Target(
     Set<ElementType> gemmTypes,
     long leastGemmWork,
     long rowBytes,
     long leastRows,
-    long leastParts) {
-  /** A target without pipelines. */
-  public Target(Set<ElementType> gemmTypes, long leastGemmWork, long rowBytes, long leastRows) {
+    long leastParts,
+    Optional<Tiles> tiles) {
 
-    this(gemmTypes, leastGemmWork, rowBytes, leastRows, 0);
+  /**
+   * The registers in which a product is summed.
+   *
+   * @param lanes the f32 values in a vector
+   * @param panelVectors the vectors across the widest panel of a packed matrix
+   */
+  public record Tiles(int lanes, int panelVectors) {}
+
+  /** A target without pipelines, whose products go to a library. */
+  public Target(Set<ElementType> gemmTypes, long leastGemmWork, long rowBytes, long leastRows) {
+    this(gemmTypes, leastGemmWork, rowBytes, leastRows, 0, Optional.empty());
   }
 }

@@ -1,6 +1,5 @@
 package dev.millrace.engine.model;
 
-import dev.millrace.device.Holdings;
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.Value;
@@ -22,6 +21,8 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -106,18 +107,28 @@ final class FileSource implements VersionSource {
   }
 
   @Override
-  public SortedMap<Integer, Buffer> loadWeights(String platform) {
-    return Holdings.allOrNone(
-        held -> {
-          SortedMap<Integer, Buffer> weights = new TreeMap<>();
-          keys.forEach(
-              (position, key) -> {
-                Literal array = checkpoint.read(key, signature.parameters().get(position));
-                weights.put(position, held.add(services.keep(Value.of(array), platform)));
-                HostMemory.discard(array);
-              });
-          return weights;
+  public Map<Integer, Shape> weightShapes() {
+    Map<Integer, Shape> shapes = new TreeMap<>();
+    keys.forEach(
+        (position, key) -> {
+          Shape expected = signature.parameters().get(position);
+          shapes.put(
+              position, expected.admits(checkpoint.shape(key)) ? checkpoint.shape(key) : expected);
         });
+    return shapes;
+  }
+
+  @Override
+  public Buffer loadWeight(int parameter, String platform) {
+    Literal array =
+        checkpoint.read(
+            Objects.requireNonNull(keys.get(parameter)), signature.parameters().get(parameter));
+    try {
+
+      return services.keep(Value.of(array), platform);
+    } finally {
+      HostMemory.discard(array);
+    }
   }
 
   @Override

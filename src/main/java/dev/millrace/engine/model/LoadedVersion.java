@@ -1,7 +1,6 @@
 package dev.millrace.engine.model;
 
 import dev.millrace.device.Holdings;
-import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.Invocation;
 import dev.millrace.engine.Job;
@@ -9,6 +8,7 @@ import dev.millrace.engine.Result;
 import dev.millrace.engine.Value;
 import dev.millrace.engine.model.ModelServices.BatchCompiler;
 import dev.millrace.engine.model.ModelServices.HeldExecutable;
+import dev.millrace.engine.model.ModelServices.HeldWeights;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.ParameterNames;
 import dev.millrace.tensor.format.Refusals;
@@ -22,12 +22,13 @@ import java.util.SortedMap;
 import java.util.stream.IntStream;
 
 /**
- * A version that is compiled and has its weights on a device. Every call of a model passes through
- * {@link #run} or {@link #submit}.
+ * A version that is compiled and has its weights prepared on a device. Every call of a model passes
+ * through {@link #run} or {@link #submit}.
  */
 final class LoadedVersion implements Batcher.Calls, AutoCloseable {
   private final HeldExecutable program;
-  private final SortedMap<Integer, Buffer> weights;
+  private final HeldWeights held;
+  private final SortedMap<Integer, Value> weights;
   private final List<ModelInput> inputs;
   private final Usage usage;
   private final ModelServices services;
@@ -35,12 +36,13 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
 
   private LoadedVersion(
       HeldExecutable program,
-      SortedMap<Integer, Buffer> weights,
+      HeldWeights held,
       boolean batching,
       Usage usage,
       ModelServices services) {
     this.program = program;
-    this.weights = Collections.unmodifiableSortedMap(weights);
+    this.held = held;
+    this.weights = Collections.unmodifiableSortedMap(held.values());
     this.usage = usage;
     this.services = services;
     List<Shape> parameters = executable().signature().parameters();
@@ -62,8 +64,13 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
     return Holdings.allOrNone(
         held -> {
           HeldExecutable program = held.add(source.compile());
-          SortedMap<Integer, Buffer> weights = source.loadWeights(program.executable().platform());
-          weights.values().forEach(held::add);
+          Executable executable = program.executable();
+          HeldWeights weights =
+              held.add(
+                  services.loadWeights(
+                      executable,
+                      source.weightShapes(),
+                      parameter -> source.loadWeight(parameter, executable.platform())));
           return new LoadedVersion(program, weights, source.batching(), usage, services);
         });
   }
@@ -77,7 +84,7 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
   }
 
   /** As they were given, by parameter. They stay open until this is closed. */
-  SortedMap<Integer, Buffer> weights() {
+  SortedMap<Integer, Value> weights() {
     return weights;
   }
 
@@ -108,7 +115,7 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
   public BatchCompiler batchCompiler(List<Shape> given) {
     List<Shape> arguments = new ArrayList<>(given);
     weights.forEach((position, weight) -> arguments.add(position, weight.shape()));
-    return services.batchCompiler(executable(), arguments, weights.keySet());
+    return services.batchCompiler(executable(), arguments, weights);
   }
 
   Job submit(ModelCall call) {
@@ -118,7 +125,7 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
   @Override
   public void close() {
     batcher.ifPresent(Batcher::close);
-    weights.values().forEach(Buffer::close);
+    held.close();
     program.close();
   }
 
@@ -137,7 +144,7 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
     List<Value> arguments = new ArrayList<>();
     Iterator<Value> rest = given.iterator();
     for (int position = 0; position < weights.size() + given.size(); position++) {
-      Buffer weight = weights.get(position);
+      Value weight = weights.get(position);
       arguments.add(weight == null ? rest.next() : weight);
     }
     return arguments;

@@ -11,13 +11,23 @@ import dev.millrace.tensor.Shape;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.SortedMap;
 import java.util.concurrent.Executor;
+import java.util.function.IntFunction;
 
 /** What models need of their engine. Only the engine implements it. */
 public interface ModelServices {
   /** An executable that stays compiled, whatever the cache does, until this is closed. */
   record HeldExecutable(Executable executable, Runnable release) implements AutoCloseable {
+    @Override
+    public void close() {
+      release.run();
+    }
+  }
+
+  /** A version's weights by parameter, which serve as arguments until this is closed. */
+  record HeldWeights(SortedMap<Integer, Value> values, Runnable release) implements AutoCloseable {
     @Override
     public void close() {
       release.run();
@@ -59,6 +69,14 @@ public interface ModelServices {
   /** The same for a stream of raw bytes, which is read to its end a little at a time. */
   Buffer keep(InputStream raw, Shape shape, String place) throws IOException;
 
+  /**
+   * Loads weights, by parameter, and prepares them for a program.
+   *
+   * @param loader gives a new buffer for a parameter. It may be asked again until they are closed.
+   */
+  HeldWeights loadWeights(
+      Executable executable, Map<Integer, Shape> shapes, IntFunction<Buffer> loader);
+
   Invocation invoke(Executable executable);
 
   /**
@@ -66,7 +84,8 @@ public interface ModelServices {
    *
    * @param arguments the shapes of one call's arguments, weights included
    */
-  BatchCompiler batchCompiler(Executable executable, List<Shape> arguments, Set<Integer> weights);
+  BatchCompiler batchCompiler(
+      Executable executable, List<Shape> arguments, Map<Integer, Value> weights);
 
   Store store();
 

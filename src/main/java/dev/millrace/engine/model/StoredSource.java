@@ -1,15 +1,15 @@
 package dev.millrace.engine.model;
 
-import dev.millrace.device.Holdings;
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.model.ModelServices.HeldExecutable;
 import dev.millrace.engine.store.VersionRecord;
+import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.RawFormat;
 import dev.millrace.tensor.format.ShapeText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Map;
-import java.util.SortedMap;
+import java.util.Objects;
 import java.util.TreeMap;
 
 /** A version in the store. Its contents stay there at least until this is closed. */
@@ -18,12 +18,14 @@ final class StoredSource implements VersionSource {
   private final Caller owner;
   private final ModelServices services;
   private final long weightBytes;
+  private final Map<Integer, VersionRecord.Weight> weights = new TreeMap<>();
   private volatile Map<Integer, Buffer> atHand = Map.of();
 
   StoredSource(VersionRecord record, Caller owner, ModelServices services) {
     this.record = record;
     this.owner = owner;
     this.services = services;
+    record.weights().forEach(weight -> weights.put(weight.parameter(), weight));
     weightBytes =
         record.weights().stream()
             .mapToLong(weight -> RawFormat.byteSize(ShapeText.parse(weight.shape())))
@@ -66,13 +68,15 @@ final class StoredSource implements VersionSource {
   }
 
   @Override
-  public SortedMap<Integer, Buffer> loadWeights(String platform) {
-    return Holdings.allOrNone(
-        held -> {
-          SortedMap<Integer, Buffer> weights = new TreeMap<>();
-          record.weights().forEach(it -> weights.put(it.parameter(), held.add(load(it, platform))));
-          return weights;
-        });
+  public Map<Integer, Shape> weightShapes() {
+    Map<Integer, Shape> shapes = new TreeMap<>();
+    weights.forEach((parameter, weight) -> shapes.put(parameter, ShapeText.parse(weight.shape())));
+    return shapes;
+  }
+
+  @Override
+  public Buffer loadWeight(int parameter, String platform) {
+    return load(Objects.requireNonNull(weights.get(parameter)), platform);
   }
 
   @Override

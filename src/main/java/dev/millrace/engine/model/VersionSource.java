@@ -2,7 +2,8 @@ package dev.millrace.engine.model;
 
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.model.ModelServices.HeldExecutable;
-import java.util.SortedMap;
+import dev.millrace.tensor.Shape;
+import java.util.Map;
 
 /** Where a version's program and weights can be had, as often as it is loaded. */
 sealed interface VersionSource extends AutoCloseable permits StoredSource, FileSource {
@@ -14,8 +15,11 @@ sealed interface VersionSource extends AutoCloseable permits StoredSource, FileS
 
   HeldExecutable compile();
 
-  /** New buffers on a platform, by parameter, which the caller closes. */
-  SortedMap<Integer, Buffer> loadWeights(String platform);
+  /** By parameter. */
+  Map<Integer, Shape> weightShapes();
+
+  /** A new buffer on a platform, which the caller closes. */
+  Buffer loadWeight(int parameter, String platform);
 
   /** Says that nothing will be loaded from it again. */
   @Override

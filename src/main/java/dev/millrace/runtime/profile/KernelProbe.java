@@ -1,18 +1,18 @@
 package dev.millrace.runtime.profile;
 
 import dev.millrace.compiler.kernel.Body;
-import dev.millrace.compiler.kernel.Convolution;
-import dev.millrace.compiler.kernel.Gemm;
+import dev.millrace.compiler.kernel.ConvolutionChain;
+import dev.millrace.compiler.kernel.FusedProduct;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
 import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.kernel.Pipeline;
+import dev.millrace.compiler.kernel.ProductOperation;
 import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Sort;
 import dev.millrace.compiler.plan.Slot;
 import dev.millrace.compiler.plan.Step;
-import dev.millrace.hlo.WindowDimension;
 import dev.millrace.status.Profile;
 import java.util.List;
 
@@ -47,12 +47,10 @@ public final class KernelProbe {
       case Loop it -> product(it.extents()) * (arithmetic(it.body()) + it.reductions().size());
       case RowGroup it -> it.stages().stream().mapToDouble(KernelProbe::flops).sum();
       case Scatter it -> product(it.extents()) * (arithmetic(it.body()) + it.updates().size());
-      case Gemm it -> 2 * product(List.of(it.batchCount(), it.m(), it.n(), it.k()));
-      case Convolution it ->
-          2
-              * product(List.of(it.batch(), it.inputFeatures() / it.groups(), it.outputFeatures()))
-              * product(it.outputSizes())
-              * product(it.window().stream().map(WindowDimension::size).toList());
+      case ProductOperation it -> 2 * it.multiplications();
+      case FusedProduct it -> flops(it.product()) + flops(it.epilogue());
+      case ConvolutionChain it ->
+          it.links().stream().mapToDouble(link -> flops(link.operation())).sum();
       case Pipeline it ->
           (double) it.parts()
               * it.stages().stream().mapToDouble(stage -> flops(stage.operation())).sum();

@@ -2,6 +2,7 @@ package dev.millrace.server.api;
 
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Value;
+import dev.millrace.engine.Weight;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Streamed;
 import dev.millrace.tensor.format.JsonLiteralWriter;
@@ -34,6 +35,7 @@ enum OutputStyle {
   Object json(Value value) {
     return switch (value) {
       case Value.Host host -> (Streamed) json -> writer.write(host.literal(), json);
+      case Weight weight -> json(Value.of(weight.literal()));
       case Buffer buffer -> Map.of("buffer", buffer.id());
       case Value.Tuple tuple -> Map.of("tuple", tuple.elements().stream().map(this::json).toList());
     };

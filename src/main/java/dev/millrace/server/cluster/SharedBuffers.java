@@ -10,6 +10,7 @@ import dev.millrace.engine.Buffers;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.Value;
+import dev.millrace.engine.Weight;
 import dev.millrace.server.cluster.Holding.OfBuffer;
 import dev.millrace.server.cluster.membership.Peer;
 import dev.millrace.server.cluster.membership.Pods;
@@ -96,7 +97,7 @@ final class SharedBuffers {
           found.put(
               it.id(), new OfBuffer(pods.self(), it.owner(), it.shape().toString(), it.device()));
       case Value.Tuple tuple -> tuple.elements().forEach(element -> collect(element, found));
-      case Value.Host _ -> {}
+      case Value.Host _, Weight _ -> {}
     }
   }
 

@@ -63,7 +63,7 @@ class CancelFlagTest {
     long[] result = new long[1];
     try (StandIn _ = new StandIn(1);
         Platform platform = backend.open(PlatformSettings.defaults());
-        GeneratedCode program = backend.compile(plan, List.of(new Region(plan.steps())))) {
+        GeneratedCode program = backend.compile(List.of(new Region(plan.steps())))) {
       Device device = platform.devices().getFirst();
       try (DeviceBuffer buffer = device.allocate(Long.BYTES);
           CancelFlag flag = new UnseenByTheHost(device.newCancelFlag());

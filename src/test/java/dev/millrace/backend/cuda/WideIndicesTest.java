@@ -64,7 +64,7 @@ class WideIndicesTest {
     CudaBackend backend = new CudaBackend();
     try (StandIn _ = new StandIn(1);
         Platform platform = backend.open(PlatformSettings.defaults());
-        GeneratedCode program = backend.compile(null, List.of(new Region(List.of(launch))))) {
+        GeneratedCode program = backend.compile(List.of(new Region(List.of(launch))))) {
       Device device = platform.devices().getFirst();
       try (DeviceBuffer buffer = device.allocate(result.byteSize());
           Stream stream = device.newStream()) {

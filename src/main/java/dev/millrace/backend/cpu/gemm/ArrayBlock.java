@@ -28,7 +28,8 @@ abstract sealed class ArrayBlock {
 
   abstract void clear(int rows, int columns);
 
-  abstract void loadRowOfB(int k, long address, long stride, int columns, long factor);
+  abstract void loadRowOfB(
+      int k, long address, RightMatrix right, long first, int columns, long factor);
 
   /** Adds to one row of C the rows of B, weighted by the row of A at an address. */
   abstract void addProducts(int row, long a, int depth, int columns);
@@ -47,14 +48,15 @@ abstract sealed class ArrayBlock {
     }
 
     @Override
-    void loadRowOfB(int k, long address, long stride, int columns, long factor) {
+    void loadRowOfB(int k, long address, RightMatrix right, long first, int columns, long factor) {
       factors[k] = factor;
-      if (stride == Float.BYTES) {
-        MemorySegment.copy(ALL, JAVA_FLOAT_UNALIGNED, address, b[k], 0, columns);
+      if (!right.isPacked() && !right.isNarrow() && right.hasAdjacentColumns()) {
+        MemorySegment.copy(
+            ALL, JAVA_FLOAT_UNALIGNED, address + right.offset(first), b[k], 0, columns);
         return;
       }
       for (int j = 0; j < columns; j++) {
-        b[k][j] = ALL.get(JAVA_FLOAT_UNALIGNED, address + j * stride);
+        b[k][j] = right.read(address, first + j);
       }
     }
 
@@ -122,10 +124,10 @@ abstract sealed class ArrayBlock {
     }
 
     @Override
-    void loadRowOfB(int k, long address, long stride, int columns, long factor) {
+    void loadRowOfB(int k, long address, RightMatrix right, long first, int columns, long factor) {
       factors[k] = factor;
       for (int j = 0; j < columns; j++) {
-        b[k][j] = ALL.get(JAVA_DOUBLE_UNALIGNED, address + j * stride);
+        b[k][j] = ALL.get(JAVA_DOUBLE_UNALIGNED, address + right.offset(first + j));
       }
     }
 

@@ -3,31 +3,37 @@ package dev.millrace.backend.cpu.gemm;
 import static java.lang.Math.ceilDiv;
 
 import dev.millrace.backend.cpu.x86.Isa;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * How a contraction is cut up for registers, caches and threads.
  *
- * <p>A tile of C stays in registers while it runs down the depth. A strip is a row of tiles, whose
- * rows of A stay in L1, and a band is a few strips. A block of B stays in L2 while bands pass it.
+ * <p>A strip is a row of tiles, and a band is a few strips. A block of B stays in L2 while bands
+ * pass it. A unit of work is some blocks side by side, for one block of rows.
  *
- * @param depthStep how many steps of the outermost depth axis a block takes
+ * @param depthAxis the depth axis that is cut; a block takes one step of those outside it
+ * @param depthStep how many steps of that axis a block takes
  * @param depthSplits how many threads may share the depth, each with a C of its own
  */
 record Blocking(
-    int tileRows,
-    int tileColumns,
+    TileShape tile,
     int bandRows,
     long rowBlocks,
     long blockColumns,
+    long blocksPerUnit,
+    int depthAxis,
     long depthStep,
     long depthSplits,
     boolean packsA,
-    boolean packsB) {
+    boolean packsB,
+    StripCode.Fetching fetching) {
+
   private static final int MAX_DEPTH = 768;
   private static final int MAX_BLOCK_ROWS = 2048;
 
-  /** With fewer rows to pass it, a block of B does not repay its packing. */
-  private static final int MIN_ROWS_FOR_PACKING = 64;
+  /** With fewer rows to pass it, a block of B does not repay its packing or widening. */
+  static final int MIN_ROWS_FOR_PACKING = 64;
 
   private static final int ROWS_WORTH_A_BLOCK = 96;
   private static final int MIN_SPLIT_DEPTH = 128;
@@ -39,36 +45,40 @@ record Blocking(
   private static final int STREAMS = 8;
   private static final int STREAMING_BLOCK_BYTES = 8 << 10;
   private static final double MIN_UNIT_NANOS = 4000;
-  private static final int L1_WAY_BYTES = 4096;
+  private static final int STRIPS_PER_BAND = 4;
 
   static Blocking of(Contraction work, Isa isa, int threads) {
-    int bytes = work.elementBytes();
-    int lanes = isa.vectorBytes() / bytes;
-    long rows = work.rows().size();
-    long columns = work.columns().size();
-    int tileVectors =
-        (int)
-            evenShare(
-                ceilDiv(columns, lanes),
-                Math.clamp((isa.vectorRegisters() - 2) / (rows + 1), isa.vectorRegisters() / 8, 8));
-    int tileColumns = tileVectors * lanes;
-    long panels = ceilDiv(columns, tileColumns);
-    boolean packsA =
-        work.rows().a() == bytes
-            && work.depth().size() == 1
-            && work.depth().getFirst().a() > 256
-            && panels > 1
-            && rows > 1;
-    // Rows that fall into one set of L1 must not outnumber its ways.
-    int mostRows =
-        Math.min(
-            (isa.vectorRegisters() - 2 - tileVectors) / tileVectors,
-            work.rows().a() % (L1_WAY_BYTES / 2) == 0 ? 8 : 12);
-    int tileRows = (int) evenShare(rows, mostRows);
-    int bandRows =
-        tileRows * (packsA && rows >= 384 ? 8 : rows >= 96 || !work.runs().isEmpty() ? 4 : 1);
+    return work.right().isPacked()
+        ? PanelBlocking.of(work, isa, threads)
+        : ofUnpacked(work, isa, threads);
+  }
 
-    boolean rowMajor = work.columns().b() == bytes || columns == 1;
+  /** All of a small contraction as one block, for one thread. */
+  static Blocking whole(Contraction work, Isa isa, long bandRows) {
+    TileShape tile = TileShape.of(work, isa, false);
+    return new Blocking(
+        tile,
+        (int) Math.max(1, ceilDiv(bandRows, tile.rows())) * tile.rows(),
+        1,
+        work.columns().size(),
+        1,
+        0,
+        work.depth().getFirst().size(),
+        1,
+        false,
+        false,
+        StripCode.Fetching.NOTHING);
+  }
+
+  private static Blocking ofUnpacked(Contraction work, Isa isa, int threads) {
+    int bytes = work.elementBytes();
+    long columns = work.columns().size();
+    boolean rowMajor = work.right().hasAdjacentColumns();
+    boolean manyRows = work.rowCount() >= MIN_ROWS_FOR_PACKING && !work.isDepthwise();
+    TileShape tile = TileShape.of(work, isa, manyRows);
+    long panels = ceilDiv(columns, tile.columns());
+    boolean packsA = packsA(work, tile);
+    int bandRows = bandRows(work, tile, packsA);
     boolean streams =
         rowMajor
             && work.rowCount() <= MAX_STREAMING_ROWS
@@ -76,8 +86,10 @@ record Blocking(
             && work.depth().size() == 1;
     boolean packsB =
         !rowMajor
-            || (work.rowCount() >= MIN_ROWS_FOR_PACKING
-                && work.depth().getLast().b() > (long) tileColumns * bytes);
+            || (manyRows
+                && (work.right().isNarrow()
+                    || work.depth().getLast().b() > (long) tile.columns() * bytes));
+
     long outerDepth = work.depth().getFirst().size();
     long innerDepth = work.depthCount() / outerDepth;
     long depthStep =
@@ -87,7 +99,8 @@ record Blocking(
     long blockBytes =
         streams ? STREAMING_BLOCK_BYTES * depthStep : isa == Isa.AVX512 ? 400 << 10 : 200 << 10;
     long blockPanels =
-        evenShare(panels, Math.max(1, blockBytes / (depthStep * innerDepth * tileColumns * bytes)));
+        evenShare(
+            panels, Math.max(1, blockBytes / (depthStep * innerDepth * tile.columns() * bytes)));
 
     Division division =
         new Division(
@@ -95,14 +108,10 @@ record Blocking(
             panels,
             blockPanels,
             ceilDiv(work.rowCount(), MAX_BLOCK_ROWS));
-    long bands = Axis.count(work.runs()) * ceilDiv(rows, bandRows);
-    long wanted =
-        threads == 1 ? 1 : Math.clamp((long) (nanos(work, isa) / MIN_UNIT_NANOS), 1, 2 * threads);
+    long bands = bands(work, bandRows);
+    long wanted = wantedUnits(work, isa, threads, 2);
     long worthwhileRowBlocks = Math.clamp(work.rowCount() / ROWS_WORTH_A_BLOCK, 1, bands);
-    long mostSplits =
-        work.hasDenseResult() && work.resultElements() <= MAX_SPLIT_ELEMENTS
-            ? Math.clamp(work.depthCount() / MIN_SPLIT_DEPTH, 1, outerDepth)
-            : 1;
+    long mostSplits = mostSplits(work, outerDepth);
     // Rows come first, because the kernels around this one divide theirs among threads the same
     // way.
     division.rowBlocks =
@@ -115,68 +124,69 @@ record Blocking(
     division.divideColumns(Math.min(wanted, threads), 1);
     division.divideDepth(Math.min(wanted, threads), mostSplits);
     division.divideRows(Math.min(wanted, threads), bands);
+
     depthStep = Math.min(depthStep, ceilDiv(outerDepth, division.depthSplits));
     return new Blocking(
-        tileRows,
-        tileColumns,
+        tile,
         bandRows,
         Math.min(division.rowBlocks, bands),
-        Math.min(columns, division.blockPanels * tileColumns),
+        Math.min(columns, division.unitPanels * tile.columns()),
+        1,
+        0,
         depthStep,
         Math.min(division.depthSplits, ceilDiv(outerDepth, depthStep)),
         packsA,
-        packsB);
+        packsB,
+        new StripCode.Fetching(division.unitPanels == 1, false, 0));
   }
 
   /** The time on one core: two vector multiplications a cycle, and B's way from memory. */
   static double nanos(Contraction work, Isa isa) {
     double vectors = work.multiplications() * work.elementBytes() / isa.vectorBytes();
-    return vectors / 4
-        + work.multiplications() / (double) work.rowCount() * work.elementBytes() / 30;
+    return vectors / 4 + (double) Axis.count(work.batch()) * (double) work.rightBytes() / 30;
+  }
+
+  static boolean packsA(Contraction work, TileShape tile) {
+    return work.rows().a() == work.elementBytes()
+        && work.depth().size() == 1
+        && work.depth().getFirst().a() > 256
+        && work.columns().size() > tile.columns()
+        && work.rows().size() > 1;
+  }
+
+  static int bandRows(Contraction work, TileShape tile, boolean packsA) {
+    long rows = work.rows().size();
+    return tile.rows()
+        * (packsA && rows >= 384
+            ? 2 * STRIPS_PER_BAND
+            : rows >= ROWS_WORTH_A_BLOCK || !work.runs().isEmpty() ? STRIPS_PER_BAND : 1);
+  }
+
+  static long bands(Contraction work, int bandRows) {
+    return Axis.count(work.runs()) * ceilDiv(work.rows().size(), bandRows);
+  }
+
+  static long wantedUnits(Contraction work, Isa isa, int threads, int perThread) {
+    return threads == 1
+        ? 1
+        : Math.clamp((long) (nanos(work, isa) / MIN_UNIT_NANOS), 1, perThread * threads);
+  }
+
+  static long mostSplits(Contraction work, long steps) {
+    return work.hasDenseResult() && work.resultElements() <= MAX_SPLIT_ELEMENTS
+        ? Math.clamp(work.depthCount() / MIN_SPLIT_DEPTH, 1, steps)
+        : 1;
   }
 
   /** The size of each part when a whole is cut into as few equal parts of at most {@code most}. */
-  private static long evenShare(long whole, long most) {
+  static long evenShare(long whole, long most) {
     return ceilDiv(whole, ceilDiv(whole, most));
   }
 
-  /** Units of work, which each method adds to until there are enough or it reaches its limit. */
-  private static final class Division {
-    private final long batches;
-    private final long panels;
-    long blockPanels;
-    long rowBlocks;
-    long depthSplits = 1;
-
-    Division(long batches, long panels, long blockPanels, long rowBlocks) {
-      this.batches = batches;
-      this.panels = panels;
-      this.blockPanels = blockPanels;
-      this.rowBlocks = rowBlocks;
-    }
-
-    void divideRows(long wanted, long most) {
-      rowBlocks = Math.max(rowBlocks, Math.min(most, ceilDiv(wanted, units() / rowBlocks)));
-    }
-
-    void divideColumns(long wanted, long leastPanels) {
-      while (!isEnough(wanted)
-          && blockPanels > 1
-          && evenShare(panels, blockPanels - 1) >= leastPanels) {
-        blockPanels = evenShare(panels, blockPanels - 1);
-      }
-    }
-
-    void divideDepth(long wanted, long most) {
-      depthSplits = Math.max(depthSplits, Math.min(most, ceilDiv(wanted, units() / depthSplits)));
-    }
-
-    private boolean isEnough(long wanted) {
-      return units() >= wanted;
-    }
-
-    private long units() {
-      return batches * depthSplits * rowBlocks * ceilDiv(panels, blockPanels);
-    }
+  /** The depth axes within a block that takes so many steps. */
+  List<Axis> depthOfBlock(Contraction work, long steps) {
+    List<Axis> depth = new ArrayList<>(work.depth().subList(depthAxis, work.depth().size()));
+    depth.set(0, depth.getFirst().withSize(steps));
+    return depth;
   }
 }

@@ -4,6 +4,7 @@ import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
+import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.task.Scratch;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.hlo.WindowDimension;
@@ -17,7 +18,6 @@ import java.util.stream.IntStream;
  */
 final class InputPadding implements Phase.Task {
   private static final double BYTES_PER_NANO = 8;
-  private static final MemorySegment ZEROS = MemorySegment.ofArray(new long[512]).asReadOnly();
 
   private final Convolution convolution;
   private final List<Long> sizes;
@@ -45,10 +45,8 @@ final class InputPadding implements Phase.Task {
   }
 
   private static long reach(Convolution convolution, int dimension) {
-    WindowDimension window = convolution.window().get(dimension);
-    return (convolution.outputSizes().get(dimension) - 1) * window.stride()
-        + (window.size() - 1) * window.windowDilation()
-        + 1;
+    return Convolution.reach(
+        convolution.window().get(dimension), convolution.outputSizes().get(dimension));
   }
 
   /** The spatial sizes of the padded input. */
@@ -81,7 +79,7 @@ final class InputPadding implements Phase.Task {
       long source = sourceLine(line);
       for (long x = first; x < end && source >= 0; x += adjacent) {
         long target = start + (x * step + window.padLow()) * pixelBytes;
-        zero(written, target);
+        RawMemory.zero(written, target);
         MemorySegment.copy(
             ALL,
             operands.address(0) + (source * width + x) * pixelBytes,
@@ -90,7 +88,7 @@ final class InputPadding implements Phase.Task {
             adjacent * pixelBytes);
         written = target + adjacent * pixelBytes;
       }
-      zero(written, start + paddedWidth * pixelBytes);
+      RawMemory.zero(written, start + paddedWidth * pixelBytes);
     }
   }
 
@@ -112,11 +110,5 @@ final class InputPadding implements Phase.Task {
       rest /= sizes.get(d);
     }
     return source + rest * stride;
-  }
-
-  private static void zero(long start, long end) {
-    for (long at = start; at < end; at += ZEROS.byteSize()) {
-      MemorySegment.copy(ZEROS, 0, ALL, at, Math.min(ZEROS.byteSize(), end - at));
-    }
   }
 }

@@ -27,6 +27,8 @@ import dev.millrace.backend.cpu.x86.Immediate;
 import dev.millrace.backend.cpu.x86.Loops;
 import dev.millrace.backend.cpu.x86.NativeFunction;
 import dev.millrace.backend.cpu.x86.Vec;
+import dev.millrace.compiler.kernel.RightFactor;
+import dev.millrace.tensor.ElementType;
 import java.util.function.IntConsumer;
 
 /**
@@ -39,16 +41,26 @@ final class PackCode {
   private static final int PREFETCHED_ROWS = 6;
   private static final int CACHE_LINE = 64;
 
-  /** What a function packs. Strides are in bytes, and one of them is the size of an element. */
-  record Shape(
-      int elementBytes,
-      long depth,
-      long depthStride,
-      long width,
-      long widthStride,
-      int panelWidth) {
+  /**
+   * What a function packs. A narrow source is widened, and its columns are adjacent.
+   *
+   * @param depthStride in bytes; the size of an element if the source's columns are not adjacent
+   */
+  record Shape(long depth, long depthStride, long width, RightMatrix source, int panelWidth) {
+    ElementType type() {
+      return source.isNarrow() ? ElementType.F32 : source.layout().type();
+    }
+
+    int elementBytes() {
+      return type().bytes();
+    }
+
+    RightMatrix packed() {
+      return new RightMatrix(new RightFactor(type(), panelWidth), panelBytes());
+    }
+
     long rowBytes() {
-      return (long) panelWidth * elementBytes;
+      return (long) panelWidth * elementBytes();
     }
 
     /** The distance between panels, with room for a transposition to finish its last step. */
@@ -75,7 +87,7 @@ final class PackCode {
 
   private void emit() {
     code.enter(0);
-    if (shape.widthStride() == shape.elementBytes() || shape.width() == 1) {
+    if (shape.source().hasAdjacentColumns() || shape.width() == 1) {
       Loops.repeat(
           code,
           RCX,
@@ -101,7 +113,7 @@ final class PackCode {
         shape.width() / shape.panelWidth(),
         () -> {
           body.accept(shape.panelWidth());
-          Loops.advance(code, R8, shape.panelWidth() * shape.widthStride());
+          Loops.advance(code, R8, shape.source().offset(shape.panelWidth()));
           Loops.advance(code, R9, shape.panelBytes());
         });
     if (shape.width() % shape.panelWidth() > 0) {
@@ -112,10 +124,12 @@ final class PackCode {
   private void copyRow(int width) {
     Vec value = new Vec(0, code.isa().vectorBytes());
     for (int at = 0; at < width * shape.elementBytes(); at += value.bytes()) {
-      if (at % CACHE_LINE == 0) {
-        code.emit(PREFETCHT0, Address.at(R8, at + PREFETCHED_ROWS * shape.depthStride()));
+      long column = at / shape.elementBytes();
+      long offset = shape.source().offset(column);
+      if (offset % CACHE_LINE == 0) {
+        code.emit(PREFETCHT0, Address.at(R8, offset + PREFETCHED_ROWS * shape.depthStride()));
       }
-      code.emit(VMOVUPS, value, Address.at(R8, at));
+      shape.source().emitLoad(code, value, Address.at(R8, 0), column);
       code.emit(VMOVUPS, Address.at(R9, at), value);
     }
   }
@@ -131,7 +145,7 @@ final class PackCode {
         width / group,
         () -> {
           transposeColumns(group);
-          Loops.advance(code, R10, group * shape.widthStride());
+          Loops.advance(code, R10, group * shape.source().step());
           Loops.advance(code, R11, TRANSPOSED_BYTES);
         });
     if (width % group > 0) {
@@ -153,12 +167,12 @@ final class PackCode {
             code.emit(
                 VMOVUPS,
                 half(i).as(LANE_BYTES),
-                Address.at(RAX, Math.min(i, columns - 1) * shape.widthStride()));
+                Address.at(RAX, Math.min(i, columns - 1) * shape.source().step()));
             code.emit(
                 VINSERTF128,
                 half(i),
                 half(i),
-                Address.at(RAX, Math.min(i + perLane, columns - 1) * shape.widthStride()),
+                Address.at(RAX, Math.min(i + perLane, columns - 1) * shape.source().step()),
                 new Immediate(1));
           }
           int first = transposeLanes(perLane);

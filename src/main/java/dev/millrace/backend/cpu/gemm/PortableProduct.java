@@ -48,10 +48,7 @@ final class PortableProduct implements Phase.Task {
       int rows = (int) Math.min(ArrayBlock.ROWS, rowCount - firstRow);
       int columns = (int) Math.min(ArrayBlock.COLUMNS, work.columns().size() - column);
       long a = operands.address(left) + Axis.offset(work.batch(), batch, Axis.Side.A);
-      long b =
-          operands.address(1)
-              + Axis.offset(work.batch(), batch, Axis.Side.B)
-              + column * work.columns().b();
+      long b = operands.address(1) + Axis.offset(work.batch(), batch, Axis.Side.B);
       long c =
           operands.address(2)
               + Axis.offset(work.batch(), batch, Axis.Side.C)
@@ -63,7 +60,8 @@ final class PortableProduct implements Phase.Task {
           block.loadRowOfB(
               k,
               b + (step + k) * work.depth().getLast().b(),
-              work.columns().b(),
+              work.right(),
+              column,
               columns,
               Axis.offset(work.depth(), step + k, Axis.Side.A));
         }

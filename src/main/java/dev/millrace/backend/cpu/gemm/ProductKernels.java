@@ -5,40 +5,120 @@ import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
 import dev.millrace.backend.cpu.x86.CodeUnit;
 import dev.millrace.compiler.kernel.Convolution;
+import dev.millrace.compiler.kernel.ConvolutionChain;
+import dev.millrace.compiler.kernel.FusedProduct;
 import dev.millrace.compiler.kernel.Gemm;
+import dev.millrace.compiler.kernel.Loop;
+import dev.millrace.compiler.kernel.ProductOperation;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Kernels for f32 and f64 products: machine code if there is a unit to put it in, else Java. */
-public final class ProductKernels {
-  private ProductKernels() {}
+/**
+ * Kernels for products in f32 and f64: machine code if there is a unit to put it in, else Java.
+ *
+ * @param innerLoops makes the kernel of a loop that one thread runs inside another kernel
+ * @param wholeLoops makes the kernel of a loop that the threads share
+ */
+public record ProductKernels(
+    @Nullable CodeUnit unit,
+    int threads,
+    Function<Loop, CpuKernel> innerLoops,
+    Function<Loop, CpuKernel> wholeLoops) {
 
-  public static CpuKernel of(Gemm gemm, @Nullable CodeUnit unit, int threads) {
-    return of(Contraction.of(gemm), unit, threads, 0, 0);
+  /** Line by line, each thread reads all of the kernel again and again, which must be in L2. */
+  private static final long MAX_KERNEL_BYTES_BY_LINES = 320 << 10;
+
+  public CpuKernel of(ProductOperation product) {
+    return of(product, null);
   }
 
-  public static CpuKernel of(Convolution convolution, @Nullable CodeUnit unit, int threads) {
-    if (!InputPadding.isNeeded(convolution)) {
-      return of(Contraction.of(convolution, convolution.inputSizes()), unit, threads, 0, 0);
+  public CpuKernel of(FusedProduct fused) {
+    return fused.product() instanceof Convolution convolution
+            && goesByLines(convolution)
+            && !fused.isInPlace()
+        ? followedBy(of(convolution), fused.epilogue())
+        : of(fused.product(), fused.epilogue());
+  }
+
+  public CpuKernel of(ConvolutionChain chain) {
+    CodeUnit code = Objects.requireNonNull(unit, "only targets with machine code get chains");
+    return LineConvolution.of(code, chain.links(), innerLoops).kernel(threads);
+  }
+
+  private CpuKernel of(ProductOperation product, @Nullable Loop epilogue) {
+    return switch (product) {
+      case Gemm gemm -> of(Contraction.of(gemm), NativeProduct.Matrices.LAUNCHED, epilogue);
+      case Convolution convolution when unit != null && goesByLines(convolution) -> {
+        ConvolutionChain.Link link = alone(convolution, epilogue);
+        yield convolution.winograd().isPresent()
+            ? WinogradConvolution.of(unit, link, threads, innerLoops)
+            : of(new ConvolutionChain(List.of(link)));
+      }
+      case Convolution convolution when InputPadding.isNeeded(convolution) -> {
+        InputPadding padding = new InputPadding(convolution);
+        CpuKernel multiply =
+            of(
+                contraction(convolution, padding.sizes()),
+                new NativeProduct.Matrices(
+                    Operands.WORKSPACE, 1, ProductOperation.SUMS, 0, padding.bytes()),
+                epilogue);
+        yield inTurn(new CpuKernel(List.of(padding.phase()), padding.bytes()), multiply);
+      }
+      case Convolution convolution ->
+          of(
+              contraction(convolution, convolution.inputSizes()),
+              NativeProduct.Matrices.LAUNCHED,
+              epilogue);
+    };
+  }
+
+  private boolean goesByLines(Convolution convolution) {
+    return convolution.winograd().isPresent()
+        || (convolution.runsByLines()
+            && InputPadding.isNeeded(convolution)
+            && convolution.kernelBytes() <= MAX_KERNEL_BYTES_BY_LINES
+            && convolution.batch() * convolution.outputSizes().getFirst() >= 2L * threads);
+  }
+
+  private static ConvolutionChain.Link alone(Convolution convolution, @Nullable Loop epilogue) {
+    int last =
+        epilogue == null
+            ? 0
+            : epilogue.loads().stream().mapToInt(it -> it.operand()).max().orElse(0);
+    List<Integer> operands =
+        IntStream.rangeClosed(0, Math.max(last, ProductOperation.SUMS)).boxed().toList();
+    return new ConvolutionChain.Link(convolution, Optional.ofNullable(epilogue), operands);
+  }
+
+  private Contraction contraction(Convolution convolution, List<Long> sizes) {
+    Contraction depthwise = Contraction.of(convolution, sizes, convolution.isDepthwise());
+    return unit != null && NativeProduct.supports(depthwise)
+        ? depthwise
+        : Contraction.of(convolution, sizes, false);
+  }
+
+  private CpuKernel of(Contraction work, NativeProduct.Matrices matrices, @Nullable Loop epilogue) {
+    if (unit == null || !NativeProduct.supports(work)) {
+      return followedBy(PortableProduct.of(work, matrices.a()), epilogue);
     }
-    InputPadding padding = new InputPadding(convolution);
-    CpuKernel product =
-        of(
-            Contraction.of(convolution, padding.sizes()),
-            unit,
-            threads,
-            Operands.WORKSPACE,
-            padding.bytes());
-    List<Phase> phases = new ArrayList<>(product.phases());
-    phases.addFirst(padding.phase());
-    return new CpuKernel(phases, Math.max(padding.bytes(), product.workspaceBytes()));
+    return epilogue != null && NativeProduct.takesEpilogue(unit, work, threads)
+        ? NativeProduct.of(
+            unit, work, threads, matrices, new Epilogue(epilogue, own -> own, innerLoops))
+        : followedBy(NativeProduct.of(unit, work, threads, matrices, null), epilogue);
   }
 
-  private static CpuKernel of(
-      Contraction work, @Nullable CodeUnit unit, int threads, int left, long usedWorkspace) {
-    return unit != null && NativeProduct.supports(work)
-        ? NativeProduct.of(unit, work, threads, left, usedWorkspace)
-        : PortableProduct.of(work, left);
+  private CpuKernel followedBy(CpuKernel product, @Nullable Loop epilogue) {
+    return epilogue == null ? product : inTurn(product, wholeLoops.apply(epilogue));
+  }
+
+  private static CpuKernel inTurn(CpuKernel first, CpuKernel second) {
+    List<Phase> phases = new ArrayList<>(first.phases());
+    phases.addAll(second.phases());
+    return new CpuKernel(phases, Math.max(first.workspaceBytes(), second.workspaceBytes()));
   }
 }

@@ -15,14 +15,14 @@ import static dev.millrace.backend.cpu.x86.Gpr.RDI;
 import static dev.millrace.backend.cpu.x86.Gpr.RDX;
 import static dev.millrace.backend.cpu.x86.Gpr.RSI;
 import static dev.millrace.backend.cpu.x86.Gpr.RSP;
-import static dev.millrace.backend.cpu.x86.Mnemonic.AND;
+import static dev.millrace.backend.cpu.x86.Mnemonic.ADD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.JE;
 import static dev.millrace.backend.cpu.x86.Mnemonic.KMOVW;
 import static dev.millrace.backend.cpu.x86.Mnemonic.MOV;
 import static dev.millrace.backend.cpu.x86.Mnemonic.PREFETCHT0;
 import static dev.millrace.backend.cpu.x86.Mnemonic.PREFETCHT1;
 import static dev.millrace.backend.cpu.x86.Mnemonic.PREFETCHW;
-import static dev.millrace.backend.cpu.x86.Mnemonic.SHR;
+import static dev.millrace.backend.cpu.x86.Mnemonic.SUB;
 import static dev.millrace.backend.cpu.x86.Mnemonic.TEST;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VADDPD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VADDPS;
@@ -33,6 +33,7 @@ import static dev.millrace.backend.cpu.x86.Mnemonic.VFMADD231PS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VMASKMOVPS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VMOVUPS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VXORPS;
+import static dev.millrace.backend.cpu.x86.Mnemonic.XOR;
 
 import dev.millrace.backend.cpu.x86.Address;
 import dev.millrace.backend.cpu.x86.Assembler;
@@ -42,187 +43,322 @@ import dev.millrace.backend.cpu.x86.Isa;
 import dev.millrace.backend.cpu.x86.Label;
 import dev.millrace.backend.cpu.x86.Loops;
 import dev.millrace.backend.cpu.x86.Mask;
+import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.backend.cpu.x86.NativeFunction;
+import dev.millrace.backend.cpu.x86.Operand;
 import dev.millrace.backend.cpu.x86.Vec;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The micro-kernel: a function that computes strips of C, tile by tile. It takes the addresses of
- * A, B and C, and {@link #count}. All sizes and strides are constants in the code.
+ * A, B, C and a {@link StripFrame}. All sizes and strides are constants in the code.
  */
 final class StripCode {
-  /** The counters of the depth's loops, outermost first. */
-  static final List<Gpr> COUNTERS = List.of(R11, R12, R13, R14, R15);
+  private static final Gpr FRAME = R13;
+  private static final Gpr TILE_OF_B = R8;
+  private static final Gpr TILE_OF_C = R9;
+  private static final Gpr COLUMN_BYTES = R14;
+  private static final Gpr AHEAD = R12;
+  private static final Gpr PREFETCHED_ROW = R15;
 
   private static final int UNROLL = 4;
   private static final int MAX_STEPS_WITHOUT_LOOP = 9;
   private static final int PREFETCHED_STEPS = 8;
+  private static final int STREAMED_BYTES_AHEAD = 2048;
   private static final int CACHE_LINE = 64;
   private static final Mask TAIL = new Mask(1);
 
   /**
    * What a function computes.
    *
-   * @param rows the rows of one strip
-   * @param panelBytes the distance in B from one tile's columns to the next's
+   * @param strip a contraction without batches or runs, whose rows are those of one strip
    */
   record Shape(
-      int elementBytes,
-      Axis rows,
-      long columns,
-      int tileColumns,
-      long panelBytes,
-      List<Axis> depth) {}
+      Contraction strip, int tileColumns, Fetching fetching, @Nullable RegisterEpilogue epilogue) {}
+
+  /**
+   * What has to come from memory while a function runs.
+   *
+   * @param a whether A is used only once
+   * @param b whether B is a packed one that is used only once
+   * @param aheadBytes how far to prefetch from {@link StripFrame#AHEAD} for each step of the depth
+   */
+  record Fetching(boolean a, boolean b, double aheadBytes) {
+    static final Fetching NOTHING = new Fetching(false, false, 0);
+  }
 
   private final Assembler code;
   private final Shape shape;
+  private final Contraction strip;
+  private final RightMatrix right;
   private final int vectorBytes;
+  private final int lanes;
   private final int rows;
   private final boolean wide;
+
+  /** Those across the tile that is being emitted. */
+  private int vectors;
 
   private StripCode(Assembler code, Shape shape) {
     this.code = code;
     this.shape = shape;
+    this.strip = shape.strip();
+    this.right = strip.right();
     this.vectorBytes = code.isa().vectorBytes();
-    this.rows = Math.toIntExact(shape.rows().size());
-    this.wide = shape.elementBytes() == Double.BYTES;
+    this.lanes = vectorBytes / strip.elementBytes();
+    this.rows = Math.toIntExact(strip.rows().size());
+    this.wide = strip.elementBytes() == Double.BYTES;
   }
 
   static NativeFunction function(CodeUnit unit, Shape shape) {
     return unit.function(shape, code -> new StripCode(code, shape).emit());
   }
 
-  /** The function's last argument: the number of strips, and whether to add to C or replace it. */
-  static long count(long strips, boolean accumulate) {
-    return strips << 1 | (accumulate ? 1 : 0);
-  }
-
   private void emit() {
-    code.enter(Long.BYTES);
-    code.emit(MOV, RAX, RCX);
-    code.emit(AND, RAX, 1);
-    code.emit(MOV, Address.at(RSP, 0), RAX);
-    code.emit(SHR, RCX, 1);
+    long columns = strip.columns().size();
+    long tileBytes = (long) shape.tileColumns() * strip.elementBytes();
+    code.enter(Long.BYTES * strip.depth().size());
+    code.emit(MOV, FRAME, RCX);
+    code.emit(MOV, RCX, word(StripFrame.STRIPS));
+    code.emit(MOV, AHEAD, word(StripFrame.AHEAD));
     Loops.countDown(
         code,
         RCX,
         () -> {
-          code.emit(MOV, R8, RSI);
-          code.emit(MOV, R9, RDX);
+          code.emit(MOV, TILE_OF_B, RSI);
+          code.emit(MOV, TILE_OF_C, RDX);
+          code.emit(XOR, COLUMN_BYTES, COLUMN_BYTES);
           Loops.repeat(
               code,
               R10,
-              shape.columns() / shape.tileColumns(),
+              columns / shape.tileColumns(),
               () -> {
                 tile(shape.tileColumns());
-                Loops.advance(code, R8, shape.panelBytes());
-                Loops.advance(code, R9, (long) shape.tileColumns() * shape.elementBytes());
+                Loops.advance(code, TILE_OF_B, right.offset(shape.tileColumns()));
+                Loops.advance(code, TILE_OF_C, tileBytes);
+                Loops.advance(code, COLUMN_BYTES, tileBytes);
               });
-          if (shape.columns() % shape.tileColumns() > 0) {
-            tile((int) (shape.columns() % shape.tileColumns()));
+          if (columns % shape.tileColumns() > 0) {
+            tile((int) (columns % shape.tileColumns()));
           }
-          Loops.advance(code, RDI, rows * shape.rows().a());
-          Loops.advance(code, RDX, rows * shape.rows().c());
+          Loops.advance(code, RDI, rows * strip.rows().a());
+          Loops.advance(code, RDX, rows * strip.rows().c());
         });
+    code.emit(MOV, word(StripFrame.AHEAD), AHEAD);
     code.leave();
   }
 
-  /** One tile, with A at RDI, B at R8 and C at R9. RAX and RBX run down the depth. */
+  /** One tile, with A at RDI. RAX and RBX run down the depth of A and B. */
   private void tile(int columns) {
-    int vectors = Math.ceilDiv(columns * shape.elementBytes(), vectorBytes);
-    code.emit(MOV, RAX, RDI);
-    code.emit(MOV, RBX, R8);
-    for (int row = 0; row < rows; row++) {
-      for (int v = 0; v < vectors; v++) {
-        Vec sum = sum(row, v, vectors).as(16);
-        code.emit(VXORPS, sum, sum, sum);
-        if (v * vectorBytes % CACHE_LINE == 0) {
-          code.emit(PREFETCHW, result(row, v));
-        }
-      }
+    vectors = Math.ceilDiv(columns, lanes);
+    eachSum(
+        (row, v) -> code.emit(VXORPS, sum(row, v).as(16), sum(row, v).as(16), sum(row, v).as(16)));
+    code.emit(MOV, RBX, TILE_OF_B);
+    code.emit(MOV, PREFETCHED_ROW, TILE_OF_C);
+    Axis outermost = strip.depth().getFirst();
+    if (strip.depth().size() == 1 && outermost.size() >= (long) UNROLL * rows && rows > 1) {
+      // A burst of prefetches would hold up the multiplications, so each turn takes one row.
+      startOfA();
+      Loops.repeat(
+          code,
+          R11,
+          rows,
+          () -> {
+            prefetchRowOfC();
+            steps(outermost, UNROLL);
+          });
+      innermost(outermost, outermost.size() - (long) UNROLL * rows);
+    } else {
+      IntStream.range(0, rows).forEach(_ -> prefetchRowOfC());
+      descendFromTop();
     }
-    descend(0, vectors);
+    finish();
+    store(columns * strip.elementBytes() % vectorBytes / Integer.BYTES);
+  }
 
-    Label store = code.newLabel();
-    code.emit(MOV, RAX, Address.at(RSP, 0));
-    code.emit(TEST, RAX, RAX);
-    code.emit(JE, store);
-    for (int row = 0; row < rows; row++) {
-      for (int v = 0; v < vectors; v++) {
-        code.emit(
-            wide ? VADDPD : VADDPS, sum(row, v, vectors), sum(row, v, vectors), result(row, v));
-      }
+  private void startOfA() {
+    code.emit(MOV, RAX, RDI);
+    if (strip.isDepthwise()) {
+      code.emit(ADD, RAX, COLUMN_BYTES);
     }
-    code.bind(store);
-    store(vectors, columns * shape.elementBytes() % vectorBytes / Integer.BYTES);
+  }
+
+  private void prefetchRowOfC() {
+    prefetchVectors(PREFETCHW);
+    for (int word : shape.epilogue() == null ? List.<Integer>of() : shape.epilogue().matrices()) {
+      code.emit(ADD, PREFETCHED_ROW, word(word));
+      prefetchVectors(PREFETCHT0);
+      code.emit(SUB, PREFETCHED_ROW, word(word));
+    }
+    Loops.advance(code, PREFETCHED_ROW, strip.rows().c());
+  }
+
+  private void prefetchVectors(Mnemonic prefetch) {
+    for (int at = 0; at < vectors * vectorBytes; at += CACHE_LINE) {
+      code.emit(prefetch, Address.at(PREFETCHED_ROW, at));
+    }
+  }
+
+  private void descendFromTop() {
+    if (!strip.byLines()) {
+      startOfA();
+      descend(0);
+      return;
+    }
+    for (int line = 0; line < strip.depth().getFirst().size(); line++) {
+      startOfA();
+      code.emit(ADD, RAX, word(StripFrame.LINES + line));
+      descend(1);
+    }
   }
 
   /** Runs one depth axis and those inside it, and leaves RAX and RBX just past its last step. */
-  private void descend(int level, int vectors) {
-    Axis axis = shape.depth().get(level);
-    if (level < shape.depth().size() - 1) {
-      Axis inner = shape.depth().get(level + 1);
-      Loops.repeat(
-          code,
-          COUNTERS.get(level),
-          axis.size(),
-          () -> {
-            descend(level + 1, vectors);
-            Loops.advance(code, RAX, axis.a() - inner.a() * inner.size());
-            Loops.advance(code, RBX, axis.b() - inner.b() * inner.size());
-          });
+  private void descend(int level) {
+    Axis axis = strip.depth().get(level);
+    if (level == strip.depth().size() - 1) {
+      innermost(axis, axis.size());
       return;
     }
-    int unroll = axis.size() <= MAX_STEPS_WITHOUT_LOOP ? (int) axis.size() : UNROLL;
+    Axis inner = strip.depth().get(level + 1);
     Loops.repeat(
-        code, COUNTERS.get(level), axis.size() / unroll, () -> steps(axis, unroll, vectors));
-    steps(axis, (int) (axis.size() % unroll), vectors);
+        code,
+        Address.at(RSP, (long) Long.BYTES * level),
+        axis.size(),
+        () -> {
+          descend(level + 1);
+          Loops.advance(code, RAX, axis.a() - inner.a() * inner.size());
+          Loops.advance(code, RBX, axis.b() - inner.b() * inner.size());
+        });
   }
 
-  private void steps(Axis axis, int count, int vectors) {
+  private void innermost(Axis axis, long count) {
+    long turns = count <= MAX_STEPS_WITHOUT_LOOP ? 0 : count / UNROLL;
+    Loops.repeat(code, R11, turns, () -> steps(axis, UNROLL));
+    steps(axis, (int) (count - turns * UNROLL));
+  }
+
+  private void steps(Axis axis, int count) {
     for (int step = 0; step < count; step++) {
-      Address b = Address.at(RBX, step * axis.b());
-      for (int v = 0; v < vectors && rows > 1; v++) {
-        code.emit(VMOVUPS, spare(2 + v), b.plus((long) v * vectorBytes));
-      }
-      for (int row = 0; row < rows; row++) {
-        multiply(row, vectors, Address.at(RAX, step * axis.a() + row * shape.rows().a()), b);
-        if (axis.size() > MAX_STEPS_WITHOUT_LOOP && row * CACHE_LINE < vectors * vectorBytes) {
-          code.emit(PREFETCHT0, b.plus(PREFETCHED_STEPS * axis.b() + (long) row * CACHE_LINE));
-        }
+      multiply(Address.at(RAX, step * axis.a()), Address.at(RBX, step * axis.b()));
+      if (axis.size() > MAX_STEPS_WITHOUT_LOOP) {
+        prefetchB(axis, step);
       }
     }
-    if (count == UNROLL
-        && axis.a() == shape.elementBytes()
-        && shape.columns() <= shape.tileColumns()) {
-      // A is used only once, so its way from memory is the limit.
+    if (count == UNROLL && axis.a() == strip.elementBytes() && shape.fetching().a()) {
       for (int row = 0; row < rows; row++) {
-        code.emit(PREFETCHT1, Address.at(RAX, (rows + row) * shape.rows().a()));
+        code.emit(PREFETCHT1, Address.at(RAX, (rows + row) * strip.rows().a()));
       }
     }
+    long ahead = (long) Math.ceil(count * shape.fetching().aheadBytes());
+    for (long at = 0; at < ahead; at += CACHE_LINE) {
+      code.emit(PREFETCHT1, Address.at(AHEAD, at));
+    }
+    Loops.advance(code, AHEAD, ahead);
     Loops.advance(code, RAX, count * axis.a());
     Loops.advance(code, RBX, count * axis.b());
   }
 
-  private void multiply(int row, int vectors, Address a, Address b) {
-    if (vectors == 1 && rows > 1 && code.isa() == Isa.AVX512) {
-      code.emit(wide ? VFMADD231PD : VFMADD231PS, sum(row, 0, 1), spare(2), a.broadcasting());
+  /** Once for each cache line that the steps cross. */
+  private void prefetchB(Axis axis, int step) {
+    long distance = shape.fetching().b() ? STREAMED_BYTES_AHEAD : PREFETCHED_STEPS * axis.b();
+    if (distance == 0
+        || (right.isPacked()
+            && axis.b() < CACHE_LINE
+            && step * axis.b() % CACHE_LINE >= axis.b())) {
       return;
     }
-    Vec factor = spare(row % 2);
-    code.emit(wide ? VBROADCASTSD : VBROADCASTSS, factor, a);
+    long covered = 0;
     for (int v = 0; v < vectors; v++) {
-      code.emit(
-          wide ? VFMADD231PD : VFMADD231PS,
-          sum(row, v, vectors),
-          factor,
-          rows > 1 ? spare(2 + v) : b.plus((long) v * vectorBytes));
+      long offset = right.offset((long) v * lanes);
+      boolean startsPanel = right.isPacked() && v * lanes % right.layout().panelColumns() == 0;
+      if (offset >= covered || startsPanel) {
+        code.emit(PREFETCHT0, Address.at(RBX, step * axis.b() + distance + offset));
+        covered = offset + CACHE_LINE;
+      }
+    }
+  }
+
+  /** One step of the depth. The factors of whichever side has room stay in registers. */
+  private void multiply(Address a, Address b) {
+    int spares = code.isa().vectorRegisters() - rows * vectors;
+    if (!strip.isDepthwise() && rows < vectors && rows < spares) {
+      for (int row = 0; row < rows; row++) {
+        broadcast(spare(1 + row), a.plus(row * strip.rows().a()));
+      }
+      for (int v = 0; v < vectors; v++) {
+        Operand factor = rows == 1 && !right.isNarrow() ? inMemory(b, v) : loaded(spare(0), b, v);
+        for (int row = 0; row < rows; row++) {
+          addProduct(sum(row, v), spare(1 + row), factor);
+        }
+      }
+      return;
+    }
+    Operand[] factors = new Operand[vectors];
+    for (int v = 0; v < vectors; v++) {
+      boolean hasRoom = strip.isDepthwise() || v < spares - 1;
+      factors[v] = hasRoom ? loaded(spare(v), b, v) : inMemory(b, v);
+    }
+    Vec scalar = spare(Math.min(vectors, spares - 1));
+    for (int row = 0; row < rows; row++) {
+      Address element = a.plus(row * strip.rows().a());
+      if (strip.isDepthwise()) {
+        for (int v = 0; v < vectors; v++) {
+          addProduct(sum(row, v), spare(v), element.plus((long) v * vectorBytes));
+        }
+      } else if (vectors == 1 && code.isa() == Isa.AVX512) {
+        addProduct(sum(row, 0), spare(0), element.broadcasting());
+      } else {
+        broadcast(scalar, element);
+        for (int v = 0; v < vectors; v++) {
+          addProduct(sum(row, v), scalar, factors[v]);
+        }
+      }
+    }
+  }
+
+  private Vec loaded(Vec into, Address b, int vector) {
+    right.emitLoad(code, into, b, (long) vector * lanes);
+    return into;
+  }
+
+  private Address inMemory(Address b, int vector) {
+    if (right.isNarrow()) {
+      throw new IllegalStateException("no register is left to widen in: " + shape);
+    }
+    return b.plus(right.offset((long) vector * lanes));
+  }
+
+  private void broadcast(Vec into, Address element) {
+    code.emit(wide ? VBROADCASTSD : VBROADCASTSS, into, element);
+  }
+
+  private void addProduct(Vec sum, Vec factor, Operand other) {
+    code.emit(wide ? VFMADD231PD : VFMADD231PS, sum, factor, other);
+  }
+
+  /** Adds what earlier blocks of the depth have left in C, and applies any epilogue. */
+  private void finish() {
+    Label whole = code.newLabel();
+    code.emit(MOV, RAX, word(StripFrame.ACCUMULATE));
+    code.emit(TEST, RAX, RAX);
+    code.emit(JE, whole);
+    eachSum(
+        (row, v) -> code.emit(wide ? VADDPD : VADDPS, sum(row, v), sum(row, v), result(row, v)));
+    code.bind(whole);
+    if (shape.epilogue() != null) {
+      RegisterEpilogue.Emitter emitter =
+          shape
+              .epilogue()
+              .emitter(code, this::spare, FRAME, COLUMN_BYTES, List.of(RAX, RBX, R11, R15));
+      eachSum((row, v) -> emitter.apply(sum(row, v), result(row, v), v * vectorBytes));
     }
   }
 
   /** Stores the tile. If {@code tailWords} is not 0, each row's last vector has only so many. */
-  private void store(int vectors, int tailWords) {
+  private void store(int tailWords) {
     boolean masks = code.isa() == Isa.AVX512;
     if (tailWords > 0 && masks) {
       code.emit(MOV, RAX, (1 << tailWords) - 1);
@@ -232,28 +368,41 @@ final class StripCode {
       Arrays.fill(words, 0, tailWords, -1);
       code.emit(VMOVUPS, spare(0), code.constantWords(words));
     }
-    for (int row = 0; row < rows; row++) {
-      for (int v = 0; v < vectors; v++) {
-        if (v < vectors - 1 || tailWords == 0) {
-          code.emit(VMOVUPS, result(row, v), sum(row, v, vectors));
-        } else if (masks) {
-          code.emit(VMOVUPS, result(row, v).masked(TAIL), sum(row, v, vectors));
-        } else {
-          code.emit(VMASKMOVPS, result(row, v), spare(0), sum(row, v, vectors));
-        }
-      }
+    eachSum(
+        (row, v) -> {
+          if (v < vectors - 1 || tailWords == 0) {
+            code.emit(VMOVUPS, result(row, v), sum(row, v));
+          } else if (masks) {
+            code.emit(VMOVUPS, result(row, v).masked(TAIL), sum(row, v));
+          } else {
+            code.emit(VMASKMOVPS, result(row, v), spare(0), sum(row, v));
+          }
+        });
+  }
+
+  private interface SumAction {
+    void at(int row, int vector);
+  }
+
+  private void eachSum(SumAction action) {
+    for (int i = 0; i < rows * vectors; i++) {
+      action.at(i / vectors, i % vectors);
     }
   }
 
-  private Address result(int row, int vector) {
-    return Address.at(R9, row * shape.rows().c() + (long) vector * vectorBytes);
+  private static Address word(int number) {
+    return Address.at(FRAME, (long) Long.BYTES * number);
   }
 
-  private Vec sum(int row, int vector, int vectors) {
+  private Address result(int row, int vector) {
+    return Address.at(TILE_OF_C, row * strip.rows().c() + (long) vector * vectorBytes);
+  }
+
+  private Vec sum(int row, int vector) {
     return new Vec(row * vectors + vector, vectorBytes);
   }
 
-  /** The registers that sums leave free, from the top: two for A, then those for B. */
+  /** The registers that sums leave free, from the top. There are at least four. */
   private Vec spare(int number) {
     return new Vec(code.isa().vectorRegisters() - 1 - number, vectorBytes);
   }

@@ -8,11 +8,12 @@ import dev.millrace.backend.cpu.task.Launcher;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
 import dev.millrace.backend.cpu.x86.CodeUnit;
-import dev.millrace.compiler.kernel.Convolution;
-import dev.millrace.compiler.kernel.Gemm;
+import dev.millrace.compiler.kernel.ConvolutionChain;
+import dev.millrace.compiler.kernel.FusedProduct;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.kernel.Pipeline;
+import dev.millrace.compiler.kernel.ProductOperation;
 import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Sort;
@@ -65,7 +66,8 @@ public final class NativeKernels {
               case Loop loop -> Optional.of(Shaped.of(loop, unit.isa()));
               case RowGroup group -> Optional.of(Shaped.of(group, unit.isa()));
               case Scatter scatter -> Optional.of(Shaped.of(scatter, unit.isa(), threads));
-              case Gemm _, Convolution _, Sort _, Pipeline _ -> Optional.empty();
+              case ProductOperation _, FusedProduct _, ConvolutionChain _, Sort _, Pipeline _ ->
+                  Optional.empty();
             });
   }
 

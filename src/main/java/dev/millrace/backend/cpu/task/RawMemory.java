@@ -13,7 +13,15 @@ public final class RawMemory {
   /** Workspace and scratch start at a multiple of this, which is a cache line. */
   public static final int ALIGNMENT = 64;
 
+  private static final MemorySegment ZEROS = MemorySegment.ofArray(new long[512]).asReadOnly();
+
   private RawMemory() {}
+
+  public static void zero(long start, long end) {
+    for (long at = start; at < end; at += ZEROS.byteSize()) {
+      MemorySegment.copy(ZEROS, 0, ALL, at, Math.min(ZEROS.byteSize(), end - at));
+    }
+  }
 
   /** The next multiple of {@link #ALIGNMENT}. */
   public static long align(long bytes) {

@@ -7,23 +7,23 @@ public final class Loops {
   private Loops() {}
 
   /** Runs {@code body} a fixed number of times, which may be none. */
-  public static void repeat(Assembler code, Gpr counter, long count, Runnable body) {
+  public static void repeat(Assembler code, Operand counter, long count, Runnable body) {
     if (count == 1) {
       body.run();
     } else if (count > 1) {
-      code.emit(Mnemonic.MOV, counter, count);
+      code.emit(Mnemonic.MOV, counter, new Immediate(count));
       countDown(code, counter, body);
     }
   }
 
-  /** Runs {@code body} as often as a register says, and at least once. */
-  public static void countDown(Assembler code, Gpr counter, Runnable body) {
+  /** Runs {@code body} as often as a register or a word of memory says, and at least once. */
+  public static void countDown(Assembler code, Operand counter, Runnable body) {
     Label top = code.newLabel();
     code.align(16);
     code.bind(top);
     body.run();
     code.keepTogether(COUNT_AND_JUMP_BYTES);
-    code.emit(Mnemonic.SUB, counter, 1);
+    code.emit(Mnemonic.SUB, counter, new Immediate(1));
     code.emit(Mnemonic.JG, top);
   }
 

@@ -129,16 +129,6 @@ final class CublasForms {
   }
 
   private static Gemm withBatches(Gemm gemm, List<Gemm.Batch> batches) {
-    return new Gemm(
-        gemm.inputType(),
-        gemm.outputType(),
-        batches,
-        gemm.m(),
-        gemm.n(),
-        gemm.k(),
-        gemm.a(),
-        gemm.b(),
-        gemm.c(),
-        gemm.precision());
+    return gemm.over(batches, gemm.m());
   }
 }

@@ -1,9 +1,10 @@
 package dev.millrace.backend.cuda.codegen;
 
-import dev.millrace.compiler.kernel.Convolution;
-import dev.millrace.compiler.kernel.Gemm;
+import dev.millrace.compiler.kernel.ConvolutionChain;
+import dev.millrace.compiler.kernel.FusedProduct;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Pipeline;
+import dev.millrace.compiler.kernel.ProductOperation;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Scatter;
@@ -73,7 +74,7 @@ record Footprint(double stages, long size, long points) {
           new ScatterKernels(scatter).isWalked()
               ? of(Loop.map(scatter.extents(), scatter.body(), scatter.updates()))
               : TOO_LARGE;
-      case Gemm _, Convolution _, Sort _ -> TOO_LARGE;
+      case ProductOperation _, FusedProduct _, ConvolutionChain _, Sort _ -> TOO_LARGE;
     };
   }
 

@@ -1,6 +1,8 @@
 package dev.millrace.backend.cuda.codegen;
 
 import dev.millrace.compiler.kernel.Convolution;
+import dev.millrace.compiler.kernel.ConvolutionChain;
+import dev.millrace.compiler.kernel.FusedProduct;
 import dev.millrace.compiler.kernel.Gemm;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Pipeline;
@@ -134,7 +136,8 @@ public final class Generator {
       case Sort sort -> MergeSortKernels.of(module, sort, slots.get(0), slots.get(1));
       case Gemm gemm ->
           CublasForms.of(module, gemm, slots, CublasForms.scratch(module, slots.get(2).bytes()));
-      case Pipeline _ -> throw new IllegalArgumentException("this target asks for no pipelines");
+      case Pipeline _, FusedProduct _, ConvolutionChain _ ->
+          throw new IllegalArgumentException("this target asks for no " + launch.kind());
       case Convolution convolution -> new Patches(convolution).launch(module, slots);
     };
   }

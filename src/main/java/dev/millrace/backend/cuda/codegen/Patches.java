@@ -39,6 +39,7 @@ record Patches(Convolution convolution) {
       Gemm gemm =
           new Gemm(
               convolution.inputType(),
+              convolution.right(),
               convolution.outputType(),
               List.of(new Gemm.Batch(groups, depth, features / groups, features / groups)),
               count,

@@ -61,10 +61,16 @@ public final class DotSimplification {
         : DotSide.multiply(builder, plainLeft, plainRight, dot);
   }
 
-  /** A product with a vector reads each element once, so there is no need to store the matrix. */
+  /**
+   * A product with a vector reads each element once, so there is no need to store the matrix. A
+   * conversion of stored values is left to the lowering, whose kernels widen in registers.
+   */
   private static boolean pullsInAProducer(DotSide matrix, DotSide vector, Builder builder) {
     return vector.free().isEmpty()
         && matrix.operand().isElementwise()
+        && (matrix.operand().opcode() != Opcode.CONVERT
+            || matrix.operand().operand(0).isElementwise()
+            || matrix.operand().operand(0).arrayShape().type().bits() >= Float.SIZE)
         && !builder.isShared(matrix.operand())
         && matrix.operand().arrayShape().type().isFloat();
   }

@@ -6,6 +6,7 @@ import dev.millrace.backend.cpu.CpuPath;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.compiler.kernel.Gemm;
 import dev.millrace.compiler.kernel.Operation;
+import dev.millrace.compiler.kernel.RightFactor;
 import dev.millrace.eval.Effects;
 import dev.millrace.eval.Evaluator;
 import dev.millrace.hlo.Attributes;
@@ -20,6 +21,7 @@ import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -68,7 +70,18 @@ class ProductKernelsTest {
       }
       check(
           seed,
-          new Gemm(type, type, List.of(batch), m, n, k, a, b, c, Precision.DEFAULT),
+          new Gemm(
+              type,
+              RightFactor.plain(type),
+              type,
+              List.of(batch),
+              m,
+              n,
+              k,
+              a,
+              b,
+              c,
+              Precision.DEFAULT),
           left,
           right,
           before,
@@ -104,6 +117,7 @@ class ProductKernelsTest {
       Convolution convolution =
           new Convolution(
               type,
+              RightFactor.plain(type),
               type,
               random.nextLong(1, 4),
               sizes,
@@ -111,7 +125,8 @@ class ProductKernelsTest {
               groups * random.nextLong(1, 75),
               groups,
               window,
-              Precision.DEFAULT);
+              Precision.DEFAULT,
+              Optional.empty());
       List<Long> taps = new ArrayList<>(window.stream().map(WindowDimension::size).toList());
       taps.addAll(List.of(convolution.inputFeatures() / groups, convolution.outputFeatures()));
       ArrayLiteral input = integers(random, image(convolution, sizes, convolution.inputFeatures()));

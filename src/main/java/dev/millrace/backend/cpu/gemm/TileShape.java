@@ -1,0 +1,63 @@
+package dev.millrace.backend.cpu.gemm;
+
+import static java.lang.Math.ceilDiv;
+
+import dev.millrace.backend.cpu.x86.Isa;
+
+/** The part of C that stays in registers while it runs down the depth. */
+record TileShape(int rows, int columns) {
+  /** What a tile leaves free, for factors and for an epilogue. */
+  private static final int SPARE_REGISTERS = 4;
+
+  private static final int MAX_ROWS = 14;
+  private static final int MAX_CROWDED_STRIPS = 4;
+  private static final int MAX_STREAMS = 4;
+  private static final int L1_WAY_BYTES = 4096;
+
+  /** Within this, the panels of a tile are in reach of an instruction's displacement. */
+  private static final long MAX_PANEL_BYTES = 1 << 26;
+
+  /** The tile for a B that is read as it lies or, if {@code widened}, from a copy in floats. */
+  static TileShape of(Contraction work, Isa isa, boolean widened) {
+    int lanes = isa.vectorBytes() / work.elementBytes();
+    int vectors = vectors(work, isa, lanes);
+    int sums = isa.vectorRegisters() - SPARE_REGISTERS;
+    // Rows that fall into one set of L1 must not outnumber its ways.
+    int most = Math.min(sums / vectors, work.rows().a() % (L1_WAY_BYTES / 2) == 0 ? 8 : MAX_ROWS);
+    long rows = work.rows().size();
+    // Without a register for each vector of B, one is read from memory for every row.
+    int roomy = Math.min(most, (isa.vectorRegisters() - 1 - vectors) / vectors);
+    boolean crowds =
+        (widened || !work.right().isNarrow())
+            && rows <= (long) MAX_CROWDED_STRIPS * most
+            && ceilDiv(rows, most) < ceilDiv(rows, Math.max(1, roomy));
+    boolean holdsRows = rows <= most && rows < SPARE_REGISTERS;
+    return new TileShape(
+        (int) Blocking.evenShare(rows, crowds || holdsRows ? most : roomy), vectors * lanes);
+  }
+
+  private static int vectors(Contraction work, Isa isa, int lanes) {
+    long all = ceilDiv(work.columns().size(), lanes);
+    long rows = work.rows().size();
+    int usual = isa.vectorRegisters() / 8;
+    if (work.isDepthwise()) {
+      return (int) Blocking.evenShare(all, usual);
+    }
+    if (!work.right().isPacked()) {
+      long fitting =
+          Math.min(
+              (isa.vectorRegisters() - 2) / (rows + 1),
+              (isa.vectorRegisters() - SPARE_REGISTERS) / rows);
+      return (int) Blocking.evenShare(all, Math.clamp(fitting, usual, 8));
+    }
+    // Few rows take several panels at once: more sums in flight, and more streams from memory.
+    int panel = work.right().layout().panelColumns() / lanes;
+    long fitting =
+        rows < SPARE_REGISTERS && work.runs().isEmpty() && work.right().step() < MAX_PANEL_BYTES
+            ? (isa.vectorRegisters() - SPARE_REGISTERS) / rows / panel
+            : 1;
+    long panels = ceilDiv(all, panel);
+    // Two threads need two tiles.
+    return panel * (int) Math.clamp(Math.min(fitting, panels / 2), 1, MAX_STREAMS);
+  }
+}

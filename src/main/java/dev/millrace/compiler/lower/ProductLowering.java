@@ -1,0 +1,39 @@
+package dev.millrace.compiler.lower;
+
+import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.Opcode;
+import dev.millrace.tensor.ElementType;
+import java.util.List;
+import java.util.Optional;
+
+/** How a dot or a convolution becomes a kernel of its own, which reads memory. */
+sealed interface ProductLowering permits DotLowering, ConvolutionLowering {
+  /**
+   * A value that the product needs.
+   *
+   * @param inPlace whether it is read where it lies; otherwise a loop copies it
+   */
+  record Need(Instruction value, boolean inPlace) {}
+
+  /** Absent for other instructions, and for products that are better off as loops. */
+  static Optional<ProductLowering> of(Instruction product, Panels panels) {
+    if (product.opcode() != Opcode.DOT && product.opcode() != Opcode.CONVOLUTION) {
+      return Optional.empty();
+    }
+    double work = (double) product.arrayShape().elementCount() * (double) Folds.length(product);
+    Optional<ElementType> input = ProductTypes.input(product, panels.target());
+    if (work == 0 || work < (double) panels.target().leastGemmWork() || input.isEmpty()) {
+      return Optional.empty();
+    }
+    return product.opcode() == Opcode.DOT
+        ? DotLowering.of(product, input.get(), panels)
+        : ConvolutionLowering.of(product, input.get(), panels);
+  }
+
+  List<Need> needs();
+
+  /** The product, or its only user if that is a transpose whose layout it writes at once. */
+  Instruction defined();
+
+  void lower(Scope scope);
+}
