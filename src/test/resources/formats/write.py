@@ -1,5 +1,6 @@
 """Writes the files of this folder. Needs numpy, ml_dtypes and safetensors."""
 
+import subprocess
 from pathlib import Path
 
 import ml_dtypes
@@ -26,5 +27,11 @@ np.save(HERE / "structured.npy", np.zeros(1, [("a", "f4")]))
 PAIR = {"arr_1": np.array([1.5, -2], "f8"), "arr_0": np.array([[True, False]])}
 np.savez(HERE / "stored.npz", **PAIR)
 np.savez_compressed(HERE / "deflated.npz", **PAIR)
+for name, save in (("piped", np.savez), ("piped-deflated", np.savez_compressed)):
+    with (
+        open(HERE / f"{name}.npz", "wb") as file,
+        subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=file) as cat,
+    ):
+        save(cat.stdin, **PAIR)
 save_file(PAIR, HERE / "pair.safetensors", {"format": "np"})
 save_file({"w": np.array([2, 3], "f4"), "b": np.array([10, 20], "f4")}, HERE / "weights.safetensors")

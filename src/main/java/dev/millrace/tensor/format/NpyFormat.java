@@ -40,13 +40,19 @@ final class NpyFormat {
   private NpyFormat() {}
 
   static UncheckedValue read(InputStream in, ReadBudget budget) throws IOException {
+    UncheckedValue array = readStart(in, budget);
+    RawFormat.checkEnd(in, "npy");
+    return array;
+  }
+
+  /** Reads one array and leaves what follows it. */
+  static UncheckedValue readStart(InputStream in, ReadBudget budget) throws IOException {
     String header = readHeader(in);
     Matcher description = field(DESCRIPTION, "descr", header);
     String code = description.group(2);
     ArrayShape shape = Refusals.checkedShape(type(code), dimensions(header));
     boolean fortranOrder = field(FORTRAN_ORDER, "fortran_order", header).group(1).equals("True");
     ArrayLiteral stored = RawFormat.readUnchecked(in, shape, budget);
-    RawFormat.checkEnd(in, "npy");
     if (description.group(1).equals(">")) {
       CanonicalBytes.reverseByteOrder(stored);
     }

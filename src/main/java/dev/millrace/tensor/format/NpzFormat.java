@@ -27,30 +27,41 @@ final class NpzFormat {
   private NpzFormat() {}
 
   static UncheckedValue.Archive read(InputStream source, ReadBudget budget) throws IOException {
-    PushbackInputStream in = new PushbackInputStream(source, MAGIC.length);
-    byte[] start = in.readNBytes(MAGIC.length);
-    if (!Arrays.equals(start, MAGIC) && !Arrays.equals(start, MAGIC_OF_EMPTY)) {
+    PushbackInputStream in = new PushbackInputStream(source, PipedZip.START_BYTES);
+    byte[] start = in.readNBytes(PipedZip.START_BYTES);
+    byte[] magic = Arrays.copyOf(start, MAGIC.length);
+    if (!Arrays.equals(magic, MAGIC) && !Arrays.equals(magic, MAGIC_OF_EMPTY)) {
       throw Refusals.unreadable("this is not an npz file: write it with numpy.savez");
     }
     in.unread(start);
     SequencedMap<String, UncheckedValue> arrays = new LinkedHashMap<>();
     try (ZipInputStream zip = new BorrowingZip(in)) {
-      for (ZipEntry entry; (entry = zip.getNextEntry()) != null; ) {
-        String name = entry.getName().replaceFirst("\\.npy$", "");
-        budget.chargeValue();
-        Refusals.checkName(name);
-        try {
-          if (arrays.put(name, NpyFormat.read(zip, budget)) != null) {
-            throw Refusals.unreadable("the file holds it twice");
-          }
-        } catch (MillraceException e) {
-          throw Refusals.at("array " + Refusals.quote(name), e);
+      if (PipedZip.recognize(start)) {
+        PipedZip.read(in, (name, data) -> add(name, data, arrays, budget));
+      } else {
+        for (ZipEntry entry; (entry = zip.getNextEntry()) != null; ) {
+          add(entry.getName(), zip, arrays, budget);
+          RawFormat.checkEnd(zip, "npy");
         }
       }
     } catch (ZipException | EOFException | IllegalArgumentException e) {
       throw Refusals.unreadable("the npz file is damaged: " + e.getMessage());
     }
     return new UncheckedValue.Archive(arrays);
+  }
+
+  private static void add(
+      String file, InputStream in, SequencedMap<String, UncheckedValue> arrays, ReadBudget budget)
+      throws IOException {
+    String name = Refusals.checkName(file.replaceFirst("\\.npy$", ""));
+    budget.chargeValue();
+    try {
+      if (arrays.put(name, NpyFormat.readStart(in, budget)) != null) {
+        throw Refusals.unreadable("the file holds it twice");
+      }
+    } catch (MillraceException e) {
+      throw Refusals.at("array " + Refusals.quote(name), e);
+    }
   }
 
   static void write(List<ArrayLiteral> arrays, OutputStream out) throws IOException {

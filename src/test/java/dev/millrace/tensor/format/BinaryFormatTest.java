@@ -45,6 +45,8 @@ class BinaryFormatTest {
           int4.npy                | s4[2]               | [-1,2]
           stored.npz              | (pred[1,2], f64[2]) | [[1,0],[1.5,-2]]
           deflated.npz            | (pred[1,2], f64[2]) | [[1,0],[1.5,-2]]
+          piped.npz               | (pred[1,2], f64[2]) | [[1,0],[1.5,-2]]
+          piped-deflated.npz      | (pred[1,2], f64[2]) | [[1,0],[1.5,-2]]
           pair.safetensors        | (pred[1,2], f64[2]) | [[1,0],[1.5,-2]]
           """)
   void readsWhatNumpyWrote(String file, String shape, String data) throws IOException {
@@ -97,6 +99,14 @@ class BinaryFormatTest {
       assertThatThrownBy(() -> read(format, start, literal.shape()))
           .isInstanceOf(MillraceException.class);
     }
+  }
+
+  @Test
+  void damageToAPipedNpzShows() throws IOException {
+    byte[] file = bytes("piped.npz");
+    file[0xc1] ^= 1;
+    assertThatThrownBy(() -> read(LiteralFormat.NPZ, file, null))
+        .hasMessageContaining("the checksum of \"arr_1.npy\" is wrong");
   }
 
   @Test
