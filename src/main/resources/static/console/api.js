@@ -13,9 +13,9 @@ export class Problem extends Error {
 const exactly = (_, value, context) =>
   Number.isInteger(value) && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source) ? context.source : value;
 
-/** Calls the service. The body is JSON text. */
+/** Calls the service. The body is JSON text or a file. */
 export async function call(method, path, body) {
-  const headers = body ? { "Content-Type": "application/json" } : {};
+  const headers = body ? { "Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json" } : {};
   const token = byId("token").value.trim();
   if (token) headers.Authorization = `Bearer ${token}`;
   const reply = await fetch(path, { method, headers, body }).catch(() => {

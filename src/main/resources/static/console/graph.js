@@ -1,6 +1,7 @@
 import { get } from "./api.js";
 import { byId, choice, hint, html, svg } from "./dom.js";
 import { showLines } from "./editor.js";
+import { dimensions } from "./program.js";
 
 /** Past this, a layout takes long and shows little. */
 const MOST_NODES = 600;
@@ -61,7 +62,7 @@ function drawing(computation, kernels) {
 }
 
 export async function showGraph(executable, stage = "optimized") {
-  const graph = await get(`executables/${executable.id}/graph?stage=${stage}`);
+  const graph = await get(`executables/${executable.id}/graph?stage=${stage}&dimensions=${encodeURIComponent(dimensions())}`);
   const canvas = html("div", { class: "canvas" });
   const draw = (number) => canvas.replaceChildren(drawing(graph.computations[number], graph.kernels));
   const keys = [["kernel", "one kernel"], ["device", "device"], ["host", "host"], ["both", "both"]];

@@ -6,7 +6,7 @@ import { showGraph } from "./graph.js";
 import { showJobs } from "./jobs.js";
 import { plotOutfeed } from "./outfeed.js";
 import { showProfile } from "./profile.js";
-import { awaitEnd, compile, execute, outputFor } from "./program.js";
+import { awaitEnd, compile, execute, open, outputFor } from "./program.js";
 import { showResult } from "./result.js";
 
 const REFRESH_MILLIS = 700;
@@ -63,6 +63,7 @@ async function run() {
 function load(text, options = {}) {
   editor.setText(text);
   form.elements.arguments.value = options.arguments ?? "";
+  form.elements.dimensions.value = "";
   form.elements.replicas.value = options.replicas ?? "";
   byId("problem").hidden = true;
   return selectTab(openTab === "profile" ? "result" : openTab);
@@ -70,7 +71,7 @@ function load(text, options = {}) {
 
 const loadExample = async (example) => load(await get(`console/examples/${example.file}`), example);
 
-const loadFile = async (file) => file && load(await file.text());
+const loadFile = async (file) => file && load(await open(file));
 
 // Every failed action ends here.
 window.addEventListener("unhandledrejection", (event) => {

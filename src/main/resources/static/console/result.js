@@ -34,10 +34,12 @@ export function showResult(executable, reply) {
     reply.platform,
     executable.cached ? "cached" : `compiled in ${rounded(executable.compileMillis)} ms`,
     `ran in ${rounded(reply.timings.executeMillis.reduce((a, b) => Math.min(a, b)))} ms`,
-    `${executable.kernelCount} kernel${executable.kernelCount === 1 ? "" : "s"}`,
-    amount(executable.flops, "FLOP"),
-    `${bytes(executable.peakMemoryBytes)} at peak`,
   ];
+  // A program with symbolic sizes has no figures of its own.
+  if (executable.peakMemoryBytes) {
+    facts.push(`${executable.kernelCount} kernel${executable.kernelCount === 1 ? "" : "s"}`,
+      amount(executable.flops, "FLOP"), `${bytes(executable.peakMemoryBytes)} at peak`);
+  }
   const parts = [hint(facts.join(" · ")), ...reply.findings.map(findingView)];
   reply.results.forEach((result, replica) =>
     parts.push(html("h2", {}, reply.results.length > 1 ? `Replica ${replica}` : "Result"), valueView(result)));

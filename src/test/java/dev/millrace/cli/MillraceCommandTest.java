@@ -9,11 +9,13 @@ import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TupleLiteral;
 import dev.millrace.tensor.format.LiteralFormat;
 import dev.millrace.tensor.format.ReadBudget;
+import dev.millrace.testing.ExportedPrograms;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -82,6 +84,28 @@ class MillraceCommandTest {
     assertThat(outcome.code()).as(outcome.err()).isZero();
     assertThat(outcome.out())
         .isEqualToIgnoringNewLines("{\"shape\":\"f32[2]\",\"data\":[3.0,2.0]}");
+  }
+
+  /** As PowerShell's {@code >} and Notepad save them. */
+  @ParameterizedTest
+  @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
+  void readsTextThatStartsWithAByteOrderMark(String charset) throws IOException {
+    String module = Files.readString(folder.resolve("divide.hlo")).replace("\n", "\r\n");
+    Files.writeString(folder.resolve("marked.hlo"), "\ufeff" + module, Charset.forName(charset));
+    Files.writeString(folder.resolve("x.json"), "\ufeff[6, 8]\r\n", Charset.forName(charset));
+    assertThat(millrace("run @marked.hlo @x.json [2,4]").out()).contains("[3.0,2.0]");
+  }
+
+  @Test
+  void takesAnExportAtAnySize() {
+    String pairs = ExportedPrograms.FOLDER.resolve("pairs.jax").toString();
+    assertThat(millrace("check " + pairs).out()).contains("(x: f32[2*n], y: f32[n]) -> f32[n]");
+    assertThat(millrace("run " + pairs + " [1,2,3,4,5,6] [0,0,1]").out()).contains("3.0,7.0,12.0");
+    assertThat(millrace("run " + pairs + " --random --dimensions n=9").out()).contains("f32[9]");
+    assertThat(millrace("optimize " + pairs + " --dimensions n=9").out()).contains("f32[18]");
+    assertThat(millrace("run " + pairs + " [1,2] [1]").err()).contains("constraint n >= 3");
+    assertThat(millrace("check " + pairs + " --limit binary-program-size=99").err())
+        .contains("millrace.limits.binary-program-size");
   }
 
   @Test

@@ -2,6 +2,7 @@ package dev.millrace.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.millrace.testing.ExportedPrograms;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -77,6 +78,21 @@ class ConsoleTest {
         .contains("ROOT y");
     assertThat(browser.all("img")).isEmpty();
     browser.screenshot("error");
+  }
+
+  @Test
+  void anExportIsOpenedAndRunAtTheSizesThatAreTyped() {
+    browser
+        .all("#file")
+        .getFirst()
+        .sendKeys(ExportedPrograms.FOLDER.resolve("pairs.jax").toAbsolutePath().toString());
+    browser.await("#editor", "x: f32[2*n]");
+    browser.await("[name=dimensions]", "").sendKeys("n=5");
+    browser.click("#run", "Run");
+    browser.await("#result pre", "f32[5]");
+    browser.click("[role=tab]", "Graph");
+    browser.await("#graph .node", "f32[10]");
+    assertThat(browser.errors()).isEmpty();
   }
 
   @Test
