@@ -16,10 +16,10 @@ ROOT = Path(__file__).resolve().parents[3]
 def follow(url, command, tmp_path):
     """Runs a page's Python and shell blocks in order, and gives what they printed."""
 
-    def run(page):
+    def run(page, part="(?s).*"):
         (tmp_path / "examples").symlink_to(ROOT / "examples")
         printed = ""
-        text = (ROOT / page).read_text().replace("http://localhost:8080", url)
+        text = re.search(part, (ROOT / page).read_text())[0].replace("http://localhost:8080", url)
         for language, code in re.findall(r"(?ms)^```(python|sh)\n(.*?)^```", text):
             code = code.replace("java -jar target/millrace.jar", shlex.join(map(str, command)))
             shell = [sys.executable] if language == "python" else ["bash", "-euo", "pipefail"]
@@ -36,6 +36,12 @@ def follow(url, command, tmp_path):
         return printed
 
     return run
+
+
+def test_the_readmes_first_example(follow):
+    printed = follow("README.md", r"(?s)```python.*?```sh.*?```")
+    assert printed.count('{"shape":"f32[1,3]","data":[[0.24472') == 2
+    assert re.search(r'"shape":"f32\[3,3\]".*\[0.33333\d*,0.33333\d*,0.33333\d*\]\]', printed)
 
 
 def test_serve_a_jax_model(follow):
