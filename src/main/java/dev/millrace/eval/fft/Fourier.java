@@ -55,6 +55,7 @@ public final class Fourier {
       Complex value = ElementAccess.getComplex(input, i);
       re[at] = value.re();
       im[at] = value.im();
+      pacer.advance(1);
     }
   }
 
@@ -63,6 +64,7 @@ public final class Fourier {
     for (long i = 0, count = result.shape().elementCount(); i < count; i++) {
       int at = (int) (i / kept * rowLength() + i % kept);
       ElementAccess.setComplex(result, i, new Complex(re[at], im[at]));
+      pacer.advance(1);
     }
   }
 

@@ -26,6 +26,7 @@ final class FourierPlan {
     roots = new Signal(size / 2);
     for (int k = 0; k < size / 2; k++) {
       roots.set(k, turn(k, size));
+      pacer.advance(1);
     }
     chirp = new Signal(direct ? 0 : length);
     chirpSpectrum = new Signal(direct ? 0 : size);
@@ -34,6 +35,7 @@ final class FourierPlan {
       for (int k = 0; k < length; k++) {
         Complex value = turn((long) k * k % (2L * length), 2L * length);
         chirp.set(k, value);
+        pacer.advance(1);
         chirpSpectrum.set(k, value.conjugate().over(size));
         chirpSpectrum.set((size - k) % size, value.conjugate().over(size));
       }
@@ -66,6 +68,7 @@ final class FourierPlan {
       if (i < reversed) {
         swap(first, i, reversed);
         swap(second, i, reversed);
+        pacer.advance(1);
       }
     }
     for (int half = 1; half < size; half *= 2) {
@@ -81,8 +84,8 @@ final class FourierPlan {
           first[even] += re;
           second[even] += im;
         }
+        pacer.advance(half);
       }
-      pacer.advance(size);
     }
   }
 
