@@ -12,6 +12,7 @@ import dev.millrace.hlo.verify.ShapeInference;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
+import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
@@ -63,6 +64,12 @@ final class Graph {
       dice.pick(steps).apply(this).forEach(this::offer);
       return true;
     } catch (Discarded e) {
+      return false;
+    } catch (MillraceException e) {
+      // An empty array passes every limit on elements, however long its other dimensions grow.
+      if (e.fault() != Fault.TOO_LARGE) {
+        throw e;
+      }
       return false;
     }
   }
