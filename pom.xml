@@ -62,10 +62,6 @@
       <version>${resilience4j.version}</version>
     </dependency>
     <dependency>
-      <groupId>com.github.ben-manes.caffeine</groupId>
-      <artifactId>caffeine</artifactId>
-    </dependency>
-    <dependency>
       <groupId>com.google.protobuf</groupId>
       <artifactId>protobuf-java</artifactId>
     </dependency>
@@ -164,6 +160,11 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>com.github.ben-manes.caffeine</groupId>
+      <artifactId>caffeine</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>${picocli.version}</version>
@@ -200,6 +201,11 @@
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-test</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -399,6 +405,8 @@
             <sourceFileInclude>dev/millrace/engine/*.java</sourceFileInclude>
             <sourceFileInclude>dev/millrace/engine/model/*.java</sourceFileInclude>
             <sourceFileInclude>dev/millrace/frontend/Program.java</sourceFileInclude>
+            <sourceFileInclude>dev/millrace/frontend/ProgramFormat.java</sourceFileInclude>
+            <sourceFileInclude>dev/millrace/Internal.java</sourceFileInclude>
             <sourceFileInclude>dev/millrace/status/*.java</sourceFileInclude>
             <sourceFileInclude>dev/millrace/tensor/**/*.java</sourceFileInclude>
           </sourceFileIncludes>
@@ -417,6 +425,10 @@
         <version>${spotless.version}</version>
         <configuration>
           <java>
+            <includes>
+              <include>src/*/java/**/*.java</include>
+              <include>examples/spring-boot/src/**/*.java</include>
+            </includes>
             <googleJavaFormat>
               <version>${google-java-format.version}</version>
             </googleJavaFormat>

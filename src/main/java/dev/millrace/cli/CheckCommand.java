@@ -1,11 +1,7 @@
 package dev.millrace.cli;
 
-import dev.millrace.compiler.shard.ShardUnrolling;
+import dev.millrace.engine.Inspection;
 import dev.millrace.engine.Limits;
-import dev.millrace.frontend.ParsedProgram;
-import dev.millrace.frontend.Program;
-import dev.millrace.frontend.ProgramReader;
-import dev.millrace.hlo.HloModule;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Signature;
 import java.nio.file.Path;
@@ -38,7 +34,7 @@ final class CheckCommand implements Callable<Integer> {
       try {
         ModuleFile file = ModuleFile.read(path, limits);
         String report =
-            file.name() + ": " + describe(file.with(program -> verified(program, limits)));
+            file.name() + ": " + describe(file.with(program -> Inspection.of(program, limits)));
         command.commandLine().getOut().println(MillraceCommand.printable(report));
       } catch (ModuleFile.Diagnostic | MillraceException e) {
         int failure = MillraceCommand.failed(e, command.commandLine().getErr());
@@ -48,13 +44,8 @@ final class CheckCommand implements Callable<Integer> {
     return code;
   }
 
-  private static ParsedProgram verified(Program program, Limits limits) {
-    return ProgramReader.parse(program, limits.parseOptions()).map(ShardUnrolling::apply);
-  }
-
-  private static String describe(ParsedProgram program) {
-    HloModule module = program.module();
-    Signature signature = program.signature();
+  private static String describe(Inspection module) {
+    Signature signature = module.signature();
     StringBuilder text = new StringBuilder(signature.toString());
     signature.infeeds().forEach(shape -> text.append("\n  infeed ").append(shape));
     signature.outfeeds().forEach(shape -> text.append("\n  outfeed ").append(shape));

@@ -2,11 +2,9 @@ package dev.millrace.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.millrace.compiler.plan.PlanText;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
-import dev.millrace.hlo.text.HloPrinter;
 import java.nio.file.Path;
 import java.util.Optional;
 import picocli.CommandLine.Command;
@@ -69,8 +67,8 @@ final class OptimizeCommand implements Runnable {
 
   private String emit(Engine engine, Executable executable) {
     return switch (stage) {
-      case HLO -> HloPrinter.print(executable.optimizedModule());
-      case PLAN -> PlanText.of(executable.plan().orElseThrow());
+      case HLO -> executable.optimized().hlo();
+      case PLAN -> executable.optimized().plan().orElseThrow();
       case CPU -> engine.executables().code(executable, "cpu");
       case CUDA -> engine.executables().code(executable, "cuda");
     };

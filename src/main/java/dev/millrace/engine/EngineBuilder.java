@@ -52,8 +52,16 @@ public final class EngineBuilder {
     return this;
   }
 
-  public EngineBuilder transfers(TransferSettings value) {
-    transfers = value;
+  /**
+   * How values travel between the host and a device.
+   *
+   * @param separateStreams whether copies have streams of their own, and so overlap compute
+   * @param packed whether the arrays of one value cross as one block, which suits many small ones
+   */
+  public EngineBuilder transfers(boolean separateStreams, boolean packed) {
+    transfers =
+        new TransferSettings(
+            separateStreams, packed ? TransferSettings.Mode.LITERAL : TransferSettings.Mode.DIRECT);
     return this;
   }
 
@@ -94,7 +102,7 @@ public final class EngineBuilder {
   }
 
   /** The back ends that compile, best first, in place of those that come with Millrace. */
-  public EngineBuilder backends(List<Backend> value) {
+  EngineBuilder backends(List<Backend> value) {
     backends = List.copyOf(value);
     return this;
   }

@@ -175,17 +175,22 @@ public final class Executable {
   }
 
   /** The module as it was written. Symbolic sizes have small values in it. */
-  public HloModule module() {
+  HloModule module() {
     return module;
   }
 
+  /** The module as it was written. */
+  public Inspection original() {
+    return new Inspection(signature, module, Optional.empty());
+  }
+
   /** The module after the passes. The reference platform runs none. */
-  public HloModule optimizedModule() {
-    return plan.map(Plan::module).map(StepLoop::withoutBoundaries).orElse(module);
+  public Inspection optimized() {
+    return new Inspection(signature, module, plan);
   }
 
   /** Absent on the reference platform. */
-  public Optional<Plan> plan() {
+  Optional<Plan> plan() {
     return plan;
   }
 
@@ -204,7 +209,9 @@ public final class Executable {
 
   /** An estimate for one run of one replica. */
   public double flops() {
-    return specializations.isPresent() ? 0 : (double) Compiler.estimateFlops(optimizedModule());
+    return specializations.isPresent()
+        ? 0
+        : (double) Compiler.estimateFlops(plan.map(Plan::module).orElse(module));
   }
 
   /** The device memory that one replica needs, arguments and results included. */

@@ -49,7 +49,7 @@ public final class Limits {
   }
 
   /** Those that bound the reading of a module. */
-  public ParseOptions parseOptions() {
+  ParseOptions parseOptions() {
     return new ParseOptions(
         forParser(Limit.INSTRUCTIONS),
         forParser(Limit.TUPLE_DEPTH),

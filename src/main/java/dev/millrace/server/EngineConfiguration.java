@@ -38,7 +38,8 @@ class EngineConfiguration {
         Engine.builder()
             .limits(limits(Binder.get(environment)))
             .hostDevices(settings.hostDevices())
-            .transfers(new TransferSettings(transfers.separateStreams(), transfers.mode()))
+            .transfers(
+                transfers.separateStreams(), transfers.mode() == TransferSettings.Mode.LITERAL)
             .tensorFloat32(settings.cuda().tf32())
             .suspendJobs(settings.suspendJobs())
             .bulkheads(bulkheads);

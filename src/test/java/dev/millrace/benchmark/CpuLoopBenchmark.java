@@ -5,6 +5,7 @@ import dev.millrace.backend.cpu.x86.Isa;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Invocation;
+import dev.millrace.engine.TestEngines;
 import dev.millrace.testing.LoopPrograms;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -24,7 +25,7 @@ public final class CpuLoopBenchmark {
 
   private record Way(String name, Engine engine) {
     Way(String name, Optional<Isa> isa, int threads) {
-      this(name, Engine.builder().backends(List.of(new CpuBackend(isa, threads))).build());
+      this(name, TestEngines.on(new CpuBackend(isa, threads)).build());
     }
   }
 

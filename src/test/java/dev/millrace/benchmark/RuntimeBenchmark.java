@@ -2,7 +2,6 @@ package dev.millrace.benchmark;
 
 import static dev.millrace.engine.Programs.s32;
 
-import dev.millrace.device.TransferSettings;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Invocation;
@@ -72,9 +71,8 @@ public final class RuntimeBenchmark {
 
   public static void main(String[] arguments) {
     String platform = arguments.length > 0 ? arguments[0] : "cpu";
-    TransferSettings oneStream = new TransferSettings(false, TransferSettings.Mode.DIRECT);
     try (Engine separate = Engine.create();
-        Engine single = Engine.builder().transfers(oneStream).build()) {
+        Engine single = Engine.builder().transfers(false, false).build()) {
       RuntimeBenchmark usual = new RuntimeBenchmark(separate, platform);
       report(
           "server-fed echo of a scalar",

@@ -7,6 +7,7 @@ import dev.millrace.compiler.plan.Step;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
+import dev.millrace.engine.TestEngines;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.status.PlacementReport;
 import dev.millrace.tensor.ArrayLiteral;
@@ -102,7 +103,7 @@ class PlacementTest {
     assertThat((float) results.get(1).getDouble(0))
         .isEqualTo(2 * (float) results.get(0).getDouble(0) + 2);
     assertThat(copiesToHost()).isEqualTo(results.size());
-    assertThat(hostOpcodes(executable.plan().orElseThrow()))
+    assertThat(hostOpcodes(TestEngines.planOf(executable)))
         .filteredOn(Opcode.RNG::equals)
         .hasSize(2);
     assertThat(executable.placement().orElseThrow().copiesBefore()).isEqualTo(1);
@@ -117,7 +118,7 @@ class PlacementTest {
             .replace(
                 "fed = (s32[], token[]) infeed(before)",
                 "fed = (s32[], token[]) tuple(sum, before)");
-    assertThat(engine.compile(pure, CompileOptions.on("cpu")).plan().orElseThrow().steps())
+    assertThat(TestEngines.planOf(engine.compile(pure, CompileOptions.on("cpu"))).steps())
         .anyMatch(Step.While.class::isInstance)
         .allMatch(Step::isDeviceOnly);
   }

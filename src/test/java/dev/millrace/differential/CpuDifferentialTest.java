@@ -7,6 +7,7 @@ import dev.millrace.backend.cpu.CpuBackend;
 import dev.millrace.backend.cpu.x86.Isa;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
+import dev.millrace.engine.TestEngines;
 import dev.millrace.hlo.text.HloParser;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -28,7 +29,7 @@ class CpuDifferentialTest {
   @MethodSource("instructionSets")
   void agreesWithTheReferenceWithAndWithoutPasses(Optional<Isa> isa) {
     int threads = 2 + isa.map(Isa.available()::indexOf).orElse(1);
-    try (Engine engine = Engine.builder().backends(List.of(new CpuBackend(isa, threads))).build()) {
+    try (Engine engine = TestEngines.on(new CpuBackend(isa, threads)).build()) {
       for (boolean runPasses : List.of(true, false)) {
         Differential.seeds(80).forEach(Differential.of(engine, "cpu", runPasses)::check);
       }

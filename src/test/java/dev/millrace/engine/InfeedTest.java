@@ -40,7 +40,7 @@ class InfeedTest extends EngineFixture {
   @CsvSource({"cpu,true,DIRECT", "cpu,false,DIRECT", "cpu,true,LITERAL", "reference,false,LITERAL"})
   void nestedEmptyAndLargeLeavesComeBack(
       String platform, boolean separate, TransferSettings.Mode mode) {
-    restart(settings -> settings.transfers(new TransferSettings(separate, mode)));
+    restart(settings -> settings.transfers(separate, mode == TransferSettings.Mode.LITERAL));
     Literal[] values =
         IntStream.range(0, 12)
             .mapToObj(i -> TupleLiteral.of(s32(i), TupleLiteral.of(f32s(), filled(LARGE, i))))

@@ -151,7 +151,7 @@ class JobStateTest extends EngineFixture {
   @Test
   void theOptimizedTextHasOnlyTheModulesOwnOutfeed() {
     Executable executable = engine.compile(Steps.PROMPTING, CompileOptions.on("cpu"));
-    assertThat(executable.optimizedModule().signature().outfeeds())
+    assertThat(engine.compile(executable.optimized().hlo()).signature().outfeeds())
         .isEqualTo(executable.signature().outfeeds());
   }
 

@@ -94,6 +94,7 @@ public final class SharedCases {
   public static Stream<Case> all() {
     Path folder = Path.of(System.getProperty("cases.folder", "../shared/cases"));
     if (!Files.isDirectory(folder)) {
+      SkipLog.note("Conformance cases", "-Dcases.folder names no folder");
       return Stream.empty();
     }
     try (Stream<Path> files = Files.list(folder)) {

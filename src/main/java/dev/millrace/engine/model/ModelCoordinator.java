@@ -1,10 +1,12 @@
 package dev.millrace.engine.model;
 
+import dev.millrace.Internal;
 import java.util.function.Supplier;
 
 /**
  * Keeps an engine's published models in step with other engines', through a {@link ModelTransfer}.
  */
+@Internal
 public interface ModelCoordinator {
   /** For an engine that stands alone. */
   ModelCoordinator NONE = new ModelCoordinator() {};

@@ -1,5 +1,6 @@
 package dev.millrace.engine.model;
 
+import dev.millrace.Internal;
 import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.Invocation;
@@ -17,6 +18,7 @@ import java.util.concurrent.Executor;
 import java.util.function.IntFunction;
 
 /** What models need of their engine. Only the engine implements it. */
+@Internal
 public interface ModelServices {
   /** An executable that stays compiled, whatever the cache does, until this is closed. */
   record HeldExecutable(Executable executable, Runnable release) implements AutoCloseable {

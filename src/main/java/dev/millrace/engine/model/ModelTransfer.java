@@ -1,5 +1,6 @@
 package dev.millrace.engine.model;
 
+import dev.millrace.Internal;
 import dev.millrace.engine.store.Contents;
 import dev.millrace.engine.store.ModelRecord;
 import dev.millrace.engine.store.Store;
@@ -19,6 +20,7 @@ import java.util.stream.Stream;
  * Copies published models between engines: a small record, and contents by their digests. It checks
  * no access, so it is for peers alone. Models that come from files are not its concern.
  */
+@Internal
 public final class ModelTransfer {
   /** Another engine's {@link #openContent}. */
   public interface ContentSource {

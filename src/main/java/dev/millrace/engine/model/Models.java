@@ -1,5 +1,6 @@
 package dev.millrace.engine.model;
 
+import dev.millrace.Internal;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.store.Digests;
@@ -43,6 +44,7 @@ public final class Models {
   private final Set<ModelLease> unnamed = ConcurrentHashMap.newKeySet();
 
   /** For {@code Engine}. Starts to load the models in the store. */
+  @Internal
   public Models(ModelServices services) {
     this.services = services;
     table = new ModelTable(services);
@@ -214,17 +216,20 @@ public final class Models {
   }
 
   /** For keeping several engines alike. It knows no callers. */
+  @Internal
   public ModelTransfer transfer() {
     return new ModelTransfer(table, services.store());
   }
 
   /** For {@code Engine}: frees the old versions that nobody has called for a while. */
+  @Internal
   public void expire() {
     unnamed.removeIf(ModelLease::isClosed);
     table.unloadIdle(Duration.ofMillis(services.limits().get(Limit.OLD_VERSION_TIME)));
   }
 
   /** For {@code Engine}: frees every version that no lease holds. The store keeps them. */
+  @Internal
   public void unloadAll() {
     table.close();
     unnamed.forEach(ModelLease::close);

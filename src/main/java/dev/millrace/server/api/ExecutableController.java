@@ -7,13 +7,12 @@ import static java.util.stream.Collectors.toList;
 import dev.millrace.engine.Compilation;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
+import dev.millrace.engine.Inspection;
 import dev.millrace.engine.model.ModelLease;
 import dev.millrace.engine.model.ModelStatus;
 import dev.millrace.engine.model.Models;
 import dev.millrace.engine.model.Publication;
 import dev.millrace.engine.model.VersionStatus;
-import dev.millrace.hlo.HloModule;
-import dev.millrace.hlo.text.HloPrinter;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Options;
 import dev.millrace.server.http.Problem;
@@ -126,20 +125,17 @@ final class ExecutableController {
   void hlo(@PathVariable String id, Exchange exchange) throws IOException {
     Options options = exchange.query("stage", "version", "dimensions");
     Stage stage = options.choice("stage", Stage.class).orElse(Stage.OPTIMIZED);
-    exchange.reply().text(HloPrinter.print(module(inspected(id, options, exchange), stage)));
+    exchange.reply().text(at(stage, inspected(id, options, exchange)).hlo());
   }
 
   @GetMapping("/executables/{id}/graph")
   void graph(@PathVariable String id, Exchange exchange) throws IOException {
     Options options = exchange.query("stage", "format", "version", "dimensions");
     Stage stage = options.choice("stage", Stage.class).orElse(Stage.OPTIMIZED);
-    Executable executable = inspected(id, options, exchange);
-    Graph graph =
-        new Graph(
-            module(executable, stage), executable.plan().filter(_ -> stage == Stage.OPTIMIZED));
+    Inspection module = at(stage, inspected(id, options, exchange));
     switch (options.choice("format", GraphFormat.class).orElse(GraphFormat.JSON)) {
-      case JSON -> exchange.reply().json(graph.json());
-      case DOT -> exchange.reply().text(graph.toDot());
+      case JSON -> exchange.reply().json(module.graph());
+      case DOT -> exchange.reply().text(module.dot());
     }
   }
 
@@ -210,7 +206,7 @@ final class ExecutableController {
     return it -> new ExecutableJson(it, names.getOrDefault(it.id(), List.of()));
   }
 
-  private static HloModule module(Executable executable, Stage stage) {
-    return stage == Stage.ORIGINAL ? executable.module() : executable.optimizedModule();
+  private static Inspection at(Stage stage, Executable executable) {
+    return stage == Stage.ORIGINAL ? executable.original() : executable.optimized();
   }
 }

@@ -53,7 +53,7 @@ record ExecutableJson(
   ExecutableJson(Executable it, List<String> names) {
     this(
         it.id(),
-        it.module().name(),
+        it.original().name(),
         it.platform(),
         it.options().runHloPasses(),
         names,
@@ -63,8 +63,8 @@ record ExecutableJson(
         it.signature().resultNames(),
         it.signature().infeeds(),
         it.signature().outfeeds(),
-        it.module().replicaCount(),
-        it.module().partitionCount(),
+        it.original().replicaCount(),
+        it.original().partitionCount(),
         it.kernelCount(),
         (long) it.flops(),
         it.peakBytes());

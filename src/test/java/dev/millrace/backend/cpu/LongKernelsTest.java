@@ -7,6 +7,7 @@ import dev.millrace.backend.cpu.x86.Isa;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
+import dev.millrace.engine.TestEngines;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.time.Duration;
@@ -52,7 +53,7 @@ class LongKernelsTest {
       })
   void aKernelSeesItsTimeout(String end) {
     for (Optional<Isa> isa : List.of(Optional.<Isa>empty(), Isa.available().stream().findFirst())) {
-      try (Engine engine = Engine.builder().backends(List.of(new CpuBackend(isa, 2))).build()) {
+      try (Engine engine = TestEngines.on(new CpuBackend(isa, 2)).build()) {
         Executable program = engine.compile(START + end + "}", CompileOptions.on("cpu"));
         assertThatThrownBy(
                 () ->

@@ -9,6 +9,7 @@ import dev.millrace.differential.Differential;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
+import dev.millrace.engine.TestEngines;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
@@ -18,7 +19,6 @@ import dev.millrace.tensor.MillraceException;
 import dev.millrace.testing.LoopPrograms;
 import dev.millrace.testing.Tolerance;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -148,7 +148,7 @@ class MachineCodeTest {
   }
 
   private static Engine engine(Optional<Isa> isa, int threads) {
-    return Engine.builder().backends(List.of(new CpuBackend(isa, threads))).build();
+    return TestEngines.on(new CpuBackend(isa, threads)).build();
   }
 
   private static Literal run(Engine engine, String hlo) {

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
+import dev.millrace.engine.TestEngines;
 import dev.millrace.testing.SharedCases;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -38,9 +39,7 @@ class NvrtcTest {
   private static final Pattern SPILL = Pattern.compile("([1-9]\\d*) bytes spill stores");
   private static final boolean ALL = "all".equals(System.getProperty("sample"));
 
-  @AutoClose
-  private static final Engine ENGINE =
-      Engine.builder().backends(List.of(new CudaBackend())).build();
+  @AutoClose private static final Engine ENGINE = TestEngines.on(new CudaBackend()).build();
 
   @TestFactory
   Stream<DynamicTest> samplesCompileWithoutSpills() {

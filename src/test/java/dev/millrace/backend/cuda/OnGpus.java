@@ -1,7 +1,7 @@
 package dev.millrace.backend.cuda;
 
 import dev.millrace.engine.Engine;
-import java.util.List;
+import dev.millrace.engine.TestEngines;
 import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -22,7 +22,7 @@ final class OnGpus implements BeforeAllCallback, AfterAllCallback {
   }
 
   static Engine newEngine() {
-    return Engine.builder().backends(List.of(new CudaBackend())).defaultPlatform("cuda").build();
+    return TestEngines.on(new CudaBackend()).defaultPlatform("cuda").build();
   }
 
   @Override

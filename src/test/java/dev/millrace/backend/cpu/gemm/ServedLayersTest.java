@@ -7,6 +7,7 @@ import dev.millrace.backend.cpu.CpuPath;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
+import dev.millrace.engine.TestEngines;
 import dev.millrace.engine.Value;
 import dev.millrace.engine.model.ModelLease;
 import dev.millrace.status.Profile;
@@ -46,9 +47,7 @@ class ServedLayersTest {
     Map<String, Engine> engines = new LinkedHashMap<>();
     int threads = Integer.getInteger("layers.threads", 2);
     for (CpuPath path : CpuPath.all()) {
-      engines.put(
-          path.toString(),
-          Engine.builder().backends(List.of(new CpuBackend(path.isa(), threads))).build());
+      engines.put(path.toString(), TestEngines.on(new CpuBackend(path.isa(), threads)).build());
     }
     return engines;
   }

@@ -5,6 +5,7 @@ import dev.millrace.differential.Differential;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
+import dev.millrace.engine.TestEngines;
 import dev.millrace.tensor.Literal;
 import dev.millrace.testing.SharedCases;
 import dev.millrace.testing.SharedCases.Case;
@@ -18,8 +19,7 @@ import org.junit.jupiter.api.TestFactory;
 
 /** Whole modules, as a machine without machine code runs them. */
 class PortableCasesTest {
-  private static final Engine ENGINE =
-      Engine.builder().backends(List.of(new CpuBackend(Optional.empty(), 2))).build();
+  private static final Engine ENGINE = TestEngines.on(new CpuBackend(Optional.empty(), 2)).build();
 
   @AfterAll
   static void close() {

@@ -1,10 +1,13 @@
-package dev.millrace.server.api;
+package dev.millrace.compiler.diagnose;
 
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Step;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.status.ModuleGraph;
+import dev.millrace.status.ModuleGraph.Node;
+import dev.millrace.status.ModuleGraph.Subgraph;
 import dev.millrace.status.PlacementReport;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,33 +17,17 @@ import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
 
-/** A module as nodes and edges. Names are not unique after the passes, so nodes have numbers. */
-final class Graph {
-  record GraphJson(int entry, List<Subgraph> computations, List<Kernel> kernels) {}
-
-  record Subgraph(String name, int root, List<Node> nodes) {}
-
-  record Node(
-      int id,
-      String name,
-      String opcode,
-      String shape,
-      int line,
-      List<Integer> operands,
-      List<Integer> calls,
-      SortedSet<String> sides) {}
-
-  record Kernel(String kind, List<Integer> lines) {}
-
+/** Draws a module, with what its plan says of it. */
+public final class GraphDrawing {
   private final List<Computation> computations;
   private final Map<Computation, Integer> computationNumbers = new HashMap<>();
   private final Map<Instruction, Integer> nodeNumbers = new HashMap<>();
-  private final List<Kernel> kernels = new ArrayList<>();
+  private final List<ModuleGraph.Kernel> kernels = new ArrayList<>();
 
   /** Keyed by the names of a computation and of an instruction in it. */
   private final Map<List<String>, SortedSet<String>> sides = new HashMap<>();
 
-  Graph(HloModule module, Optional<Plan> plan) {
+  public GraphDrawing(HloModule module, Optional<Plan> plan) {
     computations = module.computations();
     for (Computation computation : computations) {
       computationNumbers.put(computation, computationNumbers.size());
@@ -49,13 +36,13 @@ final class Graph {
     plan.ifPresent(this::annotate);
   }
 
-  GraphJson json() {
-    return new GraphJson(
-        computations.size() - 1, computations.stream().map(this::json).toList(), kernels);
+  public ModuleGraph graph() {
+    return new ModuleGraph(
+        computations.size() - 1, computations.stream().map(this::subgraph).toList(), kernels);
   }
 
   /** For Graphviz. */
-  String toDot() {
+  public String toDot() {
     StringBuilder dot = new StringBuilder("digraph {\n  node [shape=box];\n");
     for (Computation computation : computations) {
       dot.append(
@@ -77,7 +64,7 @@ final class Graph {
   private void annotate(Plan plan) {
     for (Step step : plan.allSteps()) {
       if (step instanceof Step.Launch launch) {
-        kernels.add(new Kernel(launch.kind(), launch.lines()));
+        kernels.add(new ModuleGraph.Kernel(launch.kind(), launch.lines()));
       }
     }
     for (PlacementReport.Cluster cluster : plan.placement().clusters()) {
@@ -89,13 +76,13 @@ final class Graph {
     }
   }
 
-  private Subgraph json(Computation computation) {
+  private Subgraph subgraph(Computation computation) {
     List<Node> nodes =
-        computation.instructions().stream().map(it -> json(computation, it)).toList();
+        computation.instructions().stream().map(it -> node(computation, it)).toList();
     return new Subgraph(computation.name(), number(computation.root()), nodes);
   }
 
-  private Node json(Computation computation, Instruction node) {
+  private Node node(Computation computation, Instruction node) {
     return new Node(
         number(node),
         node.name(),

@@ -1,0 +1,3 @@
+scoring:
+  program: ../layer.hlo
+  weights: ../layer.safetensors
