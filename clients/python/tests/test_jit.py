@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from millrace import all_mean, all_sum
+from millrace import MillraceError, all_mean, all_sum
 
 RANDOM = np.random.default_rng(0)
 
@@ -39,6 +39,47 @@ def test_weights_may_stay_on_the_device(client):
     params = {"layers": [Layer(np.eye(2, dtype=np.float32), np.ones(2, np.float32))]}
     x = np.ones((1, 2), np.float32)
     assert_close(client.jit(loss)(jax.tree.map(client.upload, params), x), loss(params, x))
+
+
+def test_upload_takes_what_a_call_takes(client):
+    def noisy(params, key, scale):
+        x = params["w"] * params["n"] + jax.random.normal(key, (2,))
+        return x, jnp.ones(2, jnp.bfloat16) * scale
+
+    arguments = ({"w": RANDOM.normal(size=2), "n": np.arange(2)}, jax.random.key(1), 2.0)
+    buffers = client.upload(arguments)
+    assert_close(client.jit(noisy)(*buffers), jax.jit(noisy)(*arguments))
+    assert np.asarray(buffers[0]["w"]).tolist() == arguments[0]["w"].tolist()
+    for buffer in jax.tree.leaves(buffers):
+        buffer.delete()
+    with pytest.raises(MillraceError, match="no buffer"):
+        client.jit(jnp.negative)(buffers[0]["w"])
+    assert client.upload([[1, 2], [3, 4]]).shape == (2, 2)
+
+
+def test_one_program_takes_all_sizes(client):
+    traces = []
+
+    def pairs(w, x):
+        traces.append(x.shape)
+        return {"joined": jnp.concatenate([x, x]) @ w, "last": x[:2], "mean": x.mean(0)}
+
+    remote = client.jit(pairs, shapes=[None, "b, _"], constraints=["b <= 8"])
+    w = RANDOM.normal(size=(3, 2)).astype(np.float32)
+    inputs = [RANDOM.normal(size=(rows, 3)).astype(np.float32) for rows in (1, 5)]
+    results = [remote(w, x) for x in inputs]
+    assert len(traces) == 1
+    assert_close(results, [jax.jit(pairs)(w, x) for x in inputs])
+    with pytest.raises(MillraceError, match="b <= 8"):
+        remote(w, np.ones((9, 3)))
+
+
+def test_what_jax_will_not_export_still_runs(client):
+    def traced(x):
+        jax.debug.print("{}", x)
+        return x + 1
+
+    assert client.jit(traced)(1) == 2
 
 
 def test_each_shape_and_static_value_is_traced_once(client):

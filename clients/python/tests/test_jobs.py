@@ -1,7 +1,6 @@
 import contextlib
 import http.server
 import itertools
-import json
 import threading
 import urllib.error
 import urllib.request
@@ -60,6 +59,28 @@ def test_reading_resumes_where_it_stopped(client):
             job.feed(4)
 
 
+def test_another_client_goes_on_where_the_first_left_off(client, url):
+    first = client.loop(running_sum, 0, 0, steps=3)
+    first.feed(1)
+    first.feed(2)
+    assert next(first.outfeed()).value == 1
+    with Client(url) as other, other.job(first.id, next_index=first.next_index) as second:
+        assert second.fed == [2]
+        second.feed(3)
+        assert [entry.value for entry in second] == [3, 6]
+
+
+def test_state_and_outfeed_can_be_looked_at(client):
+    with client.loop(lambda s, x: ({"sum": s["sum"] + x}, x), {"sum": 0}, 0, durable=True) as job:
+        job.feed(4)
+        job.feed(5)
+        assert [entry.value for entry in itertools.islice(job, 2)] == [4, 5]
+        job.cancel()
+        job.cancel()
+        assert job.state() == (2, {"sum": 9})
+        assert job.peek()[-1] == (0, 1, 5)
+
+
 def test_a_failure_comes_after_the_values_before_it(client):
     with client.loop(running_sum, 0, 0, steps=2) as job:
         job.feed(5)
@@ -76,13 +97,13 @@ def test_lost_replies_and_429s_double_nothing(url):
             for _ in range(6):
                 job.feed(1)
             assert [entry.value for entry in job] == [1, 2, 3, 4, 5, 6]
-        assert {"lost", "busy"} <= set(faults)
+        assert {"lost", "busy", "away"} <= set(faults)
 
 
 @contextlib.contextmanager
 def unreliable_proxy(url):
-    """Passes each request on, but swallows some feed replies or answers 429 in their place."""
-    fates = itertools.cycle(["lost", "busy", "passed"])
+    """Passes each request on, but swallows some feed replies or answers 429 or 503 for them."""
+    fates = itertools.cycle(["lost", "busy", "away", "passed"])
     faults = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -96,12 +117,19 @@ def unreliable_proxy(url):
                 reply = refusal
             with reply:
                 status, content = reply.status, reply.read()
+                kept = [
+                    it
+                    for it in reply.headers.items()
+                    if it[0].startswith(("Millrace", "Content-T"))
+                ]
             faults.append(next(fates) if "feed?" in self.path else "passed")
-            if faults[-1] == "busy":
-                status, content = 429, json.dumps({"code": "busy"}).encode()
+            if faults[-1] in ("busy", "away"):
+                status, content, kept = 429 if faults[-1] == "busy" else 503, b"", []
             if faults[-1] != "lost":
                 self.send_response(status)
                 self.send_header("Retry-After", "0")
+                for name, value in kept:
+                    self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(content)
 

@@ -6,31 +6,40 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from millrace import _shapes, _values
-from millrace._http import JSON, RAW, TEXT, Body, MillraceError, Reply, Session
+from millrace import _model, _shapes, _values
+from millrace._http import (
+    BRIEFLY,
+    JSON,
+    LITERAL,
+    Body,
+    MillraceError,
+    Part,
+    Reply,
+    Session,
+    duration,
+)
 from millrace._job import Job, Nesting
 
 
 class Executable:
     """A compiled module. Arrays are NumPy's, tuples are Python's, and a token is None."""
 
-    def __init__(self, session: Session, hlo: str, options: Mapping[str, object]) -> None:
+    def __init__(self, session: Session, program: Body, options: Mapping[str, object]) -> None:
         self._session = session
         self._options = options
-        self.hlo = hlo
+        self._program = program
         self.description: dict[str, Any] = self._post()
         """What the service says of it: its signature, kernel count, FLOPs and peak memory."""
         self.id: str = self.description["id"]
         self._parameters = list(map(_shapes.parse, self.description["parameters"]))
-        self._result = _shapes.parse(self.description["result"])
 
     def __call__(self, *arguments: Any, timeout: float | None = None) -> Any:
         """Runs the module, and gives its result; of several replicas, the first one's."""
         copies = self.description["replicaCount"] * self.description["partitionCount"]
         self._check_has_no_feeds()
         parts = self._parts(arguments)
-        if copies == 1 and _shapes.is_static(self._result):
-            return _values.from_bytes(self._execute(parts, timeout, {}, RAW).body, self._result)
+        if copies == 1:
+            return _values.from_reply(self._execute(parts, timeout, {}, LITERAL))
         return self._results(parts, timeout)[0]
 
     def replicated(
@@ -40,20 +49,39 @@ class Executable:
         self._check_has_no_feeds()
         lists = [list(map(_values.to_json, self._conform(each))) for each in arguments]
         return self._results(
-            {"replicaArguments": Body(JSON, [json.dumps(lists).encode()])}, timeout
+            [("replicaArguments", Body(JSON, [json.dumps(lists).encode()]))], timeout
         )
 
     def submit(
-        self, *arguments: Any, replicas: int | None = None, timeout: float | None = None
+        self,
+        *arguments: Any,
+        replicas: int | None = None,
+        timeout: float | None = None,
+        durable: bool = False,
     ) -> Job:
         """Starts the module as a job, which is how one with infeed or outfeed runs."""
-        return self._submit(arguments, replicas, timeout, Nesting())
+        return self._submit(arguments, replicas, timeout, durable, Nesting())
 
-    def publish(self, name: str, *bound: Any) -> None:
-        """Serves the module under a name. Its leading arguments, if given, stay on the service."""
-        parts = {"hlo": Body(TEXT, [self.hlo.encode()]), **self._parts(bound, leading=True)}
-        self._session.request(
-            "POST", "/executables", {**self._options, "name": name}, Body.multipart(parts)
+    def publish(
+        self,
+        name: str,
+        *bound: Any,
+        weights: _model.Files = (),
+        callers: _model.Callers | None = None,
+        batching: bool = True,
+    ) -> int:
+        """Makes it the next version of a model, and gives its number once it serves.
+
+        Args:
+            bound: Weights for the leading parameters.
+            weights: Files of weights, safetensors or npz, whose keys name parameters.
+            callers: Who may call it besides its owner, or "*" for all. Default: as it was.
+            batching: False runs each request by itself.
+        """
+        parts = [("hlo", self._program), *self._parts(bound, leading=True)]
+        options = {**self._options, "batching": None if batching else False}
+        return _model.publish(
+            self._session, name, options, parts + _model.weight_parts(weights), callers
         )
 
     def _submit(
@@ -61,14 +89,13 @@ class Executable:
         arguments: Sequence[Any],
         replicas: int | None,
         timeout: float | None,
+        durable: bool,
         nesting: Nesting,
     ) -> Job:
-        options = {"async": True, "replicas": replicas}
+        options = {"async": True, "replicas": replicas, "durable": durable or None}
         status = self._execute(self._parts(arguments), timeout, options, JSON).json()
-        infeeds, outfeeds = (
-            list(map(_shapes.parse, self.description[kind])) for kind in ("infeeds", "outfeeds")
-        )
-        return Job(self._session, status, infeeds, outfeeds, nesting)
+        infeeds = list(map(_shapes.parse, self.description["infeeds"]))
+        return Job(self._session, status, infeeds, nesting)
 
     def _check_has_no_feeds(self) -> None:
         if self.description["infeeds"] or self.description["outfeeds"]:
@@ -87,25 +114,22 @@ class Executable:
             for i, argument in enumerate(arguments)
         ]
 
-    def _parts(self, arguments: Sequence[Any], leading: bool = False) -> dict[str, Body]:
-        return {
-            f"arg{i}": _values.to_body(value, self._parameters[i])
-            for i, value in enumerate(self._conform(arguments, leading))
-        }
+    def _parts(self, arguments: Sequence[Any], leading: bool = False) -> list[Part]:
+        values = self._conform(arguments, leading)
+        return [(f"arg{i}", _values.to_body(value)) for i, value in enumerate(values)]
 
-    def _results(self, parts: Mapping[str, Body], timeout: float | None) -> list[Any]:
+    def _results(self, parts: Sequence[Part], timeout: float | None) -> list[Any]:
         reply = self._execute(parts, timeout, {"output": "base64"}, JSON)
         return list(map(_values.from_json, reply.json()["results"]))
 
     def _execute(
         self,
-        parts: Mapping[str, Body],
+        parts: Sequence[Part],
         timeout: float | None,
         options: Mapping[str, object],
         accept: str,
     ) -> Reply:
-        limit = None if timeout is None else f"{max(1, round(timeout * 1000))}ms"
-        query = {"executable": self.id, "timeout": limit, **options}
+        query = {"executable": self.id, "timeout": duration(timeout), **options}
         body = Body.multipart(parts) if parts else None
         try:
             return self._session.request("POST", "/executions", query, body, accept=accept)
@@ -117,7 +141,6 @@ class Executable:
         return self._session.request("POST", "/executions", query, body, accept=accept)
 
     def _post(self) -> Any:
-        body = Body(TEXT, [self.hlo.encode()])
         return self._session.request(
-            "POST", "/executables", self._options, body, repeatable=True
+            "POST", "/executables", self._options, self._program, patience=BRIEFLY
         ).json()

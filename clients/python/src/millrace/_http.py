@@ -5,19 +5,25 @@ from __future__ import annotations
 import contextlib
 import http.client
 import json
+import mmap
+import os
 import secrets
 import selectors
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 from urllib.parse import urlencode, urlsplit
 
 JSON = "application/json"
 RAW = "application/octet-stream"
-TEXT = "text/plain; charset=utf-8"
+LITERAL = "application/x-millrace-literal"
+"""A line with the shape, and then the bytes of each array."""
 
-_RECONNECT_DELAYS = (0.0, 0.2, 1.0, 3.0)
+BRIEFLY = 4.0
+"""The seconds for which most repeatable requests are tried again."""
+
+_LONGEST_PAUSE = 2.0
 _BUSY_SECONDS = 60.0
 _SMALL_BODY = 1 << 16
 
@@ -44,10 +50,18 @@ class Body:
     chunks: Sequence[bytes | memoryview]
 
     @staticmethod
-    def multipart(parts: Mapping[str, Body]) -> Body:
+    def of_file(content_type: str, path: str | os.PathLike[str]) -> Body:
+        with open(path, "rb") as file:
+            if not os.fstat(file.fileno()).st_size:
+                raise ValueError(f"{os.fspath(path)} is empty")
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return Body(content_type, [memoryview(mapped)])
+
+    @staticmethod
+    def multipart(parts: Sequence[Part]) -> Body:
         boundary = secrets.token_hex(16)
         chunks: list[bytes | memoryview] = []
-        for name, part in parts.items():
+        for name, part in parts:
             head = (
                 f'--{boundary}\r\nContent-Disposition: form-data; name="{name}"\r\n'
                 f"Content-Type: {part.content_type}\r\n\r\n"
@@ -57,10 +71,15 @@ class Body:
         return Body(f"multipart/form-data; boundary={boundary}", chunks)
 
 
+Part: TypeAlias = tuple[str, Body]
+
+
 @dataclass(frozen=True)
 class Reply:
     status: int
     headers: http.client.HTTPMessage
+    shape: str
+    """The first line of a LITERAL, which is then not part of `body`."""
     body: bytearray
 
     def json(self) -> Any:
@@ -70,13 +89,16 @@ class Reply:
 class Session:
     """Any number of threads may share one."""
 
-    def __init__(self, url: str, token: str | None, timeout: float | None) -> None:
+    def __init__(
+        self, url: str, token: str | None, timeout: float | None, restart_patience: float
+    ) -> None:
         self._url = urlsplit(url)
         if self._url.scheme not in ("http", "https") or not self._url.hostname:
             raise ValueError(f"the URL must look like http://localhost:8080, not {url!r}")
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._timeout = timeout
         self._idle: list[http.client.HTTPConnection] = []
+        self.restart_patience = restart_patience
         self.long_poll = f"{int(min(10, (timeout or 20) / 2) * 1000)}ms"
 
     def request(
@@ -87,35 +109,39 @@ class Session:
         body: Body | None = None,
         *,
         accept: str = JSON,
-        repeatable: bool = False,
+        patience: float | None = None,
         busy_seconds: float = _BUSY_SECONDS,
     ) -> Reply:
-        """Waits out 429s. After a lost connection, only a GET or a `repeatable` is sent again."""
+        """Waits out 429s.
+
+        After a lost connection, a 502 or a 503, it is sent again for `patience` seconds: by default
+        briefly if it is a GET, and else not at all.
+        """
         options = {
             name: str(value).lower() if isinstance(value, bool) else value
             for name, value in (query or {}).items()
             if value is not None
         }
         target = self._url.path.rstrip("/") + path + ("?" + urlencode(options) if options else "")
-        delays = iter(_RECONNECT_DELAYS if repeatable or method == "GET" else ())
-        deadline = time.monotonic() + busy_seconds
+        away = _Backoff((BRIEFLY if method == "GET" else 0) if patience is None else patience)
+        busy = _Backoff(busy_seconds)
         while True:
             try:
                 reply = self._exchange(method, target, body, accept)
             except (OSError, http.client.HTTPException) as error:
-                delay = None if isinstance(error, TimeoutError) else next(delays, None)
-                if delay is None:
-                    place = f"{self._url.scheme}://{self._url.hostname}:{self._url.port or ''}"
-                    raise ConnectionError(f"no answer from {place.rstrip(':')}: {error}") from error
-                time.sleep(delay)
-                continue
+                if away.pause():
+                    continue
+                place = f"{self._url.scheme}://{self._url.hostname}:{self._url.port or ''}"
+                raise ConnectionError(f"no answer from {place.rstrip(':')}: {error}") from error
             if reply.status < 300:
                 return reply
-            left = deadline - time.monotonic()
-            if reply.status != 429 or left <= 0:
+            if reply.status == 429:
+                asked = reply.headers.get("Retry-After", "")
+                again = busy.pause(int(asked) if asked.isdigit() else 1)
+            else:
+                again = reply.status in (502, 503) and away.pause()
+            if not again:
                 raise MillraceError(_problem(reply))
-            pause = reply.headers.get("Retry-After", "")
-            time.sleep(min(left, int(pause) if pause.isdigit() else 1))
 
     def close(self) -> None:
         while self._idle:
@@ -134,7 +160,11 @@ class Session:
             with contextlib.suppress(BrokenPipeError, ConnectionResetError):
                 connection.request(method, target, content, headers)
             response = connection.getresponse()
-            reply = Reply(response.status, response.headers, _read(response))
+            literal = response.headers.get_content_type() == LITERAL
+            shape = response.readline().decode() if literal else ""
+            if literal and not shape.endswith("\n"):
+                raise http.client.IncompleteRead(shape.encode())
+            reply = Reply(response.status, response.headers, shape, _read(response))
         except BaseException:
             connection.close()
             raise
@@ -156,6 +186,30 @@ class Session:
         return kind(
             str(self._url.hostname), self._url.port or kind.default_port, timeout=self._timeout
         )
+
+
+def duration(seconds: float | None) -> str | None:
+    return None if seconds is None else f"{max(1, round(seconds * 1000))}ms"
+
+
+class _Backoff:
+    """The pauses between the tries of one request. Patience counts from the first failure."""
+
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
+        self._deadline: float | None = None
+        self._next = 0.0
+
+    def pause(self, seconds: float | None = None) -> bool:
+        """Waits, by default a little longer each time. Gives False once it is time to give up."""
+        now = time.monotonic()
+        if self._deadline is None:
+            self._deadline = now + self._patience
+        if now >= self._deadline:
+            return False
+        time.sleep(min(self._next if seconds is None else seconds, self._deadline - now))
+        self._next = min(2 * self._next + 0.05, _LONGEST_PAUSE)
+        return True
 
 
 def _read(response: http.client.HTTPResponse) -> bytearray:

@@ -9,19 +9,20 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 
-from millrace import _values
+from millrace import _export, _model, _values
 from millrace._executable import Executable
 from millrace._job import Job, Nesting
 from millrace._values import Buffer
 
-Compiler: TypeAlias = Callable[[str, Mapping[str, object]], Executable]
+Compiler: TypeAlias = Callable[[bytes, Mapping[str, object]], Executable]
 
 
 class RemoteFunction:
-    """A JAX function that runs on the service. It is compiled once for each set of shapes."""
+    """A JAX function that runs on the service. It is exported once for each set of shapes."""
 
     def __init__(
         self,
@@ -29,6 +30,8 @@ class RemoteFunction:
         function: Callable[..., Any],
         static_argnums: int | Sequence[int],
         static_argnames: str | Sequence[str],
+        shapes: str | Sequence[Any],
+        constraints: Sequence[str],
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._compiler = compiler
@@ -39,6 +42,8 @@ class RemoteFunction:
             static_argnames=sorted(self._names),
             keep_unused=True,
         )
+        self._shapes = shapes
+        self._scope = jax.export.SymbolicScope(tuple(constraints))
         self._compiled: dict[Hashable, tuple[Executable, Any]] = {}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -49,30 +54,51 @@ class RemoteFunction:
         """The module for arguments like these. Its parameters are their leaves, in order."""
         return self._prepare(args, kwargs, abstract=True)[0]
 
-    def publish(self, name: str, *args: Any, bind: int = 1) -> None:
-        """Serves the function under a name.
+    def publish(
+        self,
+        name: str,
+        *args: Any,
+        bind: int = 1,
+        callers: _model.Callers | None = None,
+        batching: bool = True,
+    ) -> int:
+        """Makes the function the next version of a model, and gives that version's number.
 
-        The first `bind` arguments, usually the weights, stay on the service. The rest are
-        examples of what each call will send.
+        The first `bind` arguments are its weights. The rest are examples of what each call will
+        send. The other options are those of `Executable.publish`.
         """
-        executable = self.compile(*args)
-        executable.publish(name, *_flatten(self._dynamic(args[:bind], {})))
+        weights = _flatten(self._dynamic(args[:bind], {}))
+        return self.compile(*args).publish(name, *weights, callers=callers, batching=batching)
 
     def _prepare(
         self, args: Sequence[Any], kwargs: dict[str, Any], abstract: bool = False
     ) -> tuple[Executable, Any, list[Any]]:
         dynamic = self._dynamic(args, kwargs)
-        leaves, structure = jax.tree.flatten(dynamic)
+        by_position, by_name = jax.tree.map(_describe, dynamic)
+        if isinstance(self._shapes, list | tuple) and len(self._shapes) > len(args):
+            raise TypeError(
+                f"shapes has {len(self._shapes)} entries, for {len(args)} positional arguments"
+            )
+        by_position = {i: self._generalize(i, types) for i, types in by_position.items()}
+        types, structure = jax.tree.flatten((by_position, by_name))
         statics = [args[i] for i in sorted(self._positions) if i < len(args)]
         statics += [(name, kwargs[name]) for name in sorted(self._names & kwargs.keys())]
-        types = tuple(map(_describe, leaves))
-        key = (structure, types, tuple((type(it), it) for it in statics))
+        key = (structure, tuple(types), tuple((type(it), it) for it in statics))
         if key not in self._compiled:
-            by_position, by_name = jax.tree.unflatten(structure, types)
-            positional = (by_position.get(i, given) for i, given in enumerate(args))
-            hlo, outputs = _lower(self._jitted.trace(*positional, **{**kwargs, **by_name}))
-            self._compiled[key] = self._compiler(hlo, {}), outputs
-        return *self._compiled[key], [] if abstract else list(map(_concrete, leaves))
+            positional = [by_position.get(i, given) for i, given in enumerate(args)]
+            program, outputs = _export.lower(self._jitted, positional, {**kwargs, **by_name})
+            self._compiled[key] = self._compiler(program, {}), outputs
+        return *self._compiled[key], [] if abstract else _flatten(dynamic)
+
+    def _generalize(self, position: int, types: Any) -> Any:
+        """One argument's pytree of types, with the symbolic sizes that were asked for."""
+        specs: Any = self._shapes
+        if not isinstance(specs, str):
+            specs = self._shapes[position] if position < len(self._shapes) else None
+        if specs is None:
+            return types
+        symbolic = jax.export.symbolic_args_specs(types, specs, scope=self._scope)
+        return jax.tree.map(lambda known, wanted: known.update(shape=wanted.shape), types, symbolic)
 
     def _dynamic(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         return (
@@ -88,9 +114,10 @@ def start_loop(
     batch: Any,
     steps: int | None,
     replicas: int,
+    durable: bool,
 ) -> Job:
     examples = jax.tree.map(_describe, (state, batch))
-    hlo, outputs = _lower(jax.jit(step, keep_unused=True).trace(*examples))
+    program, outputs = _export.lower(jax.jit(step, keep_unused=True), examples, {})
     if not isinstance(outputs, tuple | list) or len(outputs) != 2:
         raise TypeError("a step must return (state, output)")
     if _structure(outputs[0]) != _structure(state):
@@ -99,8 +126,8 @@ def start_loop(
             f" not {_structure(outputs[0])}"
         )
     leaves = _flatten(state)
-    executable = compiler(hlo, {"feedLoop.state": len(leaves), "feedLoop.steps": steps})
-    return executable._submit(leaves, replicas, None, _Pytrees(examples[1], *outputs))
+    executable = compiler(program, {"feedLoop.state": len(leaves), "feedLoop.steps": steps})
+    return executable._submit(leaves, replicas, None, durable, _Pytrees(examples[1], *outputs))
 
 
 @dataclass(frozen=True)
@@ -140,14 +167,15 @@ def _static_parameters(
     return positions, keywords
 
 
-def _lower(traced: Any) -> tuple[str, Any]:
-    """The HLO text, and the result's pytree of shapes."""
-    lowered = traced.lower(lowering_platforms=("cpu",))
-    return lowered.as_text(dialect="hlo"), lowered.out_info
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    return jax.tree.map(function, tree)
 
 
 def _describe(leaf: Any) -> jax.ShapeDtypeStruct:
-    if isinstance(leaf, Buffer | jax.ShapeDtypeStruct):
+    if isinstance(leaf, Buffer):
+        shape, dtype = leaf._origin.key or (leaf.shape, jax.dtypes.canonicalize_dtype(leaf.dtype))
+        return jax.ShapeDtypeStruct(shape, dtype, weak_type=leaf._origin.weak_type)
+    if isinstance(leaf, jax.ShapeDtypeStruct):
         return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype)
     traced = jax.typeof(leaf)
     return jax.ShapeDtypeStruct(traced.shape, traced.dtype, weak_type=traced.weak_type)
@@ -156,9 +184,9 @@ def _describe(leaf: Any) -> jax.ShapeDtypeStruct:
 def _concrete(leaf: Any) -> Any:
     """An array of the type that JAX would give it: f32 for a float64, unless x64 is on."""
     if isinstance(leaf, Buffer):
-        return leaf
-    if isinstance(leaf, jax.Array) and _is_key(leaf):
-        return np.asarray(jax.random.key_data(leaf))
+        return leaf._as_type(np.dtype(jax.dtypes.canonicalize_dtype(leaf.dtype)))
+    if _values.is_key(leaf):
+        return _values.as_array(leaf)
     return np.asarray(leaf, jax.typeof(leaf).dtype)
 
 
@@ -173,11 +201,9 @@ def _flatten(tree: Any) -> list[Any]:
 def _unflatten(shapes: Any, value: _values.Value) -> Any:
     expected, structure = jax.tree.flatten(shapes)
     leaves = [
-        jax.random.wrap_key_data(jnp.asarray(leaf), dtype=shape.dtype) if _is_key(shape) else leaf
+        jax.random.wrap_key_data(jnp.asarray(leaf), dtype=shape.dtype)
+        if _values.is_key(shape)
+        else leaf
         for shape, leaf in zip(expected, _values.leaves(value), strict=True)
     ]
     return jax.tree.unflatten(structure, leaves)
-
-
-def _is_key(array: Any) -> bool:
-    return bool(jnp.issubdtype(array.dtype, jax.dtypes.prng_key))

@@ -32,6 +32,8 @@ class ArrayShape:
     sizes: tuple[int, ...]
     bounded: frozenset[int] = frozenset()
     """The dimensions whose size is only an upper bound."""
+    symbols: tuple[tuple[int, str], ...] = ()
+    """The dimensions that take any size, each with its expression. In `sizes` they are -1."""
 
     @staticmethod
     def of(array: np.ndarray[Any, Any]) -> ArrayShape:
@@ -54,12 +56,16 @@ class ArrayShape:
 
     def admits(self, actual: ArrayShape) -> bool:
         return (self.type, len(self.sizes)) == (actual.type, len(actual.sizes)) and all(
-            size <= limit if d in self.bounded else size == limit
+            size <= limit if d in self.bounded else limit in (size, -1)
             for d, (size, limit) in enumerate(zip(actual.sizes, self.sizes, strict=True))
         )
 
     def __str__(self) -> str:
-        sizes = ("<=" * (d in self.bounded) + str(size) for d, size in enumerate(self.sizes))
+        symbols = dict(self.symbols)
+        sizes = (
+            symbols.get(d, "<=" * (d in self.bounded) + str(size))
+            for d, size in enumerate(self.sizes)
+        )
         return f"{self.type}[{','.join(sizes)}]"
 
 
@@ -78,11 +84,25 @@ def parse(text: str) -> Shape:
         elif token[1] == "token":
             open_tuples[-1].append(None)
         else:
-            sizes = token[2].split(",") if token[2] else []
-            bounded = frozenset(d for d, size in enumerate(sizes) if size.startswith("<="))
-            shape = ArrayShape(token[1], tuple(int(size.lstrip("<=")) for size in sizes), bounded)
-            open_tuples[-1].append(shape)
+            open_tuples[-1].append(_array(token[1], token[2]))
     return open_tuples[0][0]
+
+
+def _array(element_type: str, dimensions: str) -> ArrayShape:
+    texts: list[str] = []
+    for piece in dimensions.split(",") if dimensions else ():
+        # An expression such as max(b,2) has commas of its own.
+        if texts and texts[-1].count("(") > texts[-1].count(")"):
+            texts[-1] += "," + piece
+        else:
+            texts.append(piece)
+    numbers = [text.removeprefix("<=") for text in texts]
+    return ArrayShape(
+        element_type,
+        tuple(int(number) if number.isdigit() else -1 for number in numbers),
+        frozenset(d for d, text in enumerate(texts) if text.startswith("<=")),
+        tuple((d, texts[d]) for d, number in enumerate(numbers) if not number.isdigit()),
+    )
 
 
 def spell(shape: Shape) -> str:
@@ -97,7 +117,3 @@ def arrays(shape: Shape) -> Iterator[ArrayShape]:
             yield from arrays(element)
     elif shape is not None:
         yield shape
-
-
-def is_static(shape: Shape) -> bool:
-    return not any(array.bounded for array in arrays(shape))

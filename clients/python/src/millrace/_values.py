@@ -1,16 +1,18 @@
-"""Values on the wire: raw bytes where the shape is known, and JSON with base64 elsewhere."""
+"""Values on the wire: a shape and raw bytes, or JSON with base64 where those will not do."""
 
 from __future__ import annotations
 
 import base64
+import contextlib
 import json
+import threading
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from millrace import _shapes
-from millrace._http import JSON, RAW, Body, Session
+from millrace._http import JSON, LITERAL, Body, MillraceError, Reply, Session
 from millrace._shapes import ArrayShape, Shape
 
 Array: TypeAlias = np.ndarray[Any, Any]
@@ -20,22 +22,69 @@ Value: TypeAlias = "Array | Buffer | tuple[Value, ...] | None"
 _NARROW_SIGNED = ("s2", "s4")
 
 
+class Origin(NamedTuple):
+    """What JAX knows of a value, beyond its shape and dtype."""
+
+    weak_type: bool = False
+    key: tuple[tuple[int, ...], Any] | None = None
+    """The shape and dtype of the PRNG key whose integers it holds."""
+
+    @staticmethod
+    def of(given: Any) -> Origin:
+        weak = type(given) in (int, float, complex) or getattr(given, "weak_type", False)
+        return Origin(weak, (given.shape, given.dtype) if is_key(given) else None)
+
+
 class Buffer:
     """An array on a device. It stands for an argument until it is deleted."""
 
-    def __init__(self, session: Session, identifier: str, shape: ArrayShape) -> None:
+    def __init__(
+        self,
+        session: Session,
+        identifier: str,
+        shape: ArrayShape,
+        platform: str,
+        origin: Origin,
+    ) -> None:
         self._session = session
         self._shape = shape
+        self._platform = platform
+        self._origin = origin
+        self._converted: dict[str, Buffer] = {}
+        self._converting = threading.Lock()
         self.id = identifier
         self.shape = shape.sizes
         self.dtype = shape.dtype
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        reply = self._session.request("GET", f"/buffers/{self.id}", accept=RAW)
-        return np.asarray(from_bytes(reply.body, self._shape), dtype)
+        reply = self._session.request("GET", f"/buffers/{self.id}", accept=LITERAL)
+        return np.asarray(from_reply(reply), dtype)
 
     def delete(self) -> None:
+        while self._converted:
+            with contextlib.suppress(MillraceError):
+                self._converted.popitem()[1].delete()
         self._session.request("DELETE", f"/buffers/{self.id}")
+
+    def _as_type(self, dtype: np.dtype[Any]) -> Buffer:
+        """Itself, or a copy that is converted on the device once, and deleted with it."""
+        if dtype == self.dtype:
+            return self
+        shape = ArrayShape(ArrayShape.of(np.empty(0, dtype)).type, self.shape)
+        with self._converting:
+            if shape.type not in self._converted:
+                convert = f"x = {self._shape} parameter(0)  ROOT y = {shape} convert(x)"
+                request = {
+                    "hlo": "ENTRY e { " + convert + " }",
+                    "arguments": [to_json(self)],
+                    "platform": self._platform,
+                    "output": "buffers",
+                }
+                body = Body(JSON, [json.dumps(request).encode()])
+                [result] = self._session.request("POST", "/executions", body=body).json()["results"]
+                copy = Buffer(self._session, result["buffer"], shape, self._platform, self._origin)
+                self._converted[shape.type] = copy
+            return self._converted[shape.type]
 
     def __enter__(self) -> Buffer:
         return self
@@ -57,7 +106,7 @@ def conform(given: Any, shape: Shape, place: str) -> Value:
         return tuple(conform(given[i], shape[i], f"{place}[{i}]") for i in range(len(shape)))
     if not hasattr(given, "dtype"):
         given = _convert(np.asarray(given), shape, place)
-    value = given if isinstance(given, Buffer) else np.asarray(given)
+    value = given if isinstance(given, Buffer) else as_array(given)
     actual = value._shape if isinstance(value, Buffer) else ArrayShape.of(value)
     if not shape.admits(actual):
         raise TypeError(f"{place} must be {shape}, not {actual}")
@@ -90,13 +139,58 @@ def leaves(value: Value) -> Iterator[Array | Buffer]:
         yield value
 
 
-def to_body(value: Value, shape: Shape) -> Body:
-    """A conforming value, for a receiver that knows its shape."""
-    on_host = [leaf for leaf in leaves(value) if isinstance(leaf, np.ndarray)]
-    whole = len(on_host) == len(list(leaves(value))) and _shapes.is_static(shape)
-    if whole and any(leaf.size for leaf in on_host):
-        return Body(RAW, [_bytes(leaf) for leaf in on_host])
-    return Body(JSON, [json.dumps(to_json(value)).encode()])
+def to_body(value: Value) -> Body:
+    arrays = list(leaves(value))
+    on_host = [_bytes(array) for array in arrays if isinstance(array, np.ndarray)]
+    if len(on_host) < len(arrays):
+        return Body(JSON, [json.dumps(to_json(value)).encode()])
+    return Body(LITERAL, [f"{_shapes.spell(shape_of(value))}\n".encode(), *on_host])
+
+
+def to_unchecked_body(given: Any, *, listed: bool = False) -> Body:
+    """For a receiver whose shape is not known here. It types Python's numbers and lists itself.
+
+    Args:
+        listed: Whether it expects JSON as a list of one.
+    """
+    if _is_on_host(given):
+        return to_body(_as_value(given))
+    data = _to_unchecked_json(given)
+    return Body(JSON, [json.dumps([data] if listed else data, default=np.generic.item).encode()])
+
+
+def _is_on_host(given: Any) -> bool:
+    if isinstance(given, tuple):
+        return all(map(_is_on_host, given))
+    return given is None or (hasattr(given, "dtype") and not isinstance(given, Buffer))
+
+
+def _as_value(given: Any) -> Value:
+    if isinstance(given, tuple):
+        return tuple(map(_as_value, given))
+    return given if given is None or isinstance(given, Buffer) else as_array(given)
+
+
+def _to_unchecked_json(given: Any) -> Any:
+    if isinstance(given, tuple):
+        return [_to_unchecked_json(element) for element in given]
+    if given is None or hasattr(given, "dtype"):
+        return to_json(_as_value(given))
+    return np.asarray(given, object).tolist()
+
+
+def as_array(given: Any) -> Array:
+    """A PRNG key of JAX travels as its integers."""
+    if is_key(given):
+        import jax
+
+        given = jax.random.key_data(given)
+    return np.asarray(given)
+
+
+def is_key(given: Any) -> bool:
+    dtype = getattr(given, "dtype", None)
+    return not isinstance(dtype, np.dtype) and str(dtype).startswith("key<")
 
 
 def to_json(value: Value) -> dict[str, Any]:
@@ -114,6 +208,10 @@ def from_json(literal: dict[str, Any]) -> Any:
         return tuple(map(from_json, literal["tuple"]))
     data = bytearray(base64.b64decode(literal.get("base64", "")))
     return from_bytes(data, _shapes.parse(literal["shape"]))
+
+
+def from_reply(reply: Reply) -> Any:
+    return from_bytes(reply.body, _shapes.parse(reply.shape))
 
 
 def from_bytes(data: bytearray, shape: Shape) -> Any:
