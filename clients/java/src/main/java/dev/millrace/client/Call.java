@@ -36,7 +36,12 @@ public final class Call {
     return option("timeout", limit);
   }
 
-  /** Any option of {@code POST /executions}, such as {@code replicas} or {@code version}. */
+  /** For {@link #submit}: the job survives a crash of the service. */
+public Call durable() {
+return option("durable", true);
+}
+
+/** Any option of {@code POST /executions}, such as {@code replicas} or {@code version}. */
   public Call option(String name, Object value) {
     options.put(name, value);
     return this;

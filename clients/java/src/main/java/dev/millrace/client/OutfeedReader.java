@@ -61,14 +61,7 @@ final class OutfeedReader extends Spliterators.AbstractSpliterator<OutfeedValue>
   }
 
   private boolean takePage(JsonNode reply) {
-    for (JsonNode entry : reply.path("values")) {
-      add(
-          new OutfeedValue(
-              entry.path("index").asLong(),
-              entry.path("replica").asInt(),
-              entry.path("step").asLong(),
-              Wire.tensors(entry.path("value"))));
-    }
+OutfeedValue.allIn(reply).forEach(this::add);
     return reply.path("done").asBoolean();
   }
 

@@ -1,5 +1,7 @@
 package dev.millrace.client;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.stream.StreamSupport;
 import java.util.List;
 
 /**
@@ -8,4 +10,13 @@ import java.util.List;
  * @param index its place among those of all replicas; to resume, read from the next one
  * @param step its place among those of its replica
  */
-public record OutfeedValue(long index, int replica, long step, List<Tensor> tensors) {}
+public record OutfeedValue(long index, int replica, long step, List<Tensor> tensors) {
+/** Of a page that was asked for with {@code output=base64}. */
+static List<OutfeedValue> allIn(JsonNode page) {
+return StreamSupport.stream(page.path("values").spliterator(), false).map(entry -> new OutfeedValue(
+              entry.path("index").asLong(),
+              entry.path("replica").asInt(),
+              entry.path("step").asLong(),
+              Wire.tensors(entry.path("value")))).toList();
+}
+}
