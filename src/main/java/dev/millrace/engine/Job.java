@@ -279,7 +279,8 @@ public final class Job {
     return journal;
   }
 
-  long submittedMillis() {
+  /** When it was submitted, since the epoch. */
+  public long submittedMillis() {
     return submitted.millis();
   }
 

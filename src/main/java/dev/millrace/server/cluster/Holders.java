@@ -56,12 +56,10 @@ final class Holders<H extends Holding> {
     return pods.isAlive(holding.pod());
   }
 
-  /** Sends the news on its way. What has been announced before stays as it was. */
+  /** Sends the news on its way. */
   void announce(Map<String, H> holdings) {
-    Map<String, H> fresh = new HashMap<>(holdings);
-    fresh.keySet().removeIf(table.own()::containsKey);
-    table.putAll(fresh);
-    fresh.keySet().forEach(this::forgetLost);
+    table.putAll(holdings);
+    holdings.keySet().forEach(this::forgetLost);
   }
 
   /** Returns when every pod knows. */

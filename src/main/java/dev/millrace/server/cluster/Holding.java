@@ -16,27 +16,39 @@ sealed interface Holding {
   /** What to say once its pod has left. */
   Problem loss(String id);
 
-  record OfJob(String pod, String owner, String executable, String platform, long submittedMillis)
+  /** A job that is {@code stored} is there again when its pod restarts. */
+  record OfJob(
+      String pod,
+      String owner,
+      String executable,
+      String platform,
+      long submittedMillis,
+      boolean stored)
       implements Holding {
     @Override
     public Problem loss(String id) {
       return lost("ran job '%s'", id, "its state, outfeed and results are lost: submit it again");
     }
 
+    /** The job as a list has it while its pod restarts. */
+    AbsentJob asAway(String id) {
+      return new AbsentJob(id, JobStatus.State.QUEUED, executable, platform, List.of(), null, null);
+    }
+
     /** The job as it reads once its pod has left. */
-    LostJob asLost(String id) {
-      return new LostJob(
+    AbsentJob asLost(String id) {
+      return new AbsentJob(
           id, JobStatus.State.FAILED, executable, platform, List.of(), loss(id), null);
     }
   }
 
-  record LostJob(
+  record AbsentJob(
       String id,
       JobStatus.State state,
       String executable,
       String platform,
       List<Object> replicas,
-      Problem problem,
+      @Nullable Problem problem,
       @Nullable Void results) {}
 
   record OfBuffer(String pod, String owner, String shape, String device) implements Holding {

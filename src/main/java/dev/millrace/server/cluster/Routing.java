@@ -1,5 +1,7 @@
 package dev.millrace.server.cluster;
 
+import dev.millrace.tensor.Fault;
+import dev.millrace.tensor.MillraceException;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.model.Models;
 import dev.millrace.server.cluster.Holding.OfJob;
@@ -121,6 +123,10 @@ final class Routing implements HandlerInterceptor {
     Optional<Peer> owner = pods.find(holding.pod());
     if (owner.isPresent()) {
       relay.to(owner.get());
+    } else if (holding instanceof OfJob job && catalog.isAway(job)) {
+      throw new MillraceException(
+          Fault.UNAVAILABLE,
+          "the job's pod is away, and has it again once it has restarted; try again");
     } else if (whole && isDelete(request)) {
       holdings.dismiss(id);
       exchange.reply().status(HttpStatus.NO_CONTENT);

@@ -22,12 +22,16 @@ import java.util.Set;
 
 /** The executables, jobs and buffers of a cluster, as the routes and the upkeep see them. */
 final class SharedCatalog implements Catalog {
+  /** How long the stored jobs of a pod that has gone are expected back. */
+  private static final Duration TIME_TO_RESTART = Duration.ofMinutes(10);
+
   private final Engine engine;
   private final Pods pods;
   private final Directory directory;
   private final SharedExecutables executables;
   private final SharedBuffers buffers;
   private final Holders<OfJob> jobs;
+  private volatile boolean leaving;
 
   SharedCatalog(Engine engine, Pods pods, Directory directory, PodRoutes routes) {
     this.engine = engine;
@@ -77,8 +81,25 @@ final class SharedCatalog implements Catalog {
     return buffers.holdings();
   }
 
+  /** Whether the pod of a job has gone, but should soon be back with it. */
+  boolean isAway(OfJob job) {
+    return job.stored()
+        && !jobs.isLive(job)
+        && directory
+            .silenceOf(job.pod())
+            .filter(it -> it.compareTo(TIME_TO_RESTART) < 0)
+            .isPresent();
+  }
+
+  /** A shutdown stores every job, and the others must know that before this pod has gone. */
+  void prepareToLeave() {
+    leaving = true;
+    reconcile();
+    directory.flush();
+  }
+
   /** Makes the directory say what the engine holds, also what it has restored or let expire. */
-  void reconcile() {
+  synchronized void reconcile() {
     Set<String> announced = jobs.own().keySet();
     Map<String, OfJob> current =
         engine.jobs().listAll().stream().collect(toMap(Job::id, this::holdingOf));
@@ -90,6 +111,11 @@ final class SharedCatalog implements Catalog {
 
   private OfJob holdingOf(Job job) {
     return new OfJob(
-        pods.self(), job.owner(), job.executableId(), job.platform(), System.currentTimeMillis());
+        pods.self(),
+        job.owner(),
+        job.executableId(),
+        job.platform(),
+        job.submittedMillis(),
+        leaving || job.isDurable());
   }
 }

@@ -26,7 +26,7 @@ record Survey(SharedCatalog catalog, Pods pods) {
         catalog.jobs().allOf(exchange.owner()).entrySet().stream()
             .filter(job -> live.containsKey(job.getKey()) || !catalog.jobs().isLive(job.getValue()))
             .sorted(comparingLong(job -> job.getValue().submittedMillis()))
-            .map(job -> live.getOrDefault(job.getKey(), job.getValue().asLost(job.getKey())))
+            .map(job -> live.getOrDefault(job.getKey(), absent(job.getKey(), job.getValue())))
             .toList();
     exchange.reply().json(jobs);
   }
@@ -35,6 +35,10 @@ record Survey(SharedCatalog catalog, Pods pods) {
     exchange.query();
     catalog.executables().deleteEverywhere(id, exchange.owner());
     exchange.reply().status(HttpStatus.NO_CONTENT);
+  }
+
+  private Holding.AbsentJob absent(String id, Holding.OfJob job) {
+    return catalog.isAway(job) ? job.asAway(id) : job.asLost(id);
   }
 
   /** The JSON of each item that some pod lists, by its id. */

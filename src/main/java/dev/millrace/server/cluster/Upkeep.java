@@ -56,6 +56,7 @@ final class Upkeep implements SmartLifecycle {
   @Override
   public void stop() {
     threads.shutdownNow();
+    catalog.prepareToLeave();
     pods.leave();
     running = false;
   }

@@ -51,6 +51,7 @@ class ClusterTest {
   private static Path folder;
 
   private static List<Integer> ports;
+  private static String durableJob;
   private static TestService first;
   private static TestService second;
   private static TestService third;
@@ -325,6 +326,12 @@ class ClusterTest {
     String survivor = submit(second, Modules.echo("s32[]", 1));
     String buffer = upload(first, "[1,2]");
     publish(first, "doomed", 2).expect(200);
+    durableJob =
+        first
+            .post("/executions?durable", Modules.echo("s32[]", 2), ANN)
+            .expect(202)
+            .header("Location");
+    second.post(durableJob + "/infeed?step=0", "7", ANN).expect(200);
     String executable =
         first
             .postHlo("/executables", Modules.identity("s64[]"), "'runHloPasses':false", ANN)
@@ -349,6 +356,8 @@ class ClusterTest {
     patiently().until(() -> pods.get(1).clusterSize() == 2);
     assertThat(second.get("/jobs", ANN).expect(200).json()).contains(failed);
     second.post(job + "/infeed", "[3,4]", ANN).expectProblem(410, "has died");
+    second.post(durableJob + "/infeed?step=1", "8", ANN).expectProblem(503, "is away");
+    assertThat(ids(second, "/jobs", ANN)).contains(idIn(durableJob));
     third.get(job + "/outfeed", ANN).expectProblem(410, "has died");
     third.get("/buffers/" + buffer, ANN).expectProblem(410, "upload it again");
     third
@@ -383,9 +392,17 @@ class ClusterTest {
     assertServed("orphan", 5, ANN);
     everyPod().forEach(pod -> pod.get("/models/doomed", ANN).expectProblem(404));
 
-    // One that is told to stop says so.
+    patiently().until(() -> second.post(durableJob + "/infeed?step=1", "8", ANN).status() != 503);
+    assertThat(third.get(durableJob + "?wait=50s", ANN).text()).contains("SUCCEEDED");
+    assertThat(outfeed(third, durableJob)).containsExactly("7", "8");
+    third.delete(durableJob, ANN).expect(204);
+    everyPod().forEach(pod -> pod.get(durableJob, ANN).expectProblem(404));
+
+    // One that is told to stop stores its jobs, durable or not.
+    String suspended = submit(second, Modules.echo("s32[]", 1));
     pods.get(1).process().destroy();
     patiently().until(() -> pods.getFirst().clusterSize() == 2);
+    first.get(suspended, ANN).expectProblem(503, "is away");
     publish(first, "orphan", 6).expect(200);
     assertThat(result(execute(third, "orphan", "[1,2]", ANN))).isEqualTo(answerOf(6));
   }

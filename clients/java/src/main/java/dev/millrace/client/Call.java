@@ -37,11 +37,11 @@ public final class Call {
   }
 
   /** For {@link #submit}: the job survives a crash of the service. */
-public Call durable() {
-return option("durable", true);
-}
+  public Call durable() {
+    return option("durable", true);
+  }
 
-/** Any option of {@code POST /executions}, such as {@code replicas} or {@code version}. */
+  /** Any option of {@code POST /executions}, such as {@code replicas} or {@code version}. */
   public Call option(String name, Object value) {
     options.put(name, value);
     return this;

@@ -61,7 +61,7 @@ final class OutfeedReader extends Spliterators.AbstractSpliterator<OutfeedValue>
   }
 
   private boolean takePage(JsonNode reply) {
-OutfeedValue.allIn(reply).forEach(this::add);
+    OutfeedValue.allIn(reply).forEach(this::add);
     return reply.path("done").asBoolean();
   }
 

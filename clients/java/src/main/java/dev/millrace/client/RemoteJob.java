@@ -22,9 +22,9 @@ public final class RemoteJob implements AutoCloseable {
   }
 
   /** A loop's state after exactly {@code step} steps. */
-public record Snapshot(long step, List<Tensor> tensors) {}
+  public record Snapshot(long step, List<Tensor> tensors) {}
 
-private final Endpoint endpoint;
+  private final Endpoint endpoint;
   private final String id;
   private final List<ReplicaFeed> feeds;
 
@@ -113,21 +113,34 @@ private final Endpoint endpoint;
   }
 
   /** The oldest outfeed that the service still holds. No reader can tell. */
-public List<OutfeedValue> peek(int limit) {
-ServiceRequest request = endpoint.request("GET", "/jobs/%s/outfeed", id).option("peek", true).option("limit", limit).option("output", "base64");
-return OutfeedValue.allIn(request.repeatableAcrossRestart().json());
-}
+  public List<OutfeedValue> peek(int limit) {
+    ServiceRequest request =
+        endpoint
+            .request("GET", "/jobs/%s/outfeed", id)
+            .option("peek", true)
+            .option("limit", limit)
+            .option("output", "base64");
+    return OutfeedValue.allIn(request.repeatableAcrossRestart().json());
+  }
 
-/** The state of a replica's loop, while it runs or after any end. */
-public Snapshot snapshot(int replica) {
-return endpoint.request("GET", "/jobs/%s/state", id).option("replica", replica).repeatableAcrossRestart()
-.send(Wire.LITERAL, reply -> new Snapshot(reply.headers().firstValueAsLong("Millrace-Step").orElseThrow(), Wire.readTensors(reply.body())));
-}
+  /** The state of a replica's loop, while it runs or after any end. */
+  public Snapshot snapshot(int replica) {
+    return endpoint
+        .request("GET", "/jobs/%s/state", id)
+        .option("replica", replica)
+        .repeatableAcrossRestart()
+        .send(
+            Wire.LITERAL,
+            reply ->
+                new Snapshot(
+                    reply.headers().firstValueAsLong("Millrace-Step").orElseThrow(),
+                    Wire.readTensors(reply.body())));
+  }
 
-/** Stops the job if it is live. Its outfeed and its state stay readable. */
-public void cancel() {
-endpoint.request("POST", "/jobs/%s/cancel", id).repeatableAcrossRestart().json();
-}
+  /** Stops the job if it is live. Its outfeed and its state stay readable. */
+  public void cancel() {
+    endpoint.request("POST", "/jobs/%s/cancel", id).repeatableAcrossRestart().json();
+  }
 
   /** Stops the job and forgets it. */
   @Override
