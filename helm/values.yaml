@@ -78,6 +78,8 @@ autoscaling:
   targetCpuPercent: 70
   # Requests that wait for a model, for each pod. It needs a custom metrics adapter.
   targetQueuedRequests: 0
+  # millrace_model_active_requests also counts those that run, and models that do not batch.
+  queueMetric: millrace_model_queued_requests
 
 serviceMonitor:
   enabled: false

@@ -20,7 +20,7 @@ spec:
     {{- with .Values.autoscaling.targetQueuedRequests }}
     - type: Pods
       pods:
-        metric: {name: millrace_model_queued_requests}
+        metric: {name: {{ $.Values.autoscaling.queueMetric }}}
         target: {type: AverageValue, averageValue: {{ . | quote }}}
     {{- end }}
 {{- end }}

@@ -115,6 +115,7 @@ class ChartTest(unittest.TestCase):
             chart["NetworkPolicy"]["spec"]["ingress"],
         )
         [metric] = chart["HorizontalPodAutoscaler"]["spec"]["metrics"]
+        self.assertEqual(metric["pods"]["metric"]["name"], "millrace_model_queued_requests")
         self.assertEqual(metric["pods"]["target"], {"type": "AverageValue", "averageValue": "4"})
         self.assertIn(
             {"name": "models", "persistentVolumeClaim": {"claimName": "models"}},

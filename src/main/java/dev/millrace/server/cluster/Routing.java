@@ -1,7 +1,5 @@
 package dev.millrace.server.cluster;
 
-import dev.millrace.tensor.Fault;
-import dev.millrace.tensor.MillraceException;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.model.Models;
 import dev.millrace.server.cluster.Holding.OfJob;
@@ -10,6 +8,8 @@ import dev.millrace.server.cluster.membership.Pods;
 import dev.millrace.server.http.Exchange;
 import dev.millrace.server.http.Routed;
 import dev.millrace.server.http.Routed.To;
+import dev.millrace.tensor.Fault;
+import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.LiteralFormat;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;

@@ -61,7 +61,8 @@ class GeneratedClientTest {
     JobsApi jobs = new JobsApi(client);
     assertThat(jobs.feed(id, List.of(2), null, 0L, null, null).getNextStep()).isEqualTo(1);
     assertThat(jobs.getJob(id, "30s", null).getState()).isEqualTo(JobState.SUCCEEDED);
-    assertThat(jobs.poll(id, 0L, null, null, null, null, null).getValues().get(0).getValue().getData())
+    assertThat(
+            jobs.poll(id, 0L, null, null, null, null, null).getValues().get(0).getValue().getData())
         .isEqualTo(List.of(7.0));
   }
 
