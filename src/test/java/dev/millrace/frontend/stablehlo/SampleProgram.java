@@ -17,11 +17,11 @@ public record SampleProgram(String text) {
     return Arrays.stream(file.split("// -----\n", -1)).skip(1).map(SampleProgram::new).toList();
   }
 
-  List<Literal> arguments() {
+  public List<Literal> arguments() {
     return notes("takes").map(EveryPlatform::array).toList();
   }
 
-  Literal result() {
+  public Literal result() {
     List<Literal> results = notes("gives").map(EveryPlatform::array).toList();
     return results.size() == 1 ? results.getFirst() : new TupleLiteral(results);
   }
