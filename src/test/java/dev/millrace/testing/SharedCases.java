@@ -1,5 +1,6 @@
 package dev.millrace.testing;
 
+import dev.millrace.frontend.Program;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.millrace.hlo.HloModule;
@@ -39,18 +40,23 @@ import tools.jackson.databind.json.JsonMapper;
  */
 public final class SharedCases {
   private static final String SUFFIX = ".jsonl.gz";
+  private static final Path FOLDER = Path.of(System.getProperty("cases.folder", "../shared/cases"));
 
   /** Each list has one entry per replica. */
   public record Case(
       String name,
-      String hlo,
+      Program program,
       List<List<Literal>> arguments,
       List<Literal> results,
       List<List<Literal>> infeed,
       List<List<Literal>> outfeed,
       Tolerance tolerance) {
+    public String hlo() {
+      return program.text();
+    }
+
     public HloModule module() {
-      return HloParser.parse(hlo);
+      return HloParser.parse(hlo());
     }
 
     public int replicas() {
@@ -76,7 +82,16 @@ public final class SharedCases {
 
   /** So many cases of each file, drawn by {@code -Dseed}, or with {@code -Dsample=all} all. */
   public static List<Case> sample(int perFile) {
-    List<Case> cases = new ArrayList<>(all().toList());
+    return sample(all(), perFile);
+  }
+
+  /** The same of the cases in other forms than HLO text, which lie beside them in exports. */
+  public static List<Case> sampleOfExports(int perFile) {
+    return sample(allIn(FOLDER.resolveSibling("exports")), perFile);
+  }
+
+  private static List<Case> sample(Stream<Case> all, int perFile) {
+    List<Case> cases = new ArrayList<>(all.toList());
     Collections.shuffle(cases, new Random(Long.getLong("seed", 1)));
     long limit = "all".equals(System.getProperty("sample")) ? Long.MAX_VALUE : perFile;
     return cases.stream()
@@ -92,7 +107,10 @@ public final class SharedCases {
   }
 
   public static Stream<Case> all() {
-    Path folder = Path.of(System.getProperty("cases.folder", "../shared/cases"));
+    return allIn(FOLDER);
+  }
+
+  private static Stream<Case> allIn(Path folder) {
     if (!Files.isDirectory(folder)) {
       SkipLog.note("Conformance cases", "-Dcases.folder names no folder");
       return Stream.empty();
@@ -131,7 +149,7 @@ public final class SharedCases {
     List<Literal> results = literals(json.path("results"));
     return new Case(
         name,
-        json.get("hlo").asString(),
+        json.has("hlo") ? Program.of(json.get("hlo").asString()) : Program.of(json.get("hloBase64").binaryValue()),
         arguments,
         results,
         perReplica(json.path("infeed")),

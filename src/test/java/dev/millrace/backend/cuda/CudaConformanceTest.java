@@ -32,6 +32,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 @Tag(StandIn.TAG)
 class CudaConformanceTest {
   private static final int CASES_PER_FILE = 10;
+  private static final int EXPORTS_PER_FILE = Integer.getInteger("exports", 2);
   private static final Duration PATIENCE = Duration.ofMinutes(2);
 
   @RegisterExtension static final OnGpus GPUS = new OnGpus();
@@ -40,6 +41,12 @@ class CudaConformanceTest {
   Stream<DynamicTest> givesTheExpectedValues() {
     return DynamicTest.stream(
         SharedCases.sample(CASES_PER_FILE).stream(), Case::name, CudaConformanceTest::check);
+  }
+
+  @TestFactory
+  Stream<DynamicTest> runsWhatFrameworksExport() {
+    return DynamicTest.stream(
+        SharedCases.sampleOfExports(EXPORTS_PER_FILE).stream(), Case::name, CudaConformanceTest::check);
   }
 
   @Test
@@ -60,7 +67,7 @@ class CudaConformanceTest {
 
   private static void check(Case c) {
     assumeTrue(c.replicas() <= GPUS.count(), "needs more GPUs");
-    Executable executable = GPUS.engine().compile(c.hlo());
+    Executable executable = GPUS.engine().compile(c.program());
     Job job =
         GPUS.engine()
             .invoke(executable)
