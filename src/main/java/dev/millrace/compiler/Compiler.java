@@ -31,20 +31,20 @@ public final class Compiler {
    * @param optimize false runs only the passes that lowering needs, and joins no loops
    */
   public static Plan compile(HloModule module, Target target, boolean optimize) {
-    return plan(Passes.run(module, optimize), Map.of(), target, optimize);
+    return plan(rewrite(module, optimize), Map.of(), target, optimize);
+  }
+
+  /** The first half of {@link #compile}, which all the plans of a module share. */
+  public static HloModule rewrite(HloModule module, boolean optimize) {
+    return Passes.run(module, optimize);
   }
 
   /**
-   * The plan for when some parameters are the same in every run. It ignores their arguments.
+   * The second half. The plan ignores the arguments of parameters that are the same in every run.
    *
    * @param weights the number of the weight that each such parameter is
    */
-  public static Plan withWeights(
-      Plan plan, Map<Integer, Integer> weights, Target target, boolean optimize) {
-    return plan(plan.module(), weights, target, optimize);
-  }
-
-  private static Plan plan(
+  public static Plan plan(
       HloModule rewritten, Map<Integer, Integer> weights, Target target, boolean optimize) {
     TaskProgram program =
         WeightSplit.apply(

@@ -15,6 +15,7 @@ import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.format.RandomLiterals;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
@@ -71,30 +72,32 @@ final class Compilations {
                     specializer,
                     specializations,
                     this,
-                    platforms.backend(source.platform()).map(PreparedValues::ofConstants)));
+                    platforms.backend(source.platform()).map(PreparedValues::ofConstants)),
+                this);
           }
           ParsedProgram whole =
               source
                   .feedLoop()
                   .map(loop -> ParsedProgram.of(loop.around(program.module())))
                   .orElse(program);
-          return new Executable(id, source, whole, platforms.backend(source.platform()));
+          return new Executable(id, source, whole, this).withCode();
         },
         abandoned);
   }
 
+  Optional<Backend> backend(String platform) {
+    return platforms.backend(platform);
+  }
+
+  /** Its first run says which parameters are weights, so its code waits for that. */
   Executable specialize(
       Executable symbolic, Supplier<ParsedProgram> atItsSizes, BooleanSupplier abandoned) {
-    return counted(
-        () -> new Executable(symbolic, atItsSizes.get(), platforms.backend(symbolic.platform())),
-        abandoned);
+    return counted(() -> new Executable(symbolic, atItsSizes.get(), this), abandoned);
   }
 
   Executable variant(Executable original, HloModule module) {
     return withinLimits(
-        () ->
-            new Executable(
-                original, ParsedProgram.of(module), platforms.backend(original.platform())),
+        () -> new Executable(original, ParsedProgram.of(module), this).withCode(),
         Executable::retire,
         Thread.currentThread()::isInterrupted);
   }

@@ -15,7 +15,6 @@ import dev.millrace.hlo.Opcode;
 import dev.millrace.runtime.Backend;
 import dev.millrace.runtime.DynamicSizeRunner;
 import dev.millrace.runtime.ModuleRunner;
-import dev.millrace.runtime.PlanRunner;
 import dev.millrace.runtime.PreparedValues;
 import dev.millrace.status.PlacementReport;
 import dev.millrace.tensor.Literal;
@@ -48,11 +47,9 @@ public final class Executable {
   private final Signature signature;
   private final List<Instruction> collectives;
   private final Optional<StaticModule> staticForm;
-  private final Optional<Plan> plan;
-  private final ModuleRunner runner;
-  private final ModuleRunner profiledRunner;
   private final Optional<PreparedValues> constants;
-  private final Optional<WeightedPlans> weightedPlans;
+  private final Optional<WeightedPlans> plans;
+  private final Optional<ModuleRunner> evaluator;
   private final long footprintBytes;
   private final Optional<Specializations> specializations;
 
@@ -61,32 +58,42 @@ public final class Executable {
   private volatile @Nullable Executable resuming;
   private volatile boolean retired;
 
-  Executable(String id, CompileKey source, ParsedProgram program, Optional<Backend> backend) {
-    this(id, source, program, backend, Optional.empty(), Optional.empty());
+  Executable(String id, CompileKey source, ParsedProgram program, Compilations compilations) {
+    this(id, source, program, compilations, Optional.empty(), Optional.empty());
   }
 
-  Executable(String id, CompileKey source, Specializations specializations) {
+  Executable(
+      String id, CompileKey source, Specializations specializations, Compilations compilations) {
     this(
         id,
         source,
         ParsedProgram.of(
             specializations.specializer().signature(), specializations.specializer().example()),
-        Optional.empty(),
+        compilations,
         Optional.of(specializations),
         Optional.empty());
   }
 
-  Executable(Executable original, ParsedProgram variant, Optional<Backend> backend) {
-    this(original.id, original.source, variant, backend, Optional.empty(), Optional.of(original));
+  Executable(Executable original, ParsedProgram variant, Compilations compilations) {
+    this(
+        original.id,
+        original.source,
+        variant,
+        compilations,
+        Optional.empty(),
+        Optional.of(original));
   }
 
+  /** Runs the passes. The rest waits for the first run, or for {@link #withCode}. */
   private Executable(
       String id,
       CompileKey source,
       ParsedProgram program,
-      Optional<Backend> backend,
+      Compilations compilations,
       Optional<Specializations> specializations,
       Optional<Executable> original) {
+    Optional<Backend> backend =
+        compilations.backend(source.platform()).filter(_ -> specializations.isEmpty());
     this.id = id;
     this.source = source;
     this.specializations = specializations;
@@ -99,37 +106,28 @@ public final class Executable {
             .map(it -> StepLoop.inFeedLoop(module, it.state(), it.steps() == Invocation.ENDLESS))
             .orElseGet(() -> StepLoop.in(module));
     staticForm = backend.isPresent() ? StaticModule.of(module) : Optional.empty();
-    plan = backend.map(it -> lower(staticForm, it));
     constants =
         original
             .flatMap(Executable::constantsForVariants)
             .or(() -> backend.map(PreparedValues::ofConstants));
-    weightedPlans =
-        backend
-            .filter(_ -> staticForm.isEmpty())
-            .map(
-                it ->
-                    new WeightedPlans(
-                        it, plan.orElseThrow(), source.runHloPasses(), constants.orElseThrow()));
-    if (backend.isPresent()) {
-      runner =
-          withSizes(
-              PlanRunner.generate(backend.get(), plan.orElseThrow(), constants.orElseThrow()));
-      profiledRunner =
-          withSizes(
-              PlanRunner.kernelByKernel(
-                  backend.get(), plan.orElseThrow(), constants.orElseThrow()));
-    } else {
-      runner = new EvaluatorRunner(withBoundaries());
-      profiledRunner = runner;
-    }
+    plans =
+        backend.map(
+            it ->
+                new WeightedPlans(
+                    it,
+                    lowered(staticForm),
+                    source.runHloPasses(),
+                    constants.orElseThrow(),
+                    compilations));
+    evaluator =
+        backend.isEmpty() ? Optional.of(new EvaluatorRunner(withBoundaries())) : Optional.empty();
     // A variant has its program, and most of its constants, from its original.
     Set<Literal> counted = Collections.newSetFromMap(new IdentityHashMap<>());
     original.ifPresent(it -> constants(it.module).forEach(counted::add));
     footprintBytes =
         (original.isPresent() ? 0 : source.program().size())
             + footprint(module, counted)
-            + plan.map(p -> footprint(p.module(), counted)).orElse(0L);
+            + plans.map(it -> footprint(it.rewritten(), counted)).orElse(0L);
   }
 
   /** A hash of the program and the options. */
@@ -186,22 +184,22 @@ public final class Executable {
 
   /** The module after the passes. The reference platform runs none. */
   public Inspection optimized() {
-    return new Inspection(signature, module, plan);
+    return new Inspection(signature, module, plan());
   }
 
   /** Absent on the reference platform. */
   Optional<Plan> plan() {
-    return plan;
+    return plans.map(it -> it.unbound().plan());
   }
 
   /** Absent on the reference platform. */
   public Optional<PlacementReport> placement() {
-    return plan.map(Plan::placement);
+    return plan().map(Plan::placement);
   }
 
   /** The kernels in its plan. One in a loop counts once. */
   public long kernelCount() {
-    return plan.stream()
+    return plan().stream()
         .flatMap(it -> it.allSteps().stream())
         .filter(Step.Launch.class::isInstance)
         .count();
@@ -211,12 +209,12 @@ public final class Executable {
   public double flops() {
     return specializations.isPresent()
         ? 0
-        : (double) Compiler.estimateFlops(plan.map(Plan::module).orElse(module));
+        : (double) Compiler.estimateFlops(plans.map(WeightedPlans::rewritten).orElse(module));
   }
 
   /** The device memory that one replica needs, arguments and results included. */
   public long peakBytes() {
-    return specializations.isPresent() ? 0 : runner.peakBytes();
+    return specializations.isPresent() ? 0 : runner(false).peakBytes();
   }
 
   @Override
@@ -244,8 +242,13 @@ public final class Executable {
 
   /** Its own plan, or a new one for another back end. */
   Plan planFor(Backend backend) {
-    return plan.filter(_ -> backend.name().equals(platform()))
-        .orElseGet(() -> lower(StaticModule.of(module), backend));
+    return plans
+        .filter(_ -> backend.name().equals(platform()))
+        .map(it -> it.unbound().plan())
+        .orElseGet(
+            () ->
+                Compiler.compile(
+                    lowered(StaticModule.of(module)), backend.target(), source.runHloPasses()));
   }
 
   StepLoop.Search stepLoop() {
@@ -271,16 +274,26 @@ public final class Executable {
     return collectives;
   }
 
+  /** Generates now the code for runs without weights. The caller is within the limits. */
+  Executable withCode() {
+    plans.ifPresent(WeightedPlans::compileUnbound);
+    return this;
+  }
+
   ModuleRunner runner(boolean profiled) {
-    return profiled ? profiledRunner : runner;
+    if (evaluator.isPresent()) {
+      return evaluator.get();
+    }
+    WeightedPlans.Runners runners = weightedPlans().unbound();
+    return withSizes(profiled ? runners.profiled() : runners.usual());
   }
 
   boolean takesPreparedWeights() {
-    return weightedPlans.isPresent();
+    return plans.isPresent() && staticForm.isEmpty();
   }
 
   WeightedPlans weightedPlans() {
-    return weightedPlans.orElseThrow();
+    return plans.orElseThrow();
   }
 
   /** About how much memory it holds while it is cached. */
@@ -289,9 +302,7 @@ public final class Executable {
   }
 
   void trim() {
-    runner.trim();
-    profiledRunner.trim();
-    weightedPlans.ifPresent(WeightedPlans::trim);
+    plans.ifPresent(WeightedPlans::trim);
     specializations.ifPresent(Specializations::trim);
     Optional.ofNullable(resuming).ifPresent(Executable::trim);
   }
@@ -303,9 +314,7 @@ public final class Executable {
 
   void retire() {
     retired = true;
-    runner.retire();
-    profiledRunner.retire();
-    weightedPlans.ifPresent(WeightedPlans::retire);
+    plans.ifPresent(WeightedPlans::retire);
     specializations.ifPresent(Specializations::retire);
     Optional.ofNullable(resuming).ifPresent(Executable::retire);
   }
@@ -314,9 +323,8 @@ public final class Executable {
     return stepLoop.found().map(StepLoop::marked).orElse(module);
   }
 
-  private Plan lower(Optional<StaticModule> form, Backend backend) {
-    HloModule lowered = form.map(StaticModule::module).orElseGet(this::withBoundaries);
-    return Compiler.compile(lowered, backend.target(), source.runHloPasses());
+  private HloModule lowered(Optional<StaticModule> form) {
+    return form.map(StaticModule::module).orElseGet(this::withBoundaries);
   }
 
   private Optional<PreparedValues> constantsForVariants() {

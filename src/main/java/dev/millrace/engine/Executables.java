@@ -158,7 +158,7 @@ public final class Executables {
 
   /** An executable's code for when some of its arguments are a version's weights. */
   WeightedPlans.Runners runners(Executable executable, WeightBinding binding) {
-    return executable.weightedPlans().get(binding.numbers(), compilations);
+    return executable.weightedPlans().get(binding.numbers());
   }
 
   /** Tries something that takes device memory, and again without the constants that lie idle. */

@@ -133,8 +133,13 @@ final class Executions {
     }
     Executable executable = request.executable();
     request.infeed().ifPresent(source -> source.check(executable.signature()));
+    ModuleRunner runner =
+        WeightBinding.of(executable, request.arguments())
+            .map(it -> executables.runners(executable, it).on(it.set(), request.profile()))
+            .orElseGet(() -> executable.runner(request.profile()));
     List<Assignment> assignments =
-        executables.makingRoom(() -> Replication.assign(request, platforms, load));
+        executables.makingRoom(
+            () -> Replication.assign(request, runner.peakBytes(), platforms, load));
     if (request.keepOnDevice()) {
       buffers.checkRoomFor(
           (long) assignments.size() * executable.signature().result().leaves().size());
@@ -143,10 +148,6 @@ final class Executions {
     ReplicaOptions options =
         new ReplicaOptions(
             request.repeat(), request.seed(), request.profile(), feeds, boundaries, threads);
-    ModuleRunner runner =
-        WeightBinding.of(executable, request.arguments())
-            .map(it -> executables.runners(executable, it).on(it.set(), request.profile()))
-            .orElseGet(() -> executable.runner(request.profile()));
     ReplicaSet replicas =
         executables.makingRoom(
             () -> new ReplicaSet(runner, executable.signature(), assignments, options));

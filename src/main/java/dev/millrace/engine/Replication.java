@@ -42,11 +42,14 @@ final class Replication {
    * @param load if there is a choice, the devices with the least are taken
    */
   static List<Assignment> assign(
-      ExecutionSpec request, Platforms platforms, ToIntFunction<SharedDevice> load) {
-    return new Replication(request, platforms).assign(load);
+      ExecutionSpec request,
+      long peakBytes,
+      Platforms platforms,
+      ToIntFunction<SharedDevice> load) {
+    return new Replication(request, platforms).assign(peakBytes, load);
   }
 
-  private List<Assignment> assign(ToIntFunction<SharedDevice> load) {
+  private List<Assignment> assign(long peakBytes, ToIntFunction<SharedDevice> load) {
     List<SharedDevice> available = availableDevices();
     List<DevicePosition> positions = positions();
     List<List<Input>> given = givenArguments();
@@ -54,7 +57,7 @@ final class Replication {
         request.devices().isEmpty() ? defaultDevices(available, given, load) : namedDevices();
     for (SharedDevice device : devices) {
       long sharers = devices.stream().filter(d -> d.memory().isSharedWith(device.memory())).count();
-      device.memory().checkFits(sharers, executable.peakBytes());
+      device.memory().checkFits(sharers, peakBytes);
     }
     List<List<Input>> arguments = given.isEmpty() ? randomArguments(devices) : given;
     return IntStream.range(0, count)

@@ -5,7 +5,10 @@ import static dev.millrace.engine.Programs.f32s;
 import static dev.millrace.testing.ExportedPrograms.program;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.millrace.engine.model.ModelLease;
 import dev.millrace.tensor.ArrayLiteral;
+import dev.millrace.tensor.ArrayShape;
+import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TupleLiteral;
@@ -95,6 +98,25 @@ class SymbolicSizesTest extends EngineFixture {
   }
 
   @Test
+  void allSizesOfAModelShareItsWeightsAndEachIsCompiledOnce() {
+    Map<Integer, Value> weights =
+        Map.of(0, Value.of(f32s(0, 0, 10)), 1, Value.of(rows(3, 1, 0, 1, 0, 1, 1)));
+    Executable classifier = engine.compile(program("classifier.jax"));
+    engine.models().publication("m", classifier).weights(weights).batching(false).publish();
+    int compilations = backend.compilations.get();
+    long bytes = device("cpu:0").memory().usedBytes();
+    try (ModelLease model = engine.models().lease("m")) {
+      assertThat(model.run(rows(2, 5, 6)).leaves().getLast()).isEqualTo(rows(3, 5, 6, 21));
+      for (int i = 0; i < 2; i++) {
+        assertThat(model.run(rows(2, 1, 2, 3, 4, 5, 6)).leaves().getFirst())
+            .isEqualTo(f32s(3, 4, 17));
+      }
+    }
+    assertThat(backend.compilations).hasValue(compilations + 2);
+    assertThat(device("cpu:0").memory().usedBytes()).isEqualTo(bytes);
+  }
+
+  @Test
   void theStoreKeepsABinaryProgram(@TempDir Path folder) {
     restart(settings -> settings.storeDirectory(folder));
     String id = engine.compile(program("pairs.jax")).id();
@@ -125,6 +147,11 @@ class SymbolicSizesTest extends EngineFixture {
           return %y : tensor<?xf32>
         }""";
     assertRefused(() -> engine.compile(unknown), Fault.UNSUPPORTED, "mystery");
+  }
+
+  private static ArrayLiteral rows(int width, double... values) {
+    return ArrayLiteral.ofDoubles(
+        ArrayShape.of(ElementType.F32, values.length / width, width), values);
   }
 
   private static ArrayLiteral ones(int count) {

@@ -1,8 +1,8 @@
 package dev.millrace.testing;
 
-import dev.millrace.frontend.Program;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.millrace.frontend.Program;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.text.HloParser;
 import dev.millrace.tensor.ArrayLiteral;
@@ -149,7 +149,9 @@ public final class SharedCases {
     List<Literal> results = literals(json.path("results"));
     return new Case(
         name,
-        json.has("hlo") ? Program.of(json.get("hlo").asString()) : Program.of(json.get("hloBase64").binaryValue()),
+        json.has("hlo")
+            ? Program.of(json.get("hlo").asString())
+            : Program.of(json.get("hloBase64").binaryValue()),
         arguments,
         results,
         perReplica(json.path("infeed")),

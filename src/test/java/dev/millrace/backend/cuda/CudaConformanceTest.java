@@ -46,7 +46,9 @@ class CudaConformanceTest {
   @TestFactory
   Stream<DynamicTest> runsWhatFrameworksExport() {
     return DynamicTest.stream(
-        SharedCases.sampleOfExports(EXPORTS_PER_FILE).stream(), Case::name, CudaConformanceTest::check);
+        SharedCases.sampleOfExports(EXPORTS_PER_FILE).stream(),
+        Case::name,
+        CudaConformanceTest::check);
   }
 
   @Test
