@@ -101,7 +101,8 @@ final class Inputs {
     return all;
   }
 
-  private static UncheckedValue read(String word) {
+  /** JSON, or the name of a file. */
+  static UncheckedValue read(String word) {
     boolean inline = JSON.matcher(word).matches();
     try (InputStream in =
         inline ? new ByteArrayInputStream(word.getBytes(UTF_8)) : LocalFiles.open(Path.of(word))) {

@@ -24,7 +24,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
     usageHelpWidth = 100,
     usageHelpAutoWidth = true,
     exitCodeListHeading = "%nExit codes:%n",
-    subcommands = {RunCommand.class, CheckCommand.class, OptimizeCommand.class})
+    subcommands = {RunCommand.class, CheckCommand.class, OptimizeCommand.class, BenchCommand.class})
 public final class MillraceCommand {
   private static final List<String> HELP = List.of("--help", "--version");
 

@@ -18,7 +18,7 @@ public final class Datatypes {
 
   private Datatypes() {}
 
-  static String of(ElementType type) {
+  public static String of(ElementType type) {
     return name(type)
         .orElseThrow(
             () ->
