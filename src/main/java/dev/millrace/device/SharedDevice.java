@@ -16,6 +16,7 @@ import java.util.concurrent.locks.LockSupport;
 /** A device with what all its users share: a stream pool, a bulkhead, and counts of copies. */
 public final class SharedDevice implements AutoCloseable {
   private static final long PERMIT_POLL_NANOS = 200_000;
+  private static final long TINY_TRANSFER_BYTES = 64 << 10;
   private static final long SMALL_ARGUMENT_BYTES = 4 << 20;
 
   private final String platform;
@@ -118,6 +119,15 @@ public final class SharedDevice implements AutoCloseable {
   }
 
   /**
+   * The same for a transfer of a known size. A tiny one takes no permit: it is over sooner than a
+   * permit changes hands, so many callers would only queue up behind each other's wake-ups.
+   */
+  public Permit awaitTransfer(long bytes) {
+    boolean open = bulkhead.getBulkheadConfig().getMaxConcurrentCalls() > 0;
+    return open && bytes <= TINY_TRANSFER_BYTES ? () -> {} : awaitTransfer();
+  }
+
+  /**
    * A permit to place a run's arguments here. Small ones wait for it: when they find the bulkhead
    * full, it is the processor that is busy and not the way to the device.
    */
@@ -126,7 +136,7 @@ public final class SharedDevice implements AutoCloseable {
     if (bytes == 0) {
       return () -> {};
     }
-    return bytes <= SMALL_ARGUMENT_BYTES ? awaitTransfer() : admitTransfer();
+    return bytes <= SMALL_ARGUMENT_BYTES ? awaitTransfer(bytes) : admitTransfer();
   }
 
   /** Queues a copy on one of this device's streams, and counts it. */

@@ -24,6 +24,7 @@ import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Signature;
+import dev.millrace.tensor.format.RawFormat;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -148,7 +149,7 @@ public final class ReplicaSet implements AutoCloseable {
     for (Member member : members) {
       DeviceContext context = member.replica().context();
       DeviceValue result = member.instance().result();
-      try (var _ = context.device().awaitTransfer()) {
+      try (var _ = context.device().awaitTransfer(RawFormat.byteSize(result.shape()))) {
         literals.add(context.download(result));
       }
     }

@@ -257,22 +257,26 @@ class InfeedTest extends EngineFixture {
   }
 
   @Test
-  void smallArgumentsWaitForAFullBulkheadAndLargeOnesAreRefused() {
+  void aFullBulkheadPassesTinyArgumentsHoldsSmallOnesAndRefusesLargeOnes() {
     restart(settings -> settings.hostDevices(1).bulkheads(bulkheadsOf(1, ZERO)));
     String identity = "HloModule m\nENTRY e { ROOT x = %s parameter(0) }";
-    Invocation small = invoke("cpu", identity.formatted("s32[]")).arguments(s32(7));
+    Invocation tiny = invoke("cpu", identity.formatted("s32[]")).arguments(s32(7));
+    Invocation small = invoke("cpu", identity.formatted("u8[100000]")).randomArguments();
     Invocation large = invoke("cpu", identity.formatted("u8[5000000]")).randomArguments();
     Gate gate = new Gate();
     backend.beforeUpload = _ -> gate.pass();
     var slow = inBackground(() -> engine.buffers().upload(Value.of(s32(1)), "cpu:0", ""));
     gate.awaitReached();
 
+    backend.beforeUpload = _ -> {};
     var waiting = inBackground(small::run);
+    assertThat(tiny.run().literal()).isEqualTo(s32(7));
     assertRefused(large::run, Fault.BUSY, "max-concurrent-calls");
+    assertThat(waiting).isNotDone();
 
     gate.open();
     slow.join();
-    assertThat(waiting.join().literal()).isEqualTo(s32(7));
+    assertThat(waiting.join().literal().shape()).hasToString("u8[100000]");
     assertThat(device("cpu:0").transfers().rejected()).isEqualTo(1);
   }
 
