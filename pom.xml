@@ -335,6 +335,7 @@
                 <exclude>dev/millrace/server/**</exclude>
                 <exclude>static/**</exclude>
                 <exclude>*.yaml</exclude>
+                <exclude>inference.proto</exclude>
                 <exclude>META-INF/spring*/**</exclude>
               </excludes>
               <archive>

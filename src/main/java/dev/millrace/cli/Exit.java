@@ -12,7 +12,7 @@ enum Exit {
   BAD_MODULE(3, "the HLO is invalid or unsupported"),
   BAD_INPUT(4, "a file or an argument is missing, unreadable or of the wrong shape"),
   MISMATCH(5, "--compare found a difference, or --find-non-finite a value"),
-  UNAVAILABLE(6, "the platform cannot be used here"),
+  UNAVAILABLE(6, "the platform cannot be used here, or the service cannot be reached"),
   BUG(70, "a bug in Millrace"),
   TIMEOUT(124, "--timeout passed");
 

@@ -5,6 +5,7 @@ import dev.millrace.device.DeviceContext;
 import dev.millrace.device.DeviceValue;
 import dev.millrace.device.Holdings;
 import dev.millrace.tensor.Literal;
+import dev.millrace.tensor.format.RawFormat;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -51,7 +52,7 @@ public record DynamicSizeRunner(StaticModule form, ModuleRunner padded) implemen
 
   private static DeviceValue convert(
       DeviceValue value, UnaryOperator<Literal> conversion, DeviceContext context) {
-    try (var _ = context.device().awaitTransfer()) {
+    try (var _ = context.device().awaitTransfer(RawFormat.byteSize(value.shape()))) {
       return context.upload(conversion.apply(context.download(value)));
     }
   }

@@ -263,6 +263,8 @@ class InfeedTest extends EngineFixture {
     Invocation tiny = invoke("cpu", identity.formatted("s32[]")).arguments(s32(7));
     Invocation small = invoke("cpu", identity.formatted("u8[100000]")).randomArguments();
     Invocation large = invoke("cpu", identity.formatted("u8[5000000]")).randomArguments();
+    // The first run uploads the program's constants.
+    tiny.run();
     Gate gate = new Gate();
     backend.beforeUpload = _ -> gate.pass();
     var slow = inBackground(() -> engine.buffers().upload(Value.of(s32(1)), "cpu:0", ""));

@@ -13,6 +13,8 @@ import com.nimbusds.jose.jwk.RSAKey;
 import com.nimbusds.jose.jwk.gen.RSAKeyGenerator;
 import com.nimbusds.jwt.JWTClaimsSet;
 import com.nimbusds.jwt.SignedJWT;
+import dev.millrace.engine.Engine;
+import dev.millrace.engine.model.Usage;
 import dev.millrace.server.TestService.Answer;
 import dev.millrace.server.grpc.GrpcClient;
 import dev.millrace.server.grpc.InferenceMessages.ModelInferRequest;
@@ -195,7 +197,18 @@ class OperatedServiceTest {
   @Test
   @Order(Integer.MAX_VALUE)
   void shuttingDownLetsJobsDrainAndTellsTheRestWhy() {
-    service.postHlo("/executables", Modules.identity("u8[1]"), "'name':'late'", FIRST).expect(200);
+    service.postHlo("/executables", Modules.ENDLESS, "'name':'late'", FIRST).expect(200);
+    ModelInferRequest endless =
+        GrpcClient.request(
+            "late", "inputs {name: 'x' datatype: 'FP32' contents {fp32_contents: 1}}");
+    CompletableFuture<Void> stopped =
+        CompletableFuture.runAsync(
+            () ->
+                assertRefused(
+                    () -> grpc.stub(FIRST).modelInfer(endless), Code.UNAVAILABLE, "shutting down"),
+            Thread::startVirtualThread);
+    Usage usage = service.context().getBean(Engine.class).models().usage("late").get(1);
+    await().until(() -> usage.statistics().active() == 1);
     String fed = startJob();
     CompletableFuture<Answer> abandoned = inBackground(startJob() + "?wait=30s");
     CompletableFuture<Void> closing =
@@ -209,6 +222,7 @@ class OperatedServiceTest {
     assertThat(service.get(fed + "?wait=30s", FIRST).json().path("state").asString())
         .isEqualTo("SUCCEEDED");
     assertThat(abandoned.join().json().at("/problem/detail").asString()).contains("shutting down");
+    stopped.join();
     closing.join();
   }
 

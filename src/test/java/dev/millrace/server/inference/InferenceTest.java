@@ -135,6 +135,33 @@ class InferenceTest {
   }
 
   @Test
+  void aSymbolicSizeIsTheRequestsToChoose() {
+    publish(
+        "v2-symbolic",
+        """
+        func.func @main(%x: tensor<?xi32>) -> tensor<?xi32> {
+          %twice = stablehlo.add %x, %x : tensor<?xi32>
+          return %twice : tensor<?xi32>
+        }
+        """,
+        "");
+    JsonNode metadata = service.get("/v2/models/v2-symbolic").expect(200).json();
+    assertThat(metadata.findValues("shape"))
+        .extracting(JsonNode::toString)
+        .containsExactly("[-1]", "[-1]");
+    String name = metadata.at("/inputs/0/name").asString();
+    JsonNode output =
+        infer(
+                "v2-symbolic",
+                "'inputs':[{'name':'" + name + "','datatype':'INT32','shape':[3],'data':[1,2,3]}]")
+            .expect(200)
+            .json()
+            .at("/outputs/0");
+    assertThat(output.path("shape")).hasToString("[3]");
+    assertThat(output.path("data")).hasToString("[2,4,6]");
+  }
+
+  @Test
   void anOutputWithoutADatatypeIsRefusedOnlyIfItIsWanted() {
     String input = "'inputs':[{'name':'x','datatype':'FP32','shape':[1],'data':[4]}]";
     assertThat(error(infer("v2-complex", input), 400)).contains("output1", "c64");
