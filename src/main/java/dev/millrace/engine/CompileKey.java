@@ -2,6 +2,7 @@ package dev.millrace.engine;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import dev.millrace.frontend.Program;
 import dev.millrace.tensor.format.ReadBudget;
@@ -15,10 +16,12 @@ import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Everything that an executable is made from, and so what its id is a hash of. */
 record CompileKey(
@@ -28,11 +31,11 @@ record CompileKey(
     OptionalLong elidedConstantSeed,
     Optional<FeedLoop> feedLoop) {
   private static final int ID_BYTES = 16;
-  private static final int LONGEST_HEADER = 1024;
+  private static final int LONGEST_HEADER = 256 << 10;
   private static final Pattern HEADER =
       Pattern.compile(
           "platform=(.+)\nrun-hlo-passes=(true|false)\n(?:elided-constant-seed=(-?\\d{1,19})\n)?"
-              + "(?:feed-loop=(\\d{1,9}) (-1|\\d{1,19})\n)?\n");
+              + "(?:feed-loop=(\\d{1,9}) (-1|\\d{1,19})\n)?(?:bound-parameters=([\\d ]+)\n)?\n");
 
   /** The inverse of {@link #open}. Reads to the end of the stream. */
   static CompileKey read(InputStream source) throws IOException {
@@ -45,13 +48,20 @@ record CompileKey(
     in.reset();
     in.skipNBytes(header.end());
     String seed = header.group(3);
+    List<Integer> bound =
+        Stream.ofNullable(header.group(6))
+            .flatMap(Pattern.compile(" ")::splitAsStream)
+            .map(Integer::valueOf)
+            .toList();
     return new CompileKey(
         Program.read(in, ReadBudget.UNLIMITED),
         header.group(1),
         Boolean.parseBoolean(header.group(2)),
         seed == null ? OptionalLong.empty() : OptionalLong.of(Long.parseLong(seed)),
         Optional.ofNullable(header.group(4))
-            .map(state -> new FeedLoop(Integer.parseInt(state), Long.parseLong(header.group(5)))));
+            .map(
+                state ->
+                    new FeedLoop(Integer.parseInt(state), Long.parseLong(header.group(5)), bound)));
   }
 
   /** The options and then the program, as the store keeps them. */
@@ -68,7 +78,18 @@ record CompileKey(
             : "";
     String loop =
         feedLoop.map(it -> "feed-loop=" + it.state() + " " + it.steps() + "\n").orElse("");
-    return "platform=" + platform + "\nrun-hlo-passes=" + runHloPasses + "\n" + seed + loop + "\n";
+    String bound =
+        feedLoop
+            .map(FeedLoop::bound)
+            .filter(it -> !it.isEmpty())
+            .map(
+                it ->
+                    it.stream()
+                        .map(String::valueOf)
+                        .collect(joining(" ", "bound-parameters=", "\n")))
+            .orElse("");
+    return "platform=%s\nrun-hlo-passes=%s\n%s%s%s\n"
+        .formatted(platform, runHloPasses, seed, loop, bound);
   }
 
   String id() {
@@ -79,6 +100,15 @@ record CompileKey(
     } catch (NoSuchAlgorithmException | IOException e) {
       throw new IllegalStateException("every JDK has SHA-256, and memory can be read", e);
     }
+  }
+
+  CompileKey withEndlessLoop() {
+    return new CompileKey(
+        program,
+        platform,
+        runHloPasses,
+        elidedConstantSeed,
+        feedLoop.map(it -> new FeedLoop(it.state(), Invocation.ENDLESS, it.bound())));
   }
 
   CompileOptions options() {

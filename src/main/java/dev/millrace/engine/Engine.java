@@ -75,7 +75,7 @@ public final class Engine implements AutoCloseable {
     jobs = new Jobs(executions, limits, store, threads, timer);
     models = new Models(new ServicesForModels(this, platforms, store, threads));
     suspendsJobs = settings.suspendsJobs();
-    store.jobs().ifPresent(files -> jobs.restore(files.takeFound()));
+    store.jobs().ifPresent(files -> jobs.restore(files.takeFound(), models::holdWeights));
     timer.setRemoveOnCancelPolicy(true);
     var _ = timer.scheduleWithFixedDelay(this::sweep, 1, 1, SECONDS);
   }

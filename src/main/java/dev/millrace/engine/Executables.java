@@ -204,8 +204,8 @@ public final class Executables {
     }
   }
 
-  HeldExecutable hold(Program program, String owner) {
-    CompileKey source = sourceOf(program, CompileOptions.DEFAULTS);
+  HeldExecutable hold(Program program, CompileOptions options, String owner) {
+    CompileKey source = sourceOf(program, options);
     try {
       return hold(source.id(), owner, source::open);
     } catch (IOException e) {

@@ -34,8 +34,8 @@ record ExecutionSpec(
 
   record Random() implements Arguments {}
 
-  /** That of a job from an earlier process, whose arguments and devices are yet to be given. */
-  static ExecutionSpec restored(
+  /** One that no invocation has described. Its arguments and devices are yet to be given. */
+  static ExecutionSpec of(
       Executable executable,
       long seed,
       Optional<InfeedSource> infeed,

@@ -66,6 +66,14 @@ final class Executions {
     return buffers;
   }
 
+  Limits limits() {
+    return limits;
+  }
+
+  Executor threads() {
+    return threads;
+  }
+
   Result run(ExecutionSpec request) {
     FeedOptions feeds = FeedOptions.none();
     try (Execution execution = open(request, feeds, _ -> Optional.empty(), _ -> 0)) {
@@ -106,8 +114,8 @@ final class Executions {
   }
 
   /** The next run of a job, which a shutdown's grace allows. */
-  Execution reopen(ExecutionSpec request, FeedOptions feeds, Boundaries boundaries) {
-    return place(request, feeds, _ -> Optional.of(boundaries), _ -> 0);
+  Execution reopen(ExecutionSpec request, FeedOptions feeds, Optional<Boundaries> boundaries) {
+    return place(request, feeds, _ -> boundaries, _ -> 0);
   }
 
   Duration timeAllowed(ExecutionSpec request, Limit limit) {

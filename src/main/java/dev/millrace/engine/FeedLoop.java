@@ -15,9 +15,16 @@ import java.util.OptionalLong;
  *
  * @param state how many leading parameters, and as many leading results, are the state
  * @param steps a count, or {@link Invocation#ENDLESS}
+ * @param bound the positions of parameters that are neither state nor fed, such as a model's
+ *     weights, in rising order. The executable takes them after the state
  */
-public record FeedLoop(int state, long steps) {
+public record FeedLoop(int state, long steps, List<Integer> bound) {
+  public FeedLoop(int state, long steps) {
+    this(state, steps, List.of());
+  }
+
   public FeedLoop {
+    bound = bound.stream().sorted().distinct().toList();
     if (state < 0) {
       throw new MillraceException(
           Fault.INVALID_ARGUMENT,
@@ -31,10 +38,16 @@ public record FeedLoop(int state, long steps) {
   }
 
   HloModule around(HloModule step) {
+    int count = step.entry().parameters().size();
+    if (!bound.stream().allMatch(position -> position >= 0 && position < count)) {
+      throw new MillraceException(
+          Fault.INVALID_ARGUMENT,
+          "the step has %d parameters, so %s cannot be bound".formatted(count, bound));
+    }
     return FeedLoopWrapping.wrap(
         step,
         state,
         steps == Invocation.ENDLESS ? OptionalLong.empty() : OptionalLong.of(steps),
-        List.of());
+        bound);
   }
 }

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.millrace.compiler.step.StepLoop;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.engine.job.JobFeeds;
+import dev.millrace.engine.job.Session;
+import dev.millrace.engine.job.SessionPool;
 import dev.millrace.runtime.collective.Waits;
 import dev.millrace.runtime.step.Boundaries;
 import dev.millrace.runtime.step.Checkpoint;
@@ -32,6 +34,7 @@ final class JobLoop implements AutoCloseable {
   private final List<SharedDevice> devices;
   private final Optional<FeedLoop> feedLoop;
   private final LoopTerms terms;
+  private final Optional<JobWeights> weights;
   private List<List<Value>> arguments;
   private List<Long> reached;
   private double millis;
@@ -47,7 +50,9 @@ final class JobLoop implements AutoCloseable {
       JobFeeds feeds,
       ExecutionSpec request,
       List<SharedDevice> devices,
-      List<List<Value>> arguments) {
+      List<List<Value>> arguments,
+      Optional<JobWeights> weights) {
+    this.weights = weights;
     this.executions = executions;
     this.feeds = feeds;
     this.request = request;
@@ -85,6 +90,23 @@ final class JobLoop implements AutoCloseable {
     return devices;
   }
 
+  Optional<JobWeights> weights() {
+    return weights;
+  }
+
+  Optional<SessionPool> pool() {
+    return weights.flatMap(it -> it.pool(request, devices, executions));
+  }
+
+  Session session(Runnable onYield) {
+    return new Session(feeds, request.executable().signature(), terms.lastStep(), onYield);
+  }
+
+  /** Called when a session has left its pool. */
+  synchronized void noteShared(Session session) {
+    reached = List.of(Math.max(session.step(), savedSteps().getFirst()));
+  }
+
   boolean mayPark() {
     return terms.leavesWhenIdle();
   }
@@ -119,7 +141,12 @@ final class JobLoop implements AutoCloseable {
       feeds.checkpoints().commitFirst(latest());
     }
     return arguments.stream()
-        .map(given -> withoutState(given).stream().map(Value::literal).toList())
+        .map(
+            given ->
+                withoutState(given).stream()
+                    .filter(it -> !(it instanceof Weight))
+                    .map(Value::literal)
+                    .toList())
         .toList();
   }
 
@@ -155,7 +182,7 @@ final class JobLoop implements AutoCloseable {
     return executions.reopen(
         request.with(executable, lists, devices.stream().map(SharedDevice::id).toList()),
         feeds.options(),
-        new Boundaries(terms, feeds.checkpoints(), feeds.infeed(), goals));
+        Optional.of(new Boundaries(terms, feeds.checkpoints(), feeds.infeed(), goals)));
   }
 
   /** Called after each execution, however it has ended. */
@@ -213,8 +240,11 @@ final class JobLoop implements AutoCloseable {
 
   @Override
   public synchronized void close() {
-    arguments.forEach(JobLoop::close);
-    arguments = List.of();
+    if (!arguments.isEmpty()) {
+      arguments.forEach(JobLoop::close);
+      weights.ifPresent(JobWeights::close);
+      arguments = List.of();
+    }
   }
 
   private static LoopTerms terms(ExecutionSpec request) {

@@ -3,22 +3,32 @@ package dev.millrace.engine;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.device.Timeline;
 import dev.millrace.engine.job.JobFeeds;
+import dev.millrace.engine.model.ModelServices;
+import dev.millrace.engine.model.ModelServices.HeldExecutable;
+import dev.millrace.engine.model.ModelServices.HeldWeights;
 import dev.millrace.engine.store.Contents;
 import dev.millrace.engine.store.JobRecord;
 import dev.millrace.engine.store.JobRecord.WithValues;
+import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.runtime.feed.InfeedSource;
 import dev.millrace.runtime.step.Checkpoint;
 import dev.millrace.status.Progress;
 import dev.millrace.tensor.Fault;
+import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
+import dev.millrace.tensor.TokenLiteral;
 import dev.millrace.tensor.format.ShapeText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Makes the parts of a job from the records that an earlier process has left. */
@@ -79,7 +89,12 @@ final class JobRecovery {
   }
 
   /** The loop of one that goes on, compiled anew. Fills the feeds. */
-  JobLoop loop(JobFeeds feeds, Executions executions, Contents contents) throws IOException {
+  JobLoop loop(
+      JobFeeds feeds,
+      Executions executions,
+      Contents contents,
+      Function<VersionRecord, HeldWeights> versions)
+      throws IOException {
     CompileKey source;
     try (InputStream in = contents.open(recipe().program())) {
       source = CompileKey.read(in);
@@ -89,8 +104,12 @@ final class JobRecovery {
     if (platforms.unavailable().containsKey(source.platform())) {
       options = options.withPlatform(platforms.defaultName());
     }
-    Executable executable =
-        executions.executables().compile(source.program(), options, submitted.owner()).executable();
+    Executable executable;
+    // The job's owner may have been only a caller of a model, who must not see its program.
+    try (HeldExecutable held =
+        executions.executables().hold(source.program(), options, ModelServices.NOBODY)) {
+      executable = held.executable();
+    }
     if (executable.signature().isSymbolic()) {
       executable =
           executable.specialize(
@@ -103,16 +122,54 @@ final class JobRecovery {
     feeds.infeed().open(executable.signature().infeeds(), devices, Timeline.NONE);
     feeds.infeed().keepTaken();
     feeds.restore(records, true);
-    List<List<Value>> arguments =
-        all(JobRecord.Given.class).map(it -> it.values().stream().map(Value::of).toList()).toList();
     ExecutionSpec request =
-        ExecutionSpec.restored(
+        ExecutionSpec.of(
             executable,
             recipe().seed(),
             infeedSource(),
             recipe().keepOnDevice(),
             submitted.owner());
-    return new JobLoop(executions, feeds, request, devices, arguments);
+    try (HeldWeights held =
+        recipe()
+            .model()
+            .map(it -> versions.apply(it.version()))
+            .orElseGet(() -> new HeldWeights(new TreeMap<>(), () -> {}))) {
+      return withArguments(request, held.values(), feeds, executions, devices);
+    }
+  }
+
+  private JobLoop withArguments(
+      ExecutionSpec request,
+      Map<Integer, Value> weights,
+      JobFeeds feeds,
+      Executions executions,
+      List<SharedDevice> devices) {
+    Executable executable = request.executable();
+    int state = executable.options().feedLoop().map(FeedLoop::state).orElse(0);
+    Map<Integer, Integer> bound =
+        recipe().model().map(JobRecord.SharedVersion::weights).orElse(Map.of());
+    List<List<Value>> arguments = new ArrayList<>();
+    for (WithValues given : all(JobRecord.Given.class).toList()) {
+      Iterator<Literal> others = given.values().iterator();
+      List<Value> values = new ArrayList<>();
+      for (int i = state; i < executable.signature().parameters().size(); i++) {
+        Value weight = bound.containsKey(i) ? weights.get(bound.get(i)) : null;
+        values.add(weight == null ? Value.of(others.next()) : own(weight, executions));
+      }
+      arguments.add(values);
+    }
+    List<Value> whole =
+        new ArrayList<>(Collections.nCopies(state, Value.of(TokenLiteral.INSTANCE)));
+    whole.addAll(arguments.getFirst());
+    Optional<JobWeights> shared = JobWeights.among(executable, new ExecutionSpec.Shared(whole));
+    return new JobLoop(executions, feeds, request, devices, arguments, shared);
+  }
+
+  /** On a platform that prepares nothing, a weight is a buffer that its version closes. */
+  private static Value own(Value weight, Executions executions) {
+    return weight instanceof Buffer buffer
+        ? executions.buffers().keepUnlisted(buffer, buffer.device())
+        : weight;
   }
 
   /** Those that it had, or else the first. */

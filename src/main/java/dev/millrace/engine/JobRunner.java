@@ -8,6 +8,8 @@ import dev.millrace.device.SharedDevice;
 import dev.millrace.engine.JobStatus.State;
 import dev.millrace.engine.job.DeviceSlots;
 import dev.millrace.engine.job.JobFeeds;
+import dev.millrace.engine.job.Session;
+import dev.millrace.engine.job.SessionPool;
 import dev.millrace.runtime.step.Boundaries;
 import dev.millrace.runtime.step.Checkpoint;
 import dev.millrace.runtime.waiting.Cancellation;
@@ -63,7 +65,10 @@ final class JobRunner {
   private final List<SharedDevice> devices;
   private final Ending ending;
   private final Object asking = new Object();
+  private final Optional<SessionPool> pool;
+  private final Optional<Session> session;
   private Phase phase = Phase.QUEUED;
+  private boolean sharing;
   private @Nullable Execution execution;
   private @Nullable MillraceException stopCause;
   private boolean suspending;
@@ -86,6 +91,8 @@ final class JobRunner {
     this.loop = loop;
     this.devices = devices;
     this.ending = ending;
+    pool = loop.flatMap(JobLoop::pool);
+    session = pool.map(_ -> loop.orElseThrow().session(this::leaveForPool));
     execution = first.orElse(null);
     progress =
         first.map(it -> it.replicas().progress()).orElseGet(() -> loop.orElseThrow().progress());
@@ -108,9 +115,16 @@ final class JobRunner {
   synchronized JobStatus status() {
     return new JobStatus(
         phase == Phase.QUEUED ? State.QUEUED : State.RUNNING,
-        execution == null ? progress : execution.replicas().progress(),
+        currentProgress(),
         Optional.empty(),
         Optional.empty());
+  }
+
+  private List<Progress> currentProgress() {
+    if (sharing) {
+      return List.of(session.orElseThrow().progress(progress.getFirst()));
+    }
+    return execution == null ? progress : execution.replicas().progress();
   }
 
   /** Ends the job, at its next boundary if that comes soon. It does not wait. */
@@ -132,10 +146,20 @@ final class JobRunner {
     alarm = () -> pending.cancel(false);
   }
 
-  /** An execution asks for itself, but a parked job has none. */
-  synchronized void stopIfAbandoned() {
-    if (phase == Phase.PARKED && loop.orElseThrow().request().abandoned().getAsBoolean()) {
+  /** Called now and then. An execution sees for itself whether it is abandoned. */
+  void tend() {
+    boolean abandoned;
+    boolean alone;
+    synchronized (this) {
+      abandoned =
+          (phase == Phase.PARKED || sharing)
+              && loop.orElseThrow().request().abandoned().getAsBoolean();
+      alone = isExecuting();
+    }
+    if (abandoned) {
       stop(Execution.abandonment());
+    } else if (alone) {
+      pool.ifPresent(SessionPool::recruit);
     }
   }
 
@@ -173,9 +197,15 @@ final class JobRunner {
     synchronized (asking) {
       while (!deadline.remaining().isZero()) {
         Execution running;
+        boolean shares;
         synchronized (this) {
-          deadline.await(this, () -> isExecuting() || isAtRest());
+          deadline.await(this, () -> isExecuting() || sharing || isAtRest());
           running = isExecuting() ? execution : null;
+          shares = sharing;
+        }
+        if (shares && !pool.orElseThrow().save(session.orElseThrow(), deadline)) {
+          Thread.onSpinWait();
+          continue;
         }
         if (running == null) {
           break;
@@ -228,7 +258,17 @@ final class JobRunner {
     return phase != Phase.RUNNING || (execution == null && loop.orElseThrow().isSaved());
   }
 
+  private void leaveForPool() {
+    Execution running;
+    synchronized (this) {
+      running = isExecuting() ? execution : null;
+    }
+    Optional.ofNullable(running).flatMap(Execution::boundaries).ifPresent(Boundaries::leave);
+  }
+
   private void interrupt(Consumer<Cancellation> atOnce) {
+    session.ifPresent(Session::stayAlone);
+    pool.ifPresent(SessionPool::wake);
     Execution running;
     boolean started;
     synchronized (this) {
@@ -250,6 +290,7 @@ final class JobRunner {
   }
 
   private void wake() {
+    pool.ifPresent(SessionPool::wake);
     synchronized (this) {
       if (phase != Phase.PARKED) {
         return;
@@ -272,9 +313,11 @@ final class JobRunner {
 
   private void drive() {
     Optional<Result> result;
-    try {
+    try (Permit _ = pool.map(it -> it.enter(session.orElseThrow())).orElse(() -> {})) {
       do {
-        result = execute().or(() -> loop.flatMap(JobLoop::resultIfFinished));
+        result =
+            (shareSteps() ? Optional.<Result>empty() : execute())
+                .or(() -> loop.flatMap(JobLoop::resultIfFinished));
       } while (result.isEmpty() && goesOn());
       if (result.isEmpty()) {
         return;
@@ -284,6 +327,33 @@ final class JobRunner {
       return;
     }
     end(result, Optional.empty());
+  }
+
+  /** Takes steps together with other sessions, if there are some. */
+  private boolean shareSteps() {
+    if (pool.isEmpty() || !pool.get().wants(session.orElseThrow())) {
+      return false;
+    }
+    JobLoop steps = loop.orElseThrow();
+    synchronized (this) {
+      if (execution != null || !steps.isSaved()) {
+        return false;
+      }
+      session.orElseThrow().catchUp();
+      sharing = true;
+      phase = Phase.RUNNING;
+      notifyAll();
+    }
+    try {
+      return pool.get().ride(session.orElseThrow());
+    } finally {
+      steps.noteShared(session.orElseThrow());
+      synchronized (this) {
+        progress = currentProgress();
+        sharing = false;
+        notifyAll();
+      }
+    }
   }
 
   /** One execution. It has no result if it ends at a boundary or is rewound. */
@@ -298,6 +368,9 @@ final class JobRunner {
       synchronized (this) {
         phase = Phase.RUNNING;
         notifyAll();
+      }
+      if (pool.isPresent() && pool.get().wants(session.orElseThrow())) {
+        leaveForPool();
       }
       return opened.runToEnd();
     } catch (MillraceException e) {

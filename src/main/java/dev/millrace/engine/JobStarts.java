@@ -4,9 +4,11 @@ import dev.millrace.device.DeviceValue;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.engine.job.JobFeeds;
 import dev.millrace.engine.job.JobJournal;
+import dev.millrace.engine.model.ModelServices.HeldWeights;
 import dev.millrace.engine.store.JobFiles;
 import dev.millrace.engine.store.JobRecord;
 import dev.millrace.engine.store.Store;
+import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.runtime.feed.Infeed;
 import dev.millrace.runtime.feed.InfeedSource;
 import dev.millrace.runtime.feed.OutfeedBudget;
@@ -23,6 +25,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 
 /** Puts jobs together: new ones from a request, and old ones from their files. */
 final class JobStarts {
@@ -67,17 +70,7 @@ final class JobStarts {
       throw e;
     }
     List<SharedDevice> devices = execution.replicas().devices();
-    Optional<JobLoop> loop =
-        execution
-            .boundaries()
-            .map(
-                _ ->
-                    new JobLoop(
-                        executions,
-                        feeds,
-                        request.withoutArguments(),
-                        devices,
-                        retained(execution)));
+    Optional<JobLoop> loop = execution.boundaries().map(_ -> newLoop(request, feeds, execution));
     JobRecord.Submitted submitted =
         new JobRecord.Submitted(
             feeds.id(),
@@ -109,7 +102,8 @@ final class JobStarts {
   }
 
   /** A job that has ended, or one whose runner has yet to be started. */
-  Job restore(JobFiles.Found found) throws IOException {
+  Job restore(JobFiles.Found found, Function<VersionRecord, HeldWeights> versions)
+      throws IOException {
     JobRecord.Submitted submitted = found.submitted();
     JobRecovery recovery = new JobRecovery(submitted, found.file().read());
     JobFeeds feeds = newFeeds(submitted.id(), recovery.infeedSource());
@@ -129,7 +123,11 @@ final class JobStarts {
       return job;
     }
     try {
-      return resume(found, recovery, feeds);
+      return resume(
+          found,
+          recovery.loop(feeds, shared.executions(), store.contents(), versions),
+          feeds,
+          recovery.endsAtMillis());
     } catch (IOException | RuntimeException e) {
       feeds.infeed().release();
       feeds.outfeed().discard();
@@ -137,11 +135,8 @@ final class JobStarts {
     }
   }
 
-  private Job resume(JobFiles.Found found, JobRecovery recovery, JobFeeds feeds)
-      throws IOException {
+  private Job resume(JobFiles.Found found, JobLoop loop, JobFeeds feeds, long endsAt) {
     JobRecord.Submitted submitted = found.submitted();
-    JobLoop loop = recovery.loop(feeds, shared.executions(), store.contents());
-    long endsAt = recovery.endsAtMillis();
     JobSubject subject = new JobSubject(submitted, feeds, Optional.of(loop), endsAt);
     JobJournal journal = new JobJournal(found.file(), feeds, subject);
     Job job =
@@ -205,13 +200,23 @@ final class JobStarts {
         id, new Infeed(source, limits.count(Limit.INFEED_QUEUE)), new OutfeedLog(outfeedBudget));
   }
 
-  /** The arguments as they lie on the devices, whatever becomes of those that were given. */
-  private static List<List<Value>> retained(Execution execution) {
+  /** It keeps the arguments as they lie on the devices, whatever becomes of those given. */
+  private JobLoop newLoop(ExecutionSpec request, JobFeeds feeds, Execution execution) {
+    Optional<JobWeights> weights = JobWeights.among(request.executable(), request.arguments());
+    List<SharedDevice> devices = execution.replicas().devices();
     List<List<Value>> all = new ArrayList<>();
-    for (List<DeviceValue> arguments : execution.replicas().retainArguments()) {
-      SharedDevice device = execution.replicas().devices().get(all.size());
-      all.add(arguments.stream().<Value>map(it -> new Buffer("", device, it, _ -> {})).toList());
+    for (List<DeviceValue> placed : execution.replicas().retainArguments()) {
+      SharedDevice device = devices.get(all.size());
+      List<Value> arguments = new ArrayList<>();
+      for (DeviceValue value : placed) {
+        arguments.add(
+            weights
+                .flatMap(it -> it.at(arguments.size(), request.executable()))
+                .orElseGet(() -> new Buffer("", device, value, _ -> {})));
+      }
+      all.add(arguments);
     }
-    return all;
+    return new JobLoop(
+        shared.executions(), feeds, request.withoutArguments(), devices, all, weights);
   }
 }

@@ -51,7 +51,7 @@ final class JobSubject implements JobJournal.Subject {
       sink.add(new JobRecord.Running().alone());
       return false;
     }
-    sink.add(recipe(loop.request(), file));
+    sink.add(recipe(loop, file));
     int replica = 0;
     for (List<Literal> arguments : loop.arguments()) {
       sink.add(new JobRecord.Given(replica++).with(arguments));
@@ -59,14 +59,16 @@ final class JobSubject implements JobJournal.Subject {
     return false;
   }
 
-  private JobRecord.WithValues recipe(ExecutionSpec request, JobFile file) throws IOException {
+  private JobRecord.WithValues recipe(JobLoop live, JobFile file) throws IOException {
+    ExecutionSpec request = live.request();
+    Optional<JobWeights> weights = live.weights();
     if (program == null) {
       program = file.addProgram(request.executable().source().open());
     }
     Optional<InfeedSource> source = request.infeed();
     return new JobRecord.Recipe(
             program,
-            Optional.empty(),
+            weights.isPresent() ? Optional.of(weights.get().record()) : Optional.empty(),
             request.seed(),
             request.executable().signature().parameters().stream().map(Shape::toString).toList(),
             source.map(it -> OptionalLong.of(it.steps())).orElse(OptionalLong.empty()),

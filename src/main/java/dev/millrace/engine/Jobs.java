@@ -3,8 +3,10 @@ package dev.millrace.engine;
 import dev.millrace.engine.JobStatus.State;
 import dev.millrace.engine.job.DeviceSlots;
 import dev.millrace.engine.job.JobJournal;
+import dev.millrace.engine.model.ModelServices.HeldWeights;
 import dev.millrace.engine.store.JobFiles;
 import dev.millrace.engine.store.Store;
+import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.runtime.feed.OutfeedBudget;
 import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.tensor.Fault;
@@ -19,6 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -141,12 +144,12 @@ public final class Jobs {
   }
 
   /** Brings back what the last process has left, in the background. */
-  void restore(List<JobFiles.Found> found) {
+  void restore(List<JobFiles.Found> found, Function<VersionRecord, HeldWeights> versions) {
     synchronized (this) {
       found.forEach(it -> absent.put(it.submitted().id(), new Absent(it, Optional.empty())));
     }
     if (!found.isEmpty()) {
-      threads.execute(() -> found.forEach(this::restore));
+      threads.execute(() -> found.forEach(it -> restore(it, versions)));
     }
   }
 
@@ -160,7 +163,7 @@ public final class Jobs {
       if (outfeedBudget.isShort() && job.idleNanos() > TIME_TO_ASK_AGAIN.toNanos()) {
         job.feeds().outfeed().releasePassed();
       }
-      job.runner().ifPresent(JobRunner::stopIfAbandoned);
+      job.runner().ifPresent(JobRunner::tend);
       job.journal().filter(JobJournal::isDue).ifPresent(it -> threads.execute(it::compact));
     }
   }
@@ -230,13 +233,13 @@ public final class Jobs {
     return away != null && away.why().isEmpty() && !closing;
   }
 
-  private void restore(JobFiles.Found found) {
+  private void restore(JobFiles.Found found, Function<VersionRecord, HeldWeights> versions) {
     String id = found.submitted().id();
     try {
       if (isClosing()) {
         return;
       }
-      Job job = starts.restore(found);
+      Job job = starts.restore(found, versions);
       Optional<JobRunner> runner = job.runner();
       try {
         admit(job);

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.function.IntFunction;
 
 /** Gives models the parts of an engine that are not public. */
 record ServicesForModels(Engine engine, Platforms platforms, Store store, Executor threads)
@@ -26,8 +25,8 @@ record ServicesForModels(Engine engine, Platforms platforms, Store store, Execut
   }
 
   @Override
-  public HeldExecutable hold(Program program, String owner) {
-    return engine.executables().hold(program, owner);
+  public HeldExecutable hold(Program program, CompileOptions options, String owner) {
+    return engine.executables().hold(program, options, owner);
   }
 
   @Override
@@ -42,8 +41,8 @@ record ServicesForModels(Engine engine, Platforms platforms, Store store, Execut
 
   @Override
   public HeldWeights loadWeights(
-      Executable executable, Map<Integer, Shape> shapes, IntFunction<Buffer> loader) {
-    return new WeightLoading(platforms, engine.executables()).load(executable, shapes, loader);
+      Executable executable, Map<Integer, Shape> shapes, WeightSource source) {
+    return new WeightLoading(platforms, engine.executables()).load(executable, shapes, source);
   }
 
   @Override

@@ -26,7 +26,11 @@ final class Specializer {
     this.program = program;
     this.loop = loop;
     int count = program.signature().parameters().size();
-    given = Axes.range(Math.min(count, loop.map(FeedLoop::state).orElse(count)));
+    List<Integer> bound = loop.map(FeedLoop::bound).orElse(List.of());
+    List<Integer> free = Axes.except(count, bound);
+    given =
+        Axes.join(
+            free.subList(0, Math.min(free.size(), loop.map(FeedLoop::state).orElse(count))), bound);
     fed = Axes.except(count, given);
     signature = loop.map(this::signatureOfLoop).orElse(program.signature());
   }

@@ -3,29 +3,29 @@ package dev.millrace.engine;
 import dev.millrace.device.DeviceContext;
 import dev.millrace.device.Holdings;
 import dev.millrace.engine.model.ModelServices.HeldWeights;
+import dev.millrace.engine.model.ModelServices.WeightSource;
 import dev.millrace.tensor.Shape;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.IntFunction;
 
 /** Brings a version's weights into memory, in the form in which its program reads them. */
 record WeightLoading(Platforms platforms, Executables executables) {
   /** Where nothing can be prepared, as on the reference platform, the weights are plain buffers. */
-  HeldWeights load(Executable executable, Map<Integer, Shape> shapes, IntFunction<Buffer> loader) {
+  HeldWeights load(Executable executable, Map<Integer, Shape> shapes, WeightSource source) {
     return Holdings.allOrNone(
         held -> {
           SortedMap<Integer, Value> values = new TreeMap<>();
           Executable example = shapes.isEmpty() ? executable : atSomeSizes(executable, shapes);
           if (shapes.isEmpty() || !example.takesPreparedWeights()) {
-            shapes.keySet().forEach(number -> values.put(number, held.add(loader.apply(number))));
+            shapes.keySet().forEach(number -> values.put(number, held.add(source.load(number))));
             return new HeldWeights(values, held::close);
           }
           WeightSet set =
               held.add(
-                  new WeightSet(platforms.backend(executable.platform()).orElseThrow(), loader));
+                  new WeightSet(platforms.backend(executable.platform()).orElseThrow(), source));
           shapes.forEach((number, shape) -> values.put(number, new Weight(set, number, shape)));
           prepare(example, values);
           return new HeldWeights(values, held::close);

@@ -84,6 +84,18 @@ class JobsTest {
                 .at("/results/0/tuple/0/data")
                 .asInt())
         .isEqualTo(15);
+
+    String session =
+        service
+            .post(
+                "/executions",
+                "{\"executable\":\"trained\",\"feedLoop\":{\"state\":0,\"steps\":2}}")
+            .expect(202)
+            .header("Location");
+    service.post(session + "/infeed", "{\"values\":[1,2]}").expect(200);
+    assertThat(service.get(session + "?wait=30s").json().path("version").asInt()).isEqualTo(1);
+    assertThat(service.get(session + "/outfeed").json().findValuesAsString("data"))
+        .containsExactly("12", "12", "13", "13");
   }
 
   @Test

@@ -80,6 +80,44 @@ public final class Batching {
   }
 
   /**
+   * A step function for several sessions. Its first parameter says which rows take the step, and
+   * the others keep their state. The rest are the module's own, all but the weights with a leading
+   * axis, and so are its results. All are arrays.
+   *
+   * @param state the parameters that the leading results replace
+   */
+  public Computation maskedStep(int size, List<Integer> state) {
+    Computation entry = module.entry();
+    Builder builder = new Builder(new Draft(), entry.root());
+    Instruction active = builder.parameter(0, ArrayShape.of(ElementType.PRED, size));
+    List<BatchValue.Array> arguments = new ArrayList<>();
+    for (Instruction original : entry.parameters()) {
+      boolean mapped = !weights.contains(arguments.size());
+      List<Long> rows = mapped ? List.of((long) size) : List.of();
+      ArrayShape shape = Builder.resized(original, Axes.join(rows, Builder.sizesOf(original)));
+      arguments.add(new BatchValue.Array(builder.parameter(arguments.size() + 1, shape), mapped));
+    }
+    List<Instruction> results =
+        new BatchScope(new Vectorizer(size), builder, active)
+            .run(entry, List.copyOf(arguments)).leaves().stream()
+                .map(it -> it.rows(size, builder))
+                .toList();
+    return MaskedUpdates.apply(
+        builder.draft().finish(entry.name(), builder.tuple(results)),
+        Axes.pick(BatchValue.instructions(arguments), state));
+  }
+
+  /** What its products read once for all rows. */
+  public double sharedBytes() {
+    return sharedBytes;
+  }
+
+  /** Whether enough of its time goes on reading weights for a batch to be worth it. */
+  public boolean isBoundByReading(double flopsPerByte) {
+    return sharedBytes * flopsPerByte >= LEAST_READING_SHARE * (double) FlopCount.of(module);
+  }
+
+  /**
    * Whether a caller's input decides how long a loop runs. A batch lasts as long as its slowest.
    */
   public boolean timeVaries() {
@@ -97,7 +135,7 @@ public final class Batching {
           "its products read only %d bytes of weights, so a batch would save nothing"
               .formatted((long) sharedBytes));
     }
-    if (sharedBytes * flopsPerByte < LEAST_READING_SHARE * (double) FlopCount.of(module)) {
+    if (!isBoundByReading(flopsPerByte)) {
       return Optional.of("its time goes on arithmetic, which a batch does not share");
     }
     // A batch copies each input and result once more.

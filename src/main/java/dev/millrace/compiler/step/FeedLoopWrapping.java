@@ -36,6 +36,7 @@ import java.util.Set;
  * </pre>
  */
 public final class FeedLoopWrapping {
+  private static final String NAME = "feed_loop";
   private static final int COUNTER = 0;
   private static final int TOKEN = 1;
   static final int STATE = 2;
@@ -65,6 +66,17 @@ public final class FeedLoopWrapping {
   public static HloModule wrap(
       HloModule module, int stateCount, OptionalLong steps, List<Integer> bound) {
     return module.withEntry(new FeedLoopWrapping(module.entry(), stateCount, bound).entry(steps));
+  }
+
+  /** Whether {@link #wrap} made a module. */
+  static boolean isFeedLoop(HloModule module) {
+    return module.entry().name().equals(NAME);
+  }
+
+  /** The inverse of {@link #wrap}. */
+  static HloModule stepOf(HloModule feedLoop) {
+    Computation body = feedLoop.entry().callees().getLast();
+    return feedLoop.withEntry(body.callees().getFirst());
   }
 
   private void checkState(List<Instruction> parameters, int stateCount) {
@@ -108,7 +120,7 @@ public final class FeedLoopWrapping {
                     ? b.compare(Direction.LT, variables.get(COUNTER), steps.getAsLong())
                     : b.filled(ArrayShape.of(ElementType.PRED), 1),
             this::trip);
-    return draft.finish("feed_loop", builder.tuple(end.subList(STATE, STATE + state.size())));
+    return draft.finish(NAME, builder.tuple(end.subList(STATE, STATE + state.size())));
   }
 
   private List<Instruction> trip(Builder builder, List<Instruction> variables) {

@@ -73,6 +73,9 @@ public final class StepLoop {
 
   /** The loop that {@link FeedLoopWrapping} has built. Only the step's own state is saved. */
   public static Search inFeedLoop(HloModule wrapped, int stateCount, boolean endless) {
+    if (!FeedLoopWrapping.isFeedLoop(wrapped)) {
+      return Search.none("it is a variant of a feed loop");
+    }
     if (!endless && !wrapped.entry().uses(StepLoop::isFeed)) {
       return Search.none("with nothing to feed or read, all its steps run as one piece");
     }

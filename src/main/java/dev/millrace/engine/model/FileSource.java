@@ -1,9 +1,12 @@
 package dev.millrace.engine.model;
 
 import dev.millrace.engine.Buffer;
+import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.Value;
 import dev.millrace.engine.model.ModelServices.HeldExecutable;
+import dev.millrace.engine.store.Contents;
+import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.frontend.Program;
 import dev.millrace.hlo.HloException;
 import dev.millrace.tensor.ArrayShape;
@@ -15,11 +18,13 @@ import dev.millrace.tensor.Signature;
 import dev.millrace.tensor.format.ArchiveNames;
 import dev.millrace.tensor.format.Checkpoint;
 import dev.millrace.tensor.format.ParameterNames;
+import dev.millrace.tensor.format.RawFormat;
 import dev.millrace.tensor.format.Refusals;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -30,6 +35,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.zip.GZIPInputStream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,6 +49,8 @@ final class FileSource implements VersionSource {
   private final String executableId;
   private final Signature signature;
   private final SortedMap<Integer, String> keys = new TreeMap<>();
+  private final List<String> digests = new ArrayList<>();
+  private @Nullable VersionRecord stored;
 
   /** Compiles the program and matches the weights to it, without reading them. */
   FileSource(Path programFile, List<Path> weights, ModelServices services) {
@@ -103,7 +111,7 @@ final class FileSource implements VersionSource {
 
   @Override
   public HeldExecutable compile() {
-    return services.hold(program, Caller.DEFAULT.id());
+    return services.hold(program, CompileOptions.DEFAULTS, Caller.DEFAULT.id());
   }
 
   @Override
@@ -132,7 +140,29 @@ final class FileSource implements VersionSource {
   }
 
   @Override
-  public void close() {
+  public synchronized VersionRecord stored(int number) throws IOException {
+    if (stored == null) {
+      Contents contents = services.store().contents();
+      List<VersionRecord.Weight> weights = new ArrayList<>();
+      for (Map.Entry<Integer, String> key : keys.entrySet()) {
+        Literal array = checkpoint.read(key.getValue(), signature.parameters().get(key.getKey()));
+        digests.add(contents.add(RawFormat.open(array)));
+        weights.add(
+            new VersionRecord.Weight(key.getKey(), array.shape().toString(), digests.getLast()));
+        HostMemory.discard(array);
+      }
+      try (HeldExecutable held = compile()) {
+        digests.add(contents.add(services.sourceOf(held.executable())));
+      }
+      stored = new VersionRecord(number, digests.getLast(), weights, batching());
+    }
+    return stored;
+  }
+
+  @Override
+  public synchronized void close() {
+    services.store().contents().release(digests);
+    digests.clear();
     checkpoint.close();
   }
 

@@ -1,7 +1,9 @@
 package dev.millrace.engine.model;
 
 import dev.millrace.device.Holdings;
+import dev.millrace.engine.Buffer;
 import dev.millrace.engine.Executable;
+import dev.millrace.engine.FeedLoop;
 import dev.millrace.engine.Invocation;
 import dev.millrace.engine.Job;
 import dev.millrace.engine.Result;
@@ -9,9 +11,12 @@ import dev.millrace.engine.Value;
 import dev.millrace.engine.model.ModelServices.BatchCompiler;
 import dev.millrace.engine.model.ModelServices.HeldExecutable;
 import dev.millrace.engine.model.ModelServices.HeldWeights;
+import dev.millrace.engine.model.ModelServices.WeightSource;
+import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.format.ParameterNames;
 import dev.millrace.tensor.format.Refusals;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -19,6 +24,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /**
@@ -33,6 +39,35 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
   private final Usage usage;
   private final ModelServices services;
   private final Optional<Batcher> batcher;
+  private final LoopVariants loops = new LoopVariants(this::compileLoop);
+
+  private record WeightsOf(Version version, String platform) implements WeightSource {
+    @Override
+    public Buffer load(int parameter) {
+      return version.source().loadWeight(parameter, platform);
+    }
+
+    @Override
+    public Runnable hold() {
+      version.use();
+      return version::release;
+    }
+
+    @Override
+    public VersionRecord stored() throws IOException {
+      return version.source().stored(version.number());
+    }
+
+    @Override
+    public boolean batching() {
+      return version.source().batching();
+    }
+
+    @Override
+    public Usage usage() {
+      return version.usage();
+    }
+  }
 
   private LoadedVersion(
       HeldExecutable program,
@@ -60,7 +95,8 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
         batching ? Optional.of(new Batcher(this, fixedShapes, usage, services)) : Optional.empty();
   }
 
-  static LoadedVersion load(VersionSource source, Usage usage, ModelServices services) {
+  static LoadedVersion load(Version version, ModelServices services) {
+    VersionSource source = version.source();
     return Holdings.allOrNone(
         held -> {
           HeldExecutable program = held.add(source.compile());
@@ -70,8 +106,8 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
                   services.loadWeights(
                       executable,
                       source.weightShapes(),
-                      parameter -> source.loadWeight(parameter, executable.platform())));
-          return new LoadedVersion(program, weights, source.batching(), usage, services);
+                      new WeightsOf(version, executable.platform())));
+          return new LoadedVersion(program, weights, source.batching(), version.usage(), services);
         });
   }
 
@@ -86,6 +122,20 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
   /** As they were given, by parameter. They stay open until this is closed. */
   SortedMap<Integer, Value> weights() {
     return weights;
+  }
+
+  /** A view whose program is this one's in a feed loop. It needs no closing. */
+  LoadedVersion inLoop(int state, long steps) {
+    Executable loop =
+        loops.get(new FeedLoop(state, steps, List.copyOf(weights.keySet()))).executable();
+    SortedMap<Integer, Value> moved = new TreeMap<>();
+    weights.values().forEach(weight -> moved.put(state + moved.size(), weight));
+    return new LoadedVersion(
+        new HeldExecutable(loop, () -> {}),
+        new HeldWeights(moved, () -> {}),
+        false,
+        usage,
+        services);
   }
 
   /** Why each call runs by itself, although it may share a run. */
@@ -125,8 +175,14 @@ final class LoadedVersion implements Batcher.Calls, AutoCloseable {
   @Override
   public void close() {
     batcher.ifPresent(Batcher::close);
+    loops.close();
     held.close();
     program.close();
+  }
+
+  private HeldExecutable compileLoop(FeedLoop loop) {
+    return services.hold(
+        executable().program(), executable().options().withFeedLoop(loop), ModelServices.NOBODY);
   }
 
   private Invocation invocation(ModelCall call) {

@@ -1,6 +1,8 @@
 package dev.millrace.engine.model;
 
 import dev.millrace.engine.Executable;
+import dev.millrace.engine.FeedLoop;
+import dev.millrace.engine.Invocation;
 import dev.millrace.engine.Value;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -97,6 +99,22 @@ public final class ModelLease implements AutoCloseable {
   /** The same with a list of inputs for each replica. */
   public ModelCall callReplicas(List<? extends List<? extends Value>> inputs) {
     return new ModelCall(this, inputs.stream().<List<Value>>map(List::copyOf).toList(), true);
+  }
+
+  /**
+   * Another lease, on the version as the step of a {@linkplain FeedLoop feed loop}. Its weights are
+   * neither state nor fed, so its inputs are the state, and each call that is submitted is a
+   * session that shares them.
+   *
+   * @param steps a count, or {@link Invocation#ENDLESS}
+   */
+  public ModelLease inLoop(int state, long steps) {
+    if (executable().options().feedLoop().isPresent()) {
+      throw Refusals.invalid(this + " is a feed loop already");
+    }
+    LoadedVersion view = loaded().inLoop(state, steps);
+    version.use();
+    return new ModelLease(name, version, view, caller, owned);
   }
 
   public Literal run(Literal... inputs) {

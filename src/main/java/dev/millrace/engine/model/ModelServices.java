@@ -2,11 +2,13 @@ package dev.millrace.engine.model;
 
 import dev.millrace.Internal;
 import dev.millrace.engine.Buffer;
+import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.Invocation;
 import dev.millrace.engine.Limits;
 import dev.millrace.engine.Value;
 import dev.millrace.engine.store.Store;
+import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Shape;
 import java.io.IOException;
@@ -15,11 +17,29 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.concurrent.Executor;
-import java.util.function.IntFunction;
 
 /** What models need of their engine. Only the engine implements it. */
 @Internal
 public interface ModelServices {
+  /** Owns the executables that no principal may look into. */
+  String NOBODY = "engine:nobody";
+
+  /** The version that some weights are of. */
+  interface WeightSource {
+    /** A new buffer for a parameter, as often as it is asked while the version is loaded. */
+    Buffer load(int parameter);
+
+    /** Keeps a version that is loaded so, until what this returns has been run. */
+    Runnable hold();
+
+    /** Puts its contents in the store if they are not there, for as long as it is held. */
+    VersionRecord stored() throws IOException;
+
+    boolean batching();
+
+    Usage usage();
+  }
+
   /** An executable that stays compiled, whatever the cache does, until this is closed. */
   record HeldExecutable(Executable executable, Runnable release) implements AutoCloseable {
     @Override
@@ -58,8 +78,7 @@ public interface ModelServices {
   /** Reads the source only if the owner has no such executable in the cache. */
   HeldExecutable hold(String id, String owner, ExecutableSource source) throws IOException;
 
-  /** Compiles with the default options. */
-  HeldExecutable hold(Program program, String owner);
+  HeldExecutable hold(Program program, CompileOptions options, String owner);
 
   /**
    * A buffer that no id finds and that never expires. It shares what lies there already.
@@ -71,13 +90,8 @@ public interface ModelServices {
   /** The same for a stream of raw bytes, which is read to its end a little at a time. */
   Buffer keep(InputStream raw, Shape shape, String place) throws IOException;
 
-  /**
-   * Loads weights, by parameter, and prepares them for a program.
-   *
-   * @param loader gives a new buffer for a parameter. It may be asked again until they are closed.
-   */
-  HeldWeights loadWeights(
-      Executable executable, Map<Integer, Shape> shapes, IntFunction<Buffer> loader);
+  /** Loads weights, by parameter, and prepares them for a program. */
+  HeldWeights loadWeights(Executable executable, Map<Integer, Shape> shapes, WeightSource source);
 
   Invocation invoke(Executable executable);
 

@@ -95,6 +95,18 @@ final class ModelTable {
     }
   }
 
+  /** Takes a use of some model's version that has this record. */
+  synchronized Optional<Version> use(VersionRecord record) {
+    Optional<Version> found =
+        byName.values().stream()
+            .flatMap(model -> model.versions().values().stream())
+            .filter(
+                it -> it.source() instanceof StoredSource stored && stored.record().equals(record))
+            .findFirst();
+    found.ifPresent(Version::use);
+    return found;
+  }
+
   ModelCoordinator coordinator() {
     return coordinator;
   }

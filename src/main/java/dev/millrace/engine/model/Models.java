@@ -4,6 +4,7 @@ import dev.millrace.Internal;
 import dev.millrace.engine.Executable;
 import dev.millrace.engine.Limit;
 import dev.millrace.engine.store.Digests;
+import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.nio.file.Files;
@@ -39,6 +40,7 @@ public final class Models {
 
   private final ModelServices services;
   private final ModelTable table;
+  private final SavedVersions saved;
   private final CompletableFuture<Void> restored;
   private final List<ModelDirectory> directories = new CopyOnWriteArrayList<>();
   private final Set<ModelLease> unnamed = ConcurrentHashMap.newKeySet();
@@ -48,6 +50,7 @@ public final class Models {
   public Models(ModelServices services) {
     this.services = services;
     table = new ModelTable(services);
+    saved = new SavedVersions(table, services);
     services.store().models().forEach(table::restore);
     List<Model> stored = table.all();
     restored =
@@ -221,10 +224,17 @@ public final class Models {
     return new ModelTransfer(table, services.store());
   }
 
+  /** For {@code Engine}: the weights that a job of an earlier process was sharing. */
+  @Internal
+  public ModelServices.HeldWeights holdWeights(VersionRecord version) {
+    return saved.hold(version);
+  }
+
   /** For {@code Engine}: frees the old versions that nobody has called for a while. */
   @Internal
   public void expire() {
     unnamed.removeIf(ModelLease::isClosed);
+    saved.expire();
     table.unloadIdle(Duration.ofMillis(services.limits().get(Limit.OLD_VERSION_TIME)));
   }
 

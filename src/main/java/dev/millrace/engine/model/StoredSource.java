@@ -80,6 +80,11 @@ final class StoredSource implements VersionSource {
   }
 
   @Override
+  public VersionRecord stored(int number) {
+    return record;
+  }
+
+  @Override
   public void close() {
     services.store().contents().release(record.digests());
   }

@@ -49,6 +49,10 @@ final class Version {
     uses++;
   }
 
+  synchronized boolean isUsed() {
+    return uses > 0;
+  }
+
   /** Loads it, or waits for whoever does. The caller is among its users. */
   LoadedVersion load() {
     LoadedVersion ready = loaded;
@@ -63,7 +67,7 @@ final class Version {
         throw failure;
       }
       try {
-        ready = LoadedVersion.load(source, usage, services);
+        ready = LoadedVersion.load(this, services);
       } catch (MillraceException e) {
         failure = e.fault() == Fault.BUSY ? null : e;
         failedAt = System.nanoTime();

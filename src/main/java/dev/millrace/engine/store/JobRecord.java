@@ -81,10 +81,14 @@ public sealed interface JobRecord {
     }
   }
 
-  /** A version as it was, which its model may since have dropped. */
-  record SharedVersion(String model, String owner, VersionRecord version) {}
+  /**
+   * A version as it was, which its model may since have dropped.
+   *
+   * @param weights for each of the job's parameters that is a weight, the version's parameter
+   */
+  record SharedVersion(VersionRecord version, Map<Integer, Integer> weights) {}
 
-  /** Its values are one replica's arguments. */
+  /** Its values are one replica's arguments, without shared weights and a feed loop's state. */
   record Given(int replica) implements JobRecord {}
 
   /**

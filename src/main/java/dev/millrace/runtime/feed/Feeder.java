@@ -83,12 +83,7 @@ public final class Feeder {
   }
 
   public Supply supply() {
-    if (source.isEmpty()) {
-      return feeds.infeed().supply(index);
-    }
-    return source.get().hasStep(steps()) && !feeds.infeed().isClosed()
-        ? Supply.READY
-        : Supply.ENDED;
+    return feeds.infeed().supply(index, steps());
   }
 
   /** What the infeed keeps of the values that this replica has taken. */

@@ -1,5 +1,6 @@
 package dev.millrace.runtime.feed;
 
+import dev.millrace.device.DeviceContext;
 import dev.millrace.device.DeviceValue;
 import dev.millrace.device.Holdings;
 import dev.millrace.device.Input;
@@ -88,6 +89,20 @@ public final class Infeed {
         queue.abandoned = false;
         queue.closed = closed;
       }
+    }
+  }
+
+  /** The same for steps that no run of this job takes. */
+  public void serveWithoutRun() {
+    serve(new Cancellation());
+  }
+
+  /** Takes a value that is ready. */
+  public Literal takeToHost(int replica) {
+    DeviceContext context = queues.get(replica).context;
+    try (DeviceValue value = take(replica).orElseThrow();
+        var _ = context.device().awaitTransfer()) {
+      return context.download(value);
     }
   }
 
@@ -204,8 +219,8 @@ public final class Infeed {
     return queues.stream().mapToInt(queue -> queue.values.size()).sum();
   }
 
-  /** Queues one generated value, waiting for room. It throws once no more are wanted. */
-  void supply(int replica, Input value) {
+  /** Queues one value of the engine's own, waiting for room. It throws once no more are wanted. */
+  public void supply(int replica, Input value) {
     List<InfeedQueue> target = List.of(queues.get(replica));
     fill(claim(target, OptionalLong.empty(), Deadline.NEVER), value, SharedDevice::awaitTransfer);
   }
@@ -215,7 +230,11 @@ public final class Infeed {
     notifyAll();
   }
 
-  synchronized Supply supply(int replica) {
+  /** How it stands with the next value of a replica that has taken so many. */
+  public synchronized Supply supply(int replica, long taken) {
+    if (source.isPresent()) {
+      return source.get().hasStep(taken) && !closed ? Supply.READY : Supply.ENDED;
+    }
     InfeedQueue queue = queues.get(replica);
     if (!queue.isReady()) {
       return Supply.AWAITED;
@@ -223,7 +242,7 @@ public final class Infeed {
     return queue.values.isEmpty() ? Supply.ENDED : Supply.READY;
   }
 
-  synchronized long keptBytes(int replica) {
+  public synchronized long keptBytes(int replica) {
     return queues.get(replica).keptBytes;
   }
 

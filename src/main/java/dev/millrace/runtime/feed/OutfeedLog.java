@@ -5,9 +5,11 @@ import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.status.OutfeedPage;
 import dev.millrace.status.OutfeedPage.Entry;
 import dev.millrace.tensor.ArrayLiteral;
+import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TokenLiteral;
 import dev.millrace.tensor.TupleLiteral;
 import java.time.Duration;
@@ -189,6 +191,17 @@ public final class OutfeedLog {
   public synchronized void discard() {
     seek(nextIndex());
     releasePassed();
+  }
+
+  public synchronized boolean hasRoomFor(Shape shape) {
+    return makeRoom(BYTES_PER_NODE + shape.leaves().stream().mapToLong(ArrayShape::byteSize).sum());
+  }
+
+  /** For one who has seen that there {@linkplain #hasRoomFor is room}. */
+  public synchronized void appendNow(int replica, long step, Literal value) {
+    if (!hasHad(replica, step)) {
+      add(replica, step, value);
+    }
   }
 
   synchronized boolean tryAppend(int replica, long step, Literal value) {

@@ -82,6 +82,10 @@ public final class Checkpoints {
     return Duration.ofNanos(costNanos);
   }
 
+  public boolean keepsTooMuch(long keptBytes) {
+    return keptBytes > Math.max(MIN_KEPT_BYTES, stateBytes);
+  }
+
   void noteCost(long nanos) {
     costNanos = nanos;
   }
@@ -89,6 +93,7 @@ public final class Checkpoints {
   /** Whether going back to the last checkpoint would take too long, or keeps too much infeed. */
   boolean isDue(long ageNanos, long keptBytes, long memoryBytes) {
     return ageNanos > Math.max(MIN_INTERVAL.toNanos(), COST_RATIO * costNanos)
-        || keptBytes > Math.min(Math.max(MIN_KEPT_BYTES, stateBytes), memoryBytes / 256);
+        || keepsTooMuch(keptBytes)
+        || keptBytes > memoryBytes / 256;
   }
 }

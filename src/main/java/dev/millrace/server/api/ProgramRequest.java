@@ -52,7 +52,7 @@ final class ProgramRequest implements AutoCloseable {
     this.options =
         exchange.query(
             Stream.concat(ProgramSource.OPTIONS.stream(), known.stream()).toArray(String[]::new));
-    this.program = new ProgramSource(engine, catalog, options, exchange);
+    this.program = new ProgramSource(engine, catalog, options, exchange, known.contains("async"));
     options.text("hlo").map(Program::of).ifPresent(program::set);
     if (options.text("hloBase64").isPresent()) {
       throw onlyInJson();

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,13 +44,21 @@ final class ProgramSource implements AutoCloseable {
   private final Engine engine;
   private final Catalog catalog;
   private final Options options;
+  private final boolean executes;
   private final Exchange exchange;
   private final Caller caller;
   private @Nullable Program given;
   private @Nullable Compilation early;
   private @Nullable ModelLease lease;
+  private @Nullable ModelLease loop;
+  private @Nullable FeedLoop loopAsked;
 
-  ProgramSource(Engine engine, Catalog catalog, Options options, Exchange exchange) {
+  /**
+   * @param executes whether the route runs the program
+   */
+  ProgramSource(
+      Engine engine, Catalog catalog, Options options, Exchange exchange, boolean executes) {
+    this.executes = executes;
     this.engine = engine;
     this.catalog = catalog;
     this.options = options;
@@ -97,7 +106,30 @@ final class ProgramSource implements AutoCloseable {
       close();
       lease = engine.models().lease(name.get(), version, caller);
     }
-    return Optional.of(lease);
+    return Optional.of(inLoopIfAsked(lease));
+  }
+
+  /** To run a model in a feed loop is to call it, and its weights stay out of the loop. */
+  private ModelLease inLoopIfAsked(ModelLease model) {
+    CompileOptions own = model.executable().options();
+    if (!executes || !options.hasGroup("feedLoop") || own.feedLoop().isPresent()) {
+      return model;
+    }
+    FeedLoop asked = feedLoop();
+    if (loop == null || !asked.equals(loopAsked)) {
+      closeLoop();
+      Supplier<ModelLease> wrap = () -> model.inLoop(asked.state(), asked.steps());
+      loop = model.isOwned() ? Problem.quoting(model.executable().program(), wrap) : wrap.get();
+      loopAsked = asked;
+    }
+    return loop;
+  }
+
+  private void closeLoop() {
+    if (loop != null) {
+      loop.close();
+      loop = null;
+    }
   }
 
   ResolvedProgram resolve() {
@@ -133,6 +165,7 @@ final class ProgramSource implements AutoCloseable {
 
   @Override
   public void close() {
+    closeLoop();
     if (lease != null) {
       lease.close();
     }
@@ -166,7 +199,12 @@ final class ProgramSource implements AutoCloseable {
   private CompileOptions over(CompileOptions base) {
     CompileOptions chosen = options.text("platform").map(base::withPlatform).orElse(base);
     chosen = options.flag("runHloPasses").map(chosen::withHloPasses).orElse(chosen);
-    return options.hasGroup("feedLoop") ? chosen.withFeedLoop(feedLoop()) : chosen;
+    if (!options.hasGroup("feedLoop")) {
+      return chosen;
+    }
+    FeedLoop asked = feedLoop();
+    List<Integer> bound = base.feedLoop().map(FeedLoop::bound).orElse(List.of());
+    return chosen.withFeedLoop(new FeedLoop(asked.state(), asked.steps(), bound));
   }
 
   private FeedLoop feedLoop() {
