@@ -21,11 +21,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 
 /**
  * What batching gains, without HTTP: the answers a second of one caller and of sixteen, with and
- * without it. Rounds alternate, and each figure is the median of its rounds.
+ * without it, and the device memory that its sizes add. The two sides alternate, call by call or
+ * round by round, and each figure is a median.
  *
  * <p>The arguments are programs, whose parameters are weights unless their names start with {@code
  * input}; {@code dense} stands for a network of four layers, 4096 wide, and is the default. {@code
@@ -60,8 +62,9 @@ public final class BatchingBenchmark {
   }
 
   public static void main(String[] arguments) throws IOException {
-    System.out.println("Answers a second        1 caller            16 callers");
-    System.out.println("                       alone batched ratio   alone batched  over 1 caller");
+    System.out.println("Answers a second           1 caller               16 callers");
+    System.out.println(
+        "                         off      on ratio     off      on over 1   MiB added");
     for (String name : arguments.length == 0 ? List.of("dense") : List.of(arguments)) {
       Program program = name.equals("dense") ? Program.of(dense()) : Program.read(Path.of(name));
       try (Engine engine =
@@ -72,29 +75,60 @@ public final class BatchingBenchmark {
   }
 
   private void measure(String name) {
+    rate("alone", 1);
+    long before = usedBytes();
     warm();
-    double[][] rates = new double[4][ROUNDS];
+    double[] lone = loneRates();
+    double[][] rounds = new double[2][ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-      for (int i = 0; i < rates.length; i++) {
-        rates[i][round] = rate(i % 2 == 0 ? "alone" : "batched", i < 2 ? 1 : CROWD);
-      }
+      rounds[0][round] = rate("alone", CROWD);
+      rounds[1][round] = rate("batched", CROWD);
     }
-    double[] r = Stream.of(rates).mapToDouble(BatchingBenchmark::median).toArray();
     System.out.printf(
-        "%-20s %7.1f %7.1f %5.2f %7.1f %7.1f %5.1f%n",
-        name, r[0], r[1], r[1] / r[0], r[2], r[3], r[3] / r[1]);
+        "%-20s %7.1f %7.1f %5.2f %7.1f %7.1f %6.1f %11d%n",
+        name,
+        lone[0],
+        lone[1],
+        lone[1] / lone[0],
+        median(rounds[0]),
+        median(rounds[1]),
+        median(rounds[1]) / lone[1],
+        (usedBytes() - before) >> 20);
     status().runsAlone().ifPresent(reason -> System.out.println("  runs alone: " + reason));
   }
 
   /** Until the size that the crowd needs has compiled. */
   private void warm() {
-    rate("alone", 1);
     for (int round = 0; round < 30 && status().runsAlone().isEmpty(); round++) {
       rate("batched", CROWD);
       if (!status().statistics().batches().tailMap(CROWD / 2 + 1).isEmpty()) {
         return;
       }
     }
+  }
+
+  /** Without batching, and with it. */
+  private double[] loneRates() {
+    List<DoubleStream.Builder> rates = List.of(DoubleStream.builder(), DoubleStream.builder());
+    long start = System.nanoTime();
+    while (System.nanoTime() - start < ROUNDS * SECONDS * 1e9) {
+      for (int side = 0; side < 2; side++) {
+        long before = System.nanoTime();
+        call(side == 0 ? "alone" : "batched");
+        rates.get(side).add(1e9 / (double) (System.nanoTime() - before));
+      }
+    }
+    return rates.stream().mapToDouble(it -> median(it.build().toArray())).toArray();
+  }
+
+  private void call(String model) {
+    try (ModelLease lease = engine.models().lease(model)) {
+      lease.call(inputs).run();
+    }
+  }
+
+  private long usedBytes() {
+    return engine.devices().stream().mapToLong(it -> it.memory().usedBytes()).max().orElse(0);
   }
 
   private VersionStatus status() {
@@ -107,9 +141,7 @@ public final class BatchingBenchmark {
     Runnable caller =
         () -> {
           while (System.nanoTime() - start < SECONDS * 1e9) {
-            try (ModelLease lease = engine.models().lease(model)) {
-              lease.call(inputs).run();
-            }
+            call(model);
             answers.increment();
           }
         };
