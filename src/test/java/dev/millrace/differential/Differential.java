@@ -1,19 +1,26 @@
 package dev.millrace.differential;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
+import dev.millrace.compiler.batch.Batching;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
+import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TupleLiteral;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.function.Function;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /**
  * Holds a way of running modules against the reference evaluator. {@code -Ddifferential.count=N}
@@ -48,6 +55,35 @@ public final class Differential {
     if (first.isPresent()) {
       Sample small = shrink(sample);
       fail("seed %d: %s%n%s", seed, disagreement(small).orElse(first.get()), small);
+    }
+  }
+
+  /** Maps a module, with some parameters as weights, and holds each row to a run by itself. */
+  public void checkBatch(long seed) {
+    Sample sample = ModuleGenerator.generate(seed);
+    Dice dice = new Dice(seed);
+    SplittableRandom random = new SplittableRandom(seed);
+    int size = random.nextInt(2, 7);
+    Set<Integer> weights = new HashSet<>();
+    List<Literal> together = new ArrayList<>();
+    List<List<Literal>> alone = Stream.<List<Literal>>generate(ArrayList::new).limit(size).toList();
+    for (Literal given : sample.arguments()) {
+      boolean shared = random.nextInt(3) == 0;
+      if (shared) {
+        weights.add(together.size());
+      }
+      alone.forEach(row -> row.add(shared ? given : dice.literal(given.asArray().shape())));
+      together.add(shared ? given : new TupleLiteral(alone.stream().map(List::getLast).toList()));
+    }
+    HloModule batch = Batching.of(sample.module(), weights).module(size);
+    List<Literal> answers = ((TupleLiteral) subject.apply(new Sample(batch, together))).elements();
+    for (int row = 0; row < size; row++) {
+      Literal answer = answers.get(row);
+      assertThat(
+              new Differential(_ -> answer)
+                  .disagreement(new Sample(sample.module(), alone.get(row))))
+          .as(() -> "seed %d, weights %s:%n%s".formatted(seed, weights, sample.text()))
+          .isEmpty();
     }
   }
 

@@ -42,6 +42,11 @@ class KernelsTest {
     Differential.seeds(25).forEach(Differential.of(GPUS.engine(), "cuda", true)::check);
   }
 
+  @Test
+  void eachRowOfABatchEqualsARunByItself() {
+    Differential.seeds(3).forEach(Differential.of(GPUS.engine(), "cuda", true)::checkBatch);
+  }
+
   /** Captures, loads, unloads and allocations of different requests fall into each other. */
   @Test
   void manyThreadsCompileRunAndForget() throws Exception {
