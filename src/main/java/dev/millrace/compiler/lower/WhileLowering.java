@@ -23,7 +23,7 @@ final class WhileLowering {
   private final Scope outer;
   private final Instruction instruction;
   private final Attributes.While loop;
-  private final LoopState analysis;
+  private final LoopStateFlow analysis;
   private final List<Leaf> initial;
   private final List<Piece> pieces = new ArrayList<>();
   private final Map<Integer, TaskBuffer> devicePieces = new HashMap<>();
@@ -33,7 +33,7 @@ final class WhileLowering {
     this.outer = outer;
     this.instruction = instruction;
     this.loop = instruction.attributes(Attributes.While.class);
-    this.analysis = new LoopState(loop.body());
+    this.analysis = new LoopStateFlow(loop.body());
     this.initial = outer.leaves(instruction.operand(0));
   }
 

@@ -1,7 +1,7 @@
 package dev.millrace.frontend.bytecode;
 
 import dev.millrace.frontend.mlir.Attribute;
-import dev.millrace.frontend.mlir.Location;
+import dev.millrace.frontend.mlir.SourceLocation;
 import dev.millrace.frontend.mlir.Type;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
@@ -28,15 +28,15 @@ final class BuiltinDialect {
     };
   }
 
-  static Location location(EntryReader in) {
+  static SourceLocation location(EntryReader in) {
     return switch (in.code()) {
-      case 10 -> Location.callSite(in.location(), in.location());
-      case 11 -> Location.file(in.text(), in.code());
-      case 12, 13 -> Location.fused(in.list(in::location));
-      case 14 -> Location.named(in.text(), in.location());
+      case 10 -> SourceLocation.callSite(in.location(), in.location());
+      case 11 -> SourceLocation.file(in.text(), in.code());
+      case 12, 13 -> SourceLocation.fused(in.list(in::location));
+      case 14 -> SourceLocation.named(in.text(), in.location());
       // A range, whose first number is its first line.
-      case 22 -> Location.file(in.text(), in.unsigned() == 0 ? 0 : in.code());
-      default -> Location.UNKNOWN;
+      case 22 -> SourceLocation.file(in.text(), in.unsigned() == 0 ? 0 : in.code());
+      default -> SourceLocation.UNKNOWN;
     };
   }
 

@@ -2,9 +2,9 @@ package dev.millrace.frontend.bytecode;
 
 import dev.millrace.frontend.bytecode.Artifact.Feature;
 import dev.millrace.frontend.mlir.Attribute;
-import dev.millrace.frontend.mlir.Location;
 import dev.millrace.frontend.mlir.MlirOperation;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
+import dev.millrace.frontend.mlir.SourceLocation;
 import dev.millrace.frontend.mlir.SsaValue;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.text.ParseOptions;
@@ -29,7 +29,7 @@ public final class BytecodeReader {
 
   private final Allowance allowance;
   private final Artifact artifact;
-  private final Entries entries;
+  private final ArtifactEntries entries;
   private int depth;
 
   /**
@@ -61,7 +61,7 @@ public final class BytecodeReader {
   private BytecodeReader(MemorySegment bytes, ParseOptions options) {
     allowance = new Allowance(options);
     artifact = new Artifact(bytes, allowance);
-    entries = new Entries(artifact, allowance);
+    entries = new ArtifactEntries(artifact, allowance);
   }
 
   /** The {@code builtin.module}, with its operations under StableHLO's names. */
@@ -78,7 +78,7 @@ public final class BytecodeReader {
     return top.getFirst();
   }
 
-  private List<Region> regions(EntryReader outer, Scope scope, String parent) {
+  private List<MlirRegion> regions(EntryReader outer, Scope scope, String parent) {
     if (++depth > MlirOperation.MAX_DEPTH) {
       throw new HloException(
           Fault.TOO_LARGE,
@@ -93,16 +93,16 @@ public final class BytecodeReader {
             ? entries.at(outer.bytes().section().content())
             : outer;
     List<@Nullable SsaValue> visible = isolated ? new ArrayList<>() : scope.values;
-    List<Region> regions = in.list(count.value(), () -> region(in, visible, parent));
+    List<MlirRegion> regions = in.list(count.value(), () -> region(in, visible, parent));
     depth--;
     return regions;
   }
 
-  private Region region(EntryReader in, List<@Nullable SsaValue> visible, String parent) {
+  private MlirRegion region(EntryReader in, List<@Nullable SsaValue> visible, String parent) {
     allowance.spendOperation();
     long blocks = in.unsigned();
     if (blocks == 0) {
-      return new Region(List.of(), List.of());
+      return new MlirRegion(List.of(), List.of());
     }
     if (blocks != 1) {
       throw branches();
@@ -110,12 +110,12 @@ public final class BytecodeReader {
     int first = visible.size();
     Scope scope = new Scope(visible);
     visible.addAll(Collections.nCopies(allowance.count(in.bytes(), in.unsigned()), null));
-    Region region = block(in, scope, parent);
+    MlirRegion region = block(in, scope, parent);
     visible.subList(first, visible.size()).clear();
     return region;
   }
 
-  private Region block(EntryReader in, Scope scope, String parent) {
+  private MlirRegion block(EntryReader in, Scope scope, String parent) {
     ByteCursor.Flagged count = in.bytes().flagged();
     List<SsaValue> arguments = count.flag() ? in.list(() -> argument(in)) : List.of();
     scope.define(arguments, in.bytes());
@@ -133,7 +133,7 @@ public final class BytecodeReader {
         operations.add(operation);
       }
     }
-    return new Region(arguments, operations);
+    return new MlirRegion(arguments, operations);
   }
 
   private SsaValue argument(EntryReader in) {
@@ -142,7 +142,8 @@ public final class BytecodeReader {
     }
     ByteCursor.Flagged type = in.bytes().flagged();
     return new SsaValue(
-        entries.type(in.bytes(), type.value()), type.flag() ? in.location() : Location.UNKNOWN);
+        entries.type(in.bytes(), type.value()),
+        type.flag() ? in.location() : SourceLocation.UNKNOWN);
   }
 
   private MlirOperation operation(EntryReader in, Scope scope, String parent) {
@@ -151,7 +152,7 @@ public final class BytecodeReader {
         KnownOperations.find(artifact.operationName(in.bytes()), artifact);
     String name = definition.nameWithin(parent);
     int parts = in.bytes().nextByte();
-    Location location = in.location();
+    SourceLocation location = in.location();
     Map<String, Attribute> attributes = new HashMap<>();
     if ((parts & HAS_ATTRIBUTES) != 0) {
       attributes.putAll(in.fields());
@@ -169,7 +170,7 @@ public final class BytecodeReader {
     if ((parts & HAS_USE_LISTS) != 0) {
       skipUseLists(in, results.size());
     }
-    List<Region> regions = (parts & HAS_REGIONS) != 0 ? regions(in, scope, name) : List.of();
+    List<MlirRegion> regions = (parts & HAS_REGIONS) != 0 ? regions(in, scope, name) : List.of();
     return new MlirOperation(name, operands, results, attributes, regions, location, 0, 0);
   }
 

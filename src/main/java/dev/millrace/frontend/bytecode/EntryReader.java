@@ -1,7 +1,7 @@
 package dev.millrace.frontend.bytecode;
 
 import dev.millrace.frontend.mlir.Attribute;
-import dev.millrace.frontend.mlir.Location;
+import dev.millrace.frontend.mlir.SourceLocation;
 import dev.millrace.frontend.mlir.Type;
 import dev.millrace.hlo.HloException;
 import dev.millrace.tensor.ElementType;
@@ -16,7 +16,8 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /** The pieces that dialects and operations are encoded in. */
-record EntryReader(ByteCursor bytes, Entries entries, Artifact artifact, Allowance allowance) {
+record EntryReader(
+    ByteCursor bytes, ArtifactEntries entries, Artifact artifact, Allowance allowance) {
   long unsigned() {
     return bytes.unsigned();
   }
@@ -47,7 +48,7 @@ record EntryReader(ByteCursor bytes, Entries entries, Artifact artifact, Allowan
     return entries.type(bytes, unsigned());
   }
 
-  Location location() {
+  SourceLocation location() {
     return entries.location(bytes, unsigned());
   }
 

@@ -17,8 +17,8 @@ public record MlirOperation(
     List<SsaValue> operands,
     List<SsaValue> results,
     Map<String, Attribute> attributes,
-    List<Region> regions,
-    Location location,
+    List<MlirRegion> regions,
+    SourceLocation location,
     int line,
     int column) {
   /** How deep regions, types and attributes may nest. Readers enforce it, so walks may recurse. */

@@ -3,15 +3,15 @@ package dev.millrace.frontend.mlir;
 /** An operation's result or a region's argument. Equality is identity. */
 public final class SsaValue {
   private final Type type;
-  private final Location location;
+  private final SourceLocation location;
 
   /** A result. Its location is that of its operation. */
   public SsaValue(Type type) {
-    this(type, Location.UNKNOWN);
+    this(type, SourceLocation.UNKNOWN);
   }
 
   /** An argument, which JAX names by its location. */
-  public SsaValue(Type type, Location location) {
+  public SsaValue(Type type, SourceLocation location) {
     this.type = type;
     this.location = location;
   }
@@ -20,7 +20,7 @@ public final class SsaValue {
     return type;
   }
 
-  public Location location() {
+  public SourceLocation location() {
     return location;
   }
 }

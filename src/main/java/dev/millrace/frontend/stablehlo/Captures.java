@@ -1,7 +1,7 @@
 package dev.millrace.frontend.stablehlo;
 
 import dev.millrace.frontend.mlir.MlirOperation;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
 import dev.millrace.frontend.mlir.SsaValue;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.build.Builder;
@@ -24,13 +24,13 @@ final class Captures {
     this.importer = importer;
   }
 
-  static Captures of(OpSite site, List<Region> regions) {
+  static Captures of(OpSite site, List<MlirRegion> regions) {
     Captures captures = new Captures(site.importer());
     regions.forEach(region -> captures.collect(region, site.values()));
     return captures;
   }
 
-  private void collect(Region region, Map<SsaValue, Instruction> outside) {
+  private void collect(MlirRegion region, Map<SsaValue, Instruction> outside) {
     for (MlirOperation operation : region.operations()) {
       importer.effort().spend(1 + operation.operands().size());
       for (SsaValue operand : operation.operands()) {
@@ -56,7 +56,7 @@ final class Captures {
    * @param received what stands there for the values that are {@link #passed}
    */
   List<Instruction> inline(
-      Region region, Builder inner, List<Instruction> arguments, List<Instruction> received) {
+      MlirRegion region, Builder inner, List<Instruction> arguments, List<Instruction> received) {
     Map<SsaValue, Instruction> values = new HashMap<>();
     passed.keySet().forEach(value -> values.put(value, received.get(values.size())));
     constants.forEach((value, literal) -> values.put(value, inner.constant(literal)));

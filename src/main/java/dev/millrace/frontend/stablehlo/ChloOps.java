@@ -7,7 +7,7 @@ import static dev.millrace.hlo.build.Builder.sizesOf;
 import static java.util.Collections.nCopies;
 
 import dev.millrace.frontend.mlir.Attribute;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
 import dev.millrace.frontend.stablehlo.special.BesselFunctions;
 import dev.millrace.frontend.stablehlo.special.ElementaryFunctions;
 import dev.millrace.frontend.stablehlo.special.ErrorFunctions;
@@ -170,7 +170,7 @@ final class ChloOps {
   /** What the step uses from outside rides along as further carries. */
   private static List<Instruction> scan(OpSite op) {
     Builder b = op.b();
-    Region region = op.regions(1).getFirst();
+    MlirRegion region = op.regions(1).getFirst();
     int dimension = op.fields().dimension("dimension");
     int count = op.operands().size();
     int inputs = OpFields.narrow(op.fields().longs("operandSegmentSizes", 2, -1).getFirst());

@@ -3,7 +3,7 @@ package dev.millrace.frontend.stablehlo;
 import static dev.millrace.frontend.stablehlo.Checks.require;
 import static dev.millrace.hlo.Attributes.None.NONE;
 
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
 import dev.millrace.frontend.mlir.SsaValue;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
@@ -62,18 +62,18 @@ final class ControlOps {
   }
 
   /** Converts a region where its operation stands. */
-  static List<Instruction> inPlace(OpSite op, Region region, List<Instruction> arguments) {
+  static List<Instruction> inPlace(OpSite op, MlirRegion region, List<Instruction> arguments) {
     List<Instruction> taken = region.arguments().isEmpty() ? List.of() : arguments;
     return op.importer().inline(region, op.b(), op.values(), taken);
   }
 
   private static List<Instruction> loop(OpSite op) {
-    Region condition = op.regions(2).getFirst();
-    Region body = op.regions(2).getLast();
+    MlirRegion condition = op.regions(2).getFirst();
+    MlirRegion body = op.regions(2).getLast();
     int count = op.operands().size();
     Captures captures = Captures.of(op, op.regions(2));
     Map<Integer, ArrayLiteral> invariants = knownInvariants(op, body);
-    BiFunction<Region, Builder, UnaryOperator<List<Instruction>>> run =
+    BiFunction<MlirRegion, Builder, UnaryOperator<List<Instruction>>> run =
         (region, inner) ->
             state -> {
               List<Instruction> arguments = new ArrayList<>(state.subList(0, count));
@@ -97,7 +97,7 @@ final class ControlOps {
   }
 
   /** A size may reach a loop's body as a variable that never changes. */
-  private static Map<Integer, ArrayLiteral> knownInvariants(OpSite op, Region body) {
+  private static Map<Integer, ArrayLiteral> knownInvariants(OpSite op, MlirRegion body) {
     List<SsaValue> next = Importer.returned(body);
     require(
         next.size() == op.operands().size() && body.arguments().size() == next.size(),
@@ -112,7 +112,8 @@ final class ControlOps {
   }
 
   /** With a known selector only one branch is converted: the others may be for other platforms. */
-  private static List<Instruction> branch(OpSite op, List<Region> regions, ElementType chooser) {
+  private static List<Instruction> branch(
+      OpSite op, List<MlirRegion> regions, ElementType chooser) {
     Builder b = op.b();
     Instruction selector = op.onlyArray();
     require(
@@ -122,13 +123,13 @@ final class ControlOps {
     if (known.isPresent()) {
       long index =
           chooser == ElementType.PRED ? 1 - known.get().getFirst() : known.get().getFirst();
-      Region taken =
+      MlirRegion taken =
           index < 0 || index >= regions.size() ? regions.getLast() : regions.get((int) index);
       return inPlace(op, taken, List.of());
     }
     List<Instruction> operands = new ArrayList<>(List.of(selector));
     List<Computation> branches = new ArrayList<>();
-    for (Region region : regions) {
+    for (MlirRegion region : regions) {
       Captures captures = Captures.of(op, List.of(region));
       operands.add(b.tuple(captures.passed()));
       branches.add(

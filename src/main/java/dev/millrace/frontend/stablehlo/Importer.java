@@ -4,9 +4,9 @@ import static dev.millrace.frontend.stablehlo.Checks.invalid;
 import static dev.millrace.frontend.stablehlo.Checks.require;
 import static dev.millrace.hlo.Attributes.None.NONE;
 
-import dev.millrace.frontend.mlir.Location;
 import dev.millrace.frontend.mlir.MlirOperation;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
+import dev.millrace.frontend.mlir.SourceLocation;
 import dev.millrace.frontend.mlir.SsaValue;
 import dev.millrace.frontend.mlir.Type;
 import dev.millrace.hlo.HloException;
@@ -35,7 +35,7 @@ import java.util.function.Supplier;
 /** One conversion of a module. It walks regions, and inlines each function where it is called. */
 final class Importer {
   private static final int MAX_FRAMES = 100;
-  private static final Location.Frame NOWHERE = new Location.Frame("", 0);
+  private static final SourceLocation.Frame NOWHERE = new SourceLocation.Frame("", 0);
 
   private final Symbols symbols;
   private final Effort effort;
@@ -45,7 +45,7 @@ final class Importer {
   private final Map<OpMetadata, List<String>> annotations = new HashMap<>();
 
   /** The locations with frames among the operations being converted, innermost first. */
-  private final Deque<Location> stack = new ArrayDeque<>();
+  private final Deque<SourceLocation> stack = new ArrayDeque<>();
 
   private int named;
 
@@ -90,7 +90,7 @@ final class Importer {
    * @param values holds those that the region uses from outside, and takes the ones it defines
    */
   List<Instruction> inline(
-      Region region,
+      MlirRegion region,
       Builder builder,
       Map<SsaValue, Instruction> values,
       List<Instruction> arguments) {
@@ -119,7 +119,7 @@ final class Importer {
     }
   }
 
-  static List<SsaValue> returned(Region region) {
+  static List<SsaValue> returned(MlirRegion region) {
     List<MlirOperation> operations = region.operations();
     require(
         !operations.isEmpty() && operations.getLast().name().endsWith(".return"),
@@ -219,7 +219,7 @@ final class Importer {
 
   /** JAX gives no frames inside a library's function, so there those of the call stand in. */
   private Origin origin(MlirOperation operation) {
-    Location.Frame frame = stack.isEmpty() ? NOWHERE : stack.element().frames().getFirst();
+    SourceLocation.Frame frame = stack.isEmpty() ? NOWHERE : stack.element().frames().getFirst();
     OpMetadata metadata = new OpMetadata(operation.location().name(), frame.file(), frame.line());
     return new Origin(
         operation.line(),

@@ -5,7 +5,7 @@ import static dev.millrace.frontend.stablehlo.Checks.require;
 import static dev.millrace.frontend.stablehlo.Checks.unsupported;
 
 import dev.millrace.frontend.mlir.MlirOperation;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
 import dev.millrace.frontend.mlir.SsaValue;
 import dev.millrace.frontend.mlir.Type;
 import dev.millrace.hlo.Computation;
@@ -126,7 +126,7 @@ record OpSite(
     return operation.results().size() == 1 ? List.of(value) : b.unpack(value);
   }
 
-  List<Region> regions(int count) {
+  List<MlirRegion> regions(int count) {
     require(operation.regions().size() == count, "expected " + count + " region(s)");
     return operation.regions();
   }
@@ -137,7 +137,7 @@ record OpSite(
   }
 
   /** A reducer, a comparator or the like, whose arguments have the types that it declares. */
-  Computation computation(Region region) {
+  Computation computation(MlirRegion region) {
     Captures captures = Captures.of(this, List.of(region));
     if (!captures.passed().isEmpty()) {
       throw unsupported("its region may use only constants from outside");

@@ -5,7 +5,7 @@ import static dev.millrace.hlo.build.Builder.resized;
 import static dev.millrace.hlo.build.Builder.shapesOf;
 import static dev.millrace.hlo.build.Builder.sizesOf;
 
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.CallOptions;
@@ -64,7 +64,7 @@ final class ShardyOps {
 
   private static List<Instruction> manualComputation(OpSite op) {
     Builder b = op.b();
-    Region region = op.regions(1).getFirst();
+    MlirRegion region = op.regions(1).getFirst();
     List<Instruction> parts =
         cross(op, CustomCallTarget.TO_SHARDS, op.operands(), shardings(op, "in_shardings"));
     Computation body =

@@ -4,7 +4,7 @@ import static dev.millrace.frontend.stablehlo.Checks.require;
 
 import dev.millrace.frontend.mlir.Attribute;
 import dev.millrace.frontend.mlir.MlirOperation;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
 import dev.millrace.frontend.mlir.SsaValue;
 import dev.millrace.frontend.mlir.Type;
 import dev.millrace.hlo.Axes;
@@ -34,7 +34,7 @@ public final class StableHlo implements Exported {
 
   private final Symbols symbols;
   private final MlirOperation entry;
-  private final Region body;
+  private final MlirRegion body;
   private final ParseOptions options;
 
   /** So many of the entry's first parameters, and of its first results, are hidden tokens. */
@@ -110,7 +110,7 @@ public final class StableHlo implements Exported {
     List<SsaValue> named =
         symbols
             .findFunction(WRAPPED_BY_JAX)
-            .map(Region::arguments)
+            .map(MlirRegion::arguments)
             .filter(inner -> inner.size() >= body.arguments().size())
             .orElse(body.arguments());
     List<String> names = new ArrayList<>();

@@ -6,7 +6,7 @@ import static dev.millrace.frontend.stablehlo.Checks.require;
 
 import dev.millrace.frontend.mlir.Attribute;
 import dev.millrace.frontend.mlir.MlirOperation;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
 import dev.millrace.tensor.Fault;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -60,13 +60,13 @@ final class Symbols {
     return visible.getFirst();
   }
 
-  Region function(String name) {
+  MlirRegion function(String name) {
     MlirOperation function = named(name);
     require(hasBody(function), quote("@" + name) + " is not a function with a body");
     return function.regions().getFirst();
   }
 
-  Optional<Region> findFunction(String name) {
+  Optional<MlirRegion> findFunction(String name) {
     return Optional.ofNullable(byName.get(name)).filter(Symbols::hasBody).map(_ -> function(name));
   }
 

@@ -4,7 +4,7 @@ import static dev.millrace.frontend.stablehlo.Checks.quote;
 
 import dev.millrace.frontend.mlir.Attribute;
 import dev.millrace.frontend.mlir.MlirOperation;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -30,7 +30,7 @@ final class UnknownOps {
   }
 
   private static void collect(MlirOperation holder, Map<String, Integer> lines) {
-    for (Region region : holder.regions()) {
+    for (MlirRegion region : holder.regions()) {
       for (MlirOperation operation : region.operations()) {
         if (operation.attributes().get("call_target_name") instanceof Attribute.Text(String target)
             && !CustomCallOps.knows(target)) {

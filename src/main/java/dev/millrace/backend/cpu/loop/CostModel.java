@@ -42,7 +42,9 @@ final class CostModel {
 
   double nanos(LoopSchedule schedule) {
     double bytes =
-        Access.all(loop).stream().mapToDouble(a -> elements(a.index()) * a.elementBytes()).sum();
+        MemoryAccess.all(loop).stream()
+            .mapToDouble(a -> elements(a.index()) * a.elementBytes())
+            .sum();
     return cycles(schedule) / CYCLES_PER_NANO + bytes / BYTES_PER_NANO;
   }
 

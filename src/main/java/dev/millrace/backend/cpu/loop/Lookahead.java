@@ -28,7 +28,7 @@ final class Lookahead {
       return prefetches;
     }
     Level inner = looped.getLast();
-    for (Access access : Access.all(loop)) {
+    for (MemoryAccess access : MemoryAccess.all(loop)) {
       Index bytes = access.bytes();
       long step = bytes.stride(inner.axis()) * inner.pointsPerStep();
       if (bytes.isAffine()
@@ -63,7 +63,7 @@ final class Lookahead {
     List<Integer> seen = new ArrayList<>();
     boolean isLater = false;
     for (LoopRoutine stage : stages) {
-      for (Access access : Access.all(stage.loop())) {
+      for (MemoryAccess access : MemoryAccess.all(stage.loop())) {
         Index bytes = access.bytes();
         long block = bytes.stride(0);
         long span = bytes.max() - bytes.min() + access.elementBytes();

@@ -111,7 +111,7 @@ record RowRoutine(List<Run> runs) implements ShapedWork {
     Map<Integer, Long> touched = new HashMap<>();
     for (Loop stage : group.stages()) {
       Dependence dependence = new Dependence(stage);
-      for (Access access : Access.all(stage)) {
+      for (MemoryAccess access : MemoryAccess.all(stage)) {
         long elements = elementsPerRow(stage, dependence.of(access.index()));
         touched.merge(access.operand(), elements * access.elementBytes(), Math::max);
       }

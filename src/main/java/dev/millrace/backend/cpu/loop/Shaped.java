@@ -31,7 +31,7 @@ record Shaped(List<? extends ShapedWork> routines, Temporaries temporaries, bool
 
   private static Temporaries temporariesAfter(Loop loop) {
     return new Temporaries(
-        Access.all(loop).stream().mapToInt(Access::operand).max().orElse(-1) + 1);
+        MemoryAccess.all(loop).stream().mapToInt(MemoryAccess::operand).max().orElse(-1) + 1);
   }
 
   double nanos() {

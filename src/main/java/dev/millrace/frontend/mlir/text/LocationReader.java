@@ -1,20 +1,20 @@
 package dev.millrace.frontend.mlir.text;
 
-import dev.millrace.frontend.mlir.Location;
+import dev.millrace.frontend.mlir.SourceLocation;
 import java.util.HashMap;
 import java.util.Map;
 
 /** Reads {@code loc(...)}. */
 final class LocationReader {
   private final Cursor in;
-  private final Map<String, Location> aliases = new HashMap<>();
+  private final Map<String, SourceLocation> aliases = new HashMap<>();
   private final Map<String, String> files = new HashMap<>();
 
   LocationReader(Cursor in) {
     this.in = in;
   }
 
-  void define(String alias, Location location) {
+  void define(String alias, SourceLocation location) {
     aliases.put(alias, location);
   }
 
@@ -22,33 +22,33 @@ final class LocationReader {
     return in.text().startsWith("loc(", in.mark());
   }
 
-  Location optional() {
+  SourceLocation optional() {
     if (!atLocation()) {
-      return Location.UNKNOWN;
+      return SourceLocation.UNKNOWN;
     }
     in.expect("loc");
     return parenthesized();
   }
 
-  private Location parenthesized() {
+  private SourceLocation parenthesized() {
     in.expect('(');
     in.descend();
-    Location location = location();
+    SourceLocation location = location();
     if (in.acceptKeyword("at")) {
-      location = Location.callSite(location, location());
+      location = SourceLocation.callSite(location, location());
     }
     in.ascend();
     in.expect(')');
     return location;
   }
 
-  private Location location() {
+  private SourceLocation location() {
     if (in.peek() == '#') {
       // A module that was copied without the list of locations at its end still runs.
-      return aliases.getOrDefault(in.suffix('#'), Location.UNKNOWN);
+      return aliases.getOrDefault(in.suffix('#'), SourceLocation.UNKNOWN);
     }
     if (in.acceptKeyword("unknown")) {
-      return Location.UNKNOWN;
+      return SourceLocation.UNKNOWN;
     }
     if (in.acceptKeyword("callsite")) {
       return parenthesized();
@@ -57,16 +57,16 @@ final class LocationReader {
       if (in.peek() == '<') {
         in.skipBrackets();
       }
-      return Location.fused(in.list('[', ']', this::location));
+      return SourceLocation.fused(in.list('[', ']', this::location));
     }
     if (in.peek() != '"') {
       throw in.expected("a location");
     }
     String name = in.string();
     if (in.accept(':')) {
-      return Location.file(files.computeIfAbsent(name, first -> first), line());
+      return SourceLocation.file(files.computeIfAbsent(name, first -> first), line());
     }
-    return Location.named(name, in.peek() == '(' ? parenthesized() : Location.UNKNOWN);
+    return SourceLocation.named(name, in.peek() == '(' ? parenthesized() : SourceLocation.UNKNOWN);
   }
 
   /** The first line of {@code 3}, {@code 3:4}, {@code 3:4 to :9} or {@code 3:4 to 5:9}. */

@@ -1,8 +1,8 @@
 package dev.millrace.frontend.mlir.text;
 
-import dev.millrace.frontend.mlir.Location;
 import dev.millrace.frontend.mlir.MlirOperation;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
+import dev.millrace.frontend.mlir.SourceLocation;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.text.ParseOptions;
 import dev.millrace.hlo.text.SourceText;
@@ -68,9 +68,9 @@ public final class MlirParser {
     if (all.size() == 1 && all.getFirst().name().equals("builtin.module")) {
       return all.getFirst();
     }
-    List<Region> body = List.of(new Region(List.of(), all));
+    List<MlirRegion> body = List.of(new MlirRegion(List.of(), all));
     return new MlirOperation(
-        "builtin.module", List.of(), List.of(), Map.of(), body, Location.UNKNOWN, 1, 1);
+        "builtin.module", List.of(), List.of(), Map.of(), body, SourceLocation.UNKNOWN, 1, 1);
   }
 
   /**

@@ -2,7 +2,7 @@ package dev.millrace.frontend.mlir.text;
 
 import dev.millrace.frontend.mlir.Attribute;
 import dev.millrace.frontend.mlir.MlirOperation;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
 import dev.millrace.frontend.mlir.SsaValue;
 import dev.millrace.frontend.mlir.Type;
 import dev.millrace.hlo.Interruption;
@@ -191,7 +191,7 @@ final class OperationReader {
   }
 
   /** A region, whose arguments were either written in front of it or follow a block's label. */
-  Region region(List<Argument> written) {
+  MlirRegion region(List<Argument> written) {
     in.expect('{');
     in.descend();
     scopes.push(new HashMap<>());
@@ -211,7 +211,7 @@ final class OperationReader {
     }
     scopes.pop();
     in.ascend();
-    return new Region(arguments.stream().map(Argument::value).toList(), operations);
+    return new MlirRegion(arguments.stream().map(Argument::value).toList(), operations);
   }
 
   private void define(String name, int offset, List<SsaValue> values) {

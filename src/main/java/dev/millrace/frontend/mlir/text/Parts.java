@@ -1,7 +1,7 @@
 package dev.millrace.frontend.mlir.text;
 
 import dev.millrace.frontend.mlir.Attribute;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
 import dev.millrace.frontend.mlir.SsaValue;
 import dev.millrace.frontend.mlir.Type;
 import java.util.ArrayList;
@@ -15,7 +15,7 @@ record Parts(
     Cursor.Place place,
     List<SsaValue> operands,
     Map<String, Attribute> attributes,
-    List<Region> regions,
+    List<MlirRegion> regions,
     List<Type> results) {
   Parts(String name, Cursor.Place place) {
     this(name, place, new ArrayList<>(), new HashMap<>(), new ArrayList<>(), new ArrayList<>());

@@ -1,9 +1,9 @@
 package dev.millrace.frontend.mlir.text;
 
 import dev.millrace.frontend.mlir.Attribute;
-import dev.millrace.frontend.mlir.Location;
 import dev.millrace.frontend.mlir.MlirOperation;
-import dev.millrace.frontend.mlir.Region;
+import dev.millrace.frontend.mlir.MlirRegion;
+import dev.millrace.frontend.mlir.SourceLocation;
 import dev.millrace.frontend.mlir.SsaValue;
 import dev.millrace.frontend.mlir.Type;
 import dev.millrace.frontend.mlir.text.OperationReader.Argument;
@@ -99,7 +99,7 @@ final class RegionForms {
     op.regions().add(applied.isEmpty() ? reducer() : applying(applied, initial.getFirst(), op));
   }
 
-  private Region reducer() {
+  private MlirRegion reducer() {
     in.expectKeyword("reducer");
     List<Argument> left = new ArrayList<>();
     List<Argument> right = new ArrayList<>();
@@ -113,10 +113,10 @@ final class RegionForms {
     return operations.region(left);
   }
 
-  private static Region applying(String name, SsaValue initial, Parts op) {
+  private static MlirRegion applying(String name, SsaValue initial, Parts op) {
     List<SsaValue> arguments = List.of(new SsaValue(initial.type()), new SsaValue(initial.type()));
     List<SsaValue> result = List.of(new SsaValue(initial.type()));
-    return new Region(
+    return new MlirRegion(
         arguments,
         List.of(
             implied(name, arguments, result, op),
@@ -127,7 +127,7 @@ final class RegionForms {
       String name, List<SsaValue> operands, List<SsaValue> gives, Parts by) {
     Cursor.Place at = by.place();
     return new MlirOperation(
-        name, operands, gives, Map.of(), List.of(), Location.UNKNOWN, at.line(), at.column());
+        name, operands, gives, Map.of(), List.of(), SourceLocation.UNKNOWN, at.line(), at.column());
   }
 
   /** <code>(%i = %start) : types cond {...} do {...}</code>. */

@@ -35,10 +35,11 @@ public final class Directory {
     pods.onArrival(this::startReporting);
     routes.add(
         "POST",
-        Report.ROUTE,
+        PodReport.ROUTE,
         (request, _) -> {
           pods.checkStaying();
-          Report report = JsonMapper.shared().readValue(request.getInputStream(), Report.class);
+          PodReport report =
+              JsonMapper.shared().readValue(request.getInputStream(), PodReport.class);
           pods.heardFrom(report.sender(), report.peers());
           receive(report);
         });
@@ -99,25 +100,25 @@ public final class Directory {
     }
   }
 
-  Report whole() {
+  PodReport whole() {
     Map<String, ObjectNode> entries = new HashMap<>();
     tables.forEach((name, table) -> entries.put(name, table.toJson(table.own().keySet())));
     return report(/* whole= */ true, entries);
   }
 
-  Report changes(Map<String, Set<String>> keys) {
+  PodReport changes(Map<String, Set<String>> keys) {
     Map<String, ObjectNode> entries = new HashMap<>();
     tables.forEach(
         (name, table) -> entries.put(name, table.toJson(keys.getOrDefault(name, Set.of()))));
     return report(/* whole= */ false, entries);
   }
 
-  private Report report(boolean whole, Map<String, ObjectNode> entries) {
+  private PodReport report(boolean whole, Map<String, ObjectNode> entries) {
     List<PodAddress> peers = pods.others().stream().map(Peer::address).toList();
-    return new Report(pods.address(), peers, sequence.incrementAndGet(), whole, entries);
+    return new PodReport(pods.address(), peers, sequence.incrementAndGet(), whole, entries);
   }
 
-  private synchronized void receive(Report report) {
+  private synchronized void receive(PodReport report) {
     String pod = report.sender().id();
     Heard last = heard.get(pod);
     if (last == null ? !report.whole() : report.sequence() <= last.sequence()) {

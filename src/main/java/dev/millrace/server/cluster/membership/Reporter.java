@@ -72,7 +72,8 @@ final class Reporter implements Runnable {
         upTo = noted;
       }
       try {
-        int status = peer.post(Report.ROUTE, whole ? directory.whole() : directory.changes(keys));
+        int status =
+            peer.post(PodReport.ROUTE, whole ? directory.whole() : directory.changes(keys));
         if (status == HttpStatus.GONE.value()) {
           pods.part(peer, "has left", /* silent= */ false);
         }

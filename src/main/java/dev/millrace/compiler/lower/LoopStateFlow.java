@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 
 /** What a loop's body does to each leaf of its state. */
-final class LoopState {
+final class LoopStateFlow {
   /**
    * Where a leaf comes from.
    *
@@ -28,7 +28,7 @@ final class LoopState {
   private final List<Source> next;
   private final BitSet selfContained = new BitSet();
 
-  LoopState(Computation body) {
+  LoopStateFlow(Computation body) {
     Map<Instruction, List<Source>> sources = new HashMap<>();
     TupleLeaves tuples = new TupleLeaves();
     for (Instruction instruction : body.instructions()) {
@@ -41,7 +41,7 @@ final class LoopState {
           switch (instruction.opcode()) {
             case PARAMETER ->
                 IntStream.range(0, instruction.shape().leaves().size())
-                    .mapToObj(LoopState::state)
+                    .mapToObj(LoopStateFlow::state)
                     .toList();
             case TUPLE -> operands.stream().flatMap(List::stream).toList();
             case GET_TUPLE_ELEMENT -> tuples.select(instruction, operands.getFirst());

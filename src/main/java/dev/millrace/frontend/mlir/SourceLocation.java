@@ -10,8 +10,8 @@ import java.util.stream.Stream;
  * @param name such as {@code jit(f)/mul} or {@code params['w']}, or empty
  * @param frames the innermost of the call stack, innermost first
  */
-public record Location(String name, List<Frame> frames) {
-  public static final Location UNKNOWN = new Location("", List.of());
+public record SourceLocation(String name, List<Frame> frames) {
+  public static final SourceLocation UNKNOWN = new SourceLocation("", List.of());
 
   private static final int MAX_FRAMES = 32;
 
@@ -23,31 +23,37 @@ public record Location(String name, List<Frame> frames) {
     }
   }
 
-  public Location {
+  public SourceLocation {
     frames = List.copyOf(frames);
   }
 
-  public static Location file(String file, int line) {
-    return new Location("", List.of(new Frame(file, line)));
+  public static SourceLocation file(String file, int line) {
+    return new SourceLocation("", List.of(new Frame(file, line)));
   }
 
   /** JAX wraps an operation's name in that of its kind, such as {@code mul:}, which says less. */
-  public static Location named(String name, Location child) {
-    return name.endsWith(":") && !child.name.isEmpty() ? child : new Location(name, child.frames);
+  public static SourceLocation named(String name, SourceLocation child) {
+    return name.endsWith(":") && !child.name.isEmpty()
+        ? child
+        : new SourceLocation(name, child.frames);
   }
 
-  public static Location callSite(Location callee, Location caller) {
-    return new Location(
+  public static SourceLocation callSite(SourceLocation callee, SourceLocation caller) {
+    return new SourceLocation(
         callee.name,
         Stream.concat(callee.frames.stream(), caller.frames.stream()).limit(MAX_FRAMES).toList());
   }
 
   /** The first name and the first call stack among the parts. */
-  public static Location fused(List<Location> parts) {
-    return new Location(
-        parts.stream().map(Location::name).filter(name -> !name.isEmpty()).findFirst().orElse(""),
+  public static SourceLocation fused(List<SourceLocation> parts) {
+    return new SourceLocation(
         parts.stream()
-            .map(Location::frames)
+            .map(SourceLocation::name)
+            .filter(name -> !name.isEmpty())
+            .findFirst()
+            .orElse(""),
+        parts.stream()
+            .map(SourceLocation::frames)
             .filter(frames -> !frames.isEmpty())
             .findFirst()
             .orElse(List.of()));

@@ -11,7 +11,7 @@ import tools.jackson.databind.node.ObjectNode;
  * @param whole whether {@code tables} has all entries, and not only those that have changed
  * @param tables entries by table and key; a JSON null is one that has been removed
  */
-record Report(
+record PodReport(
     PodAddress sender,
     List<PodAddress> peers,
     long sequence,

@@ -1,8 +1,8 @@
 package dev.millrace.frontend.bytecode;
 
 import dev.millrace.frontend.mlir.Attribute;
-import dev.millrace.frontend.mlir.Location;
 import dev.millrace.frontend.mlir.MlirOperation;
+import dev.millrace.frontend.mlir.SourceLocation;
 import dev.millrace.frontend.mlir.Type;
 import dev.millrace.hlo.HloException;
 import dev.millrace.tensor.Fault;
@@ -13,7 +13,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** An artifact's attributes, locations and types. Each is decoded once, when it is first used. */
-final class Entries {
+final class ArtifactEntries {
   private static final int LONGEST_NAME = 100;
 
   /** What an entry takes of the heap, in the items of an {@link Allowance}. */
@@ -33,7 +33,7 @@ final class Entries {
     final ByteCursor bytes;
     final boolean isText;
     @Nullable Object value;
-    @Nullable Location location;
+    @Nullable SourceLocation location;
     int height;
     long cost;
 
@@ -44,7 +44,7 @@ final class Entries {
     }
   }
 
-  Entries(Artifact artifact, Allowance allowance) {
+  ArtifactEntries(Artifact artifact, Allowance allowance) {
     this.artifact = artifact;
     this.allowance = allowance;
     ByteCursor sizes = artifact.section(Artifact.Part.ENTRY_SIZES);
@@ -61,25 +61,25 @@ final class Entries {
 
   Attribute attribute(ByteCursor in, long index) {
     Entry entry = attributes.get(in.index(index, attributes.size(), "attribute"));
-    return (Attribute) resolve(entry, Attribute.Opaque::new, Entries::decodeAttribute);
+    return (Attribute) resolve(entry, Attribute.Opaque::new, ArtifactEntries::decodeAttribute);
   }
 
   Type type(ByteCursor in, long index) {
     Entry entry = types.get(in.index(index, types.size(), "type"));
-    return (Type) resolve(entry, BuiltinDialect::namedType, Entries::decodeType);
+    return (Type) resolve(entry, BuiltinDialect::namedType, ArtifactEntries::decodeType);
   }
 
   /** A call stack may be of any depth. Its far end is left out. */
-  Location location(ByteCursor in, long index) {
+  SourceLocation location(ByteCursor in, long index) {
     Entry entry = attributes.get(in.index(index, attributes.size(), "location"));
     if (entry.location == null && !entry.isText && depth < MlirOperation.MAX_DEPTH / 2) {
       // Whatever leads back here finds this.
-      entry.location = Location.UNKNOWN;
+      entry.location = SourceLocation.UNKNOWN;
       depth++;
       entry.location = BuiltinDialect.location(open(entry));
       depth--;
     }
-    Location location = entry.location == null ? Location.UNKNOWN : entry.location;
+    SourceLocation location = entry.location == null ? SourceLocation.UNKNOWN : entry.location;
     allowance.spendText(location.name().length());
     return location;
   }

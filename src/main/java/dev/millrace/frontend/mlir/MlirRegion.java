@@ -6,8 +6,8 @@ import java.util.List;
  * A region's one block: StableHLO has no branches. The last operation is its terminator, except in
  * a module. Operations may use the values of the regions around them.
  */
-public record Region(List<SsaValue> arguments, List<MlirOperation> operations) {
-  public Region {
+public record MlirRegion(List<SsaValue> arguments, List<MlirOperation> operations) {
+  public MlirRegion {
     arguments = List.copyOf(arguments);
     operations = List.copyOf(operations);
   }
