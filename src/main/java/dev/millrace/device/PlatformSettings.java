@@ -35,9 +35,4 @@ public record PlatformSettings(
         cacheDirectory,
         tensorFloat32);
   }
-
-  public static PlatformSettings defaults() {
-    return new PlatformSettings(
-        DEFAULT_HOST_DEVICES, OptionalLong.empty(), Optional.empty(), false);
-  }
 }

@@ -7,10 +7,10 @@ import dev.millrace.engine.Engine;
 import dev.millrace.engine.Invocation;
 import dev.millrace.engine.Job;
 import dev.millrace.engine.Programs;
-import dev.millrace.hlo.text.HloParser;
 import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.format.RandomLiterals;
+import dev.millrace.tensor.format.ShapeText;
 import java.time.Duration;
 import java.util.OptionalLong;
 import java.util.function.IntConsumer;
@@ -86,7 +86,7 @@ public final class RuntimeBenchmark {
       }
       RuntimeBenchmark serial = new RuntimeBenchmark(single, platform);
       String heavy = Programs.feedLoop(MEBI, SERIAL_STEP).replace("HloModule fed", SERIAL_LOOP);
-      Literal batch = new RandomLiterals(0).next(HloParser.parseShape(MEBI));
+      Literal batch = new RandomLiterals(0).next(ShapeText.parse(MEBI));
       reportGain(
           "4 MiB steps, one batch",
           usual.serverFed(heavy, batch, 1, LARGE_STEPS),

@@ -9,6 +9,7 @@ import dev.millrace.device.host.HostPlatform;
 import dev.millrace.status.DeviceStatus;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TupleLiteral;
+import dev.millrace.testing.TestPlatforms;
 import io.github.resilience4j.bulkhead.Bulkhead;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -21,7 +22,7 @@ class DeviceContextTest {
   @CsvSource({"true,DIRECT,3,3", "false,DIRECT,1,3", "true,LITERAL,3,1"})
   void streamsAreBorrowedOnFirstUseAndCopiesCounted(
       boolean separate, Mode mode, int streams, int copies) {
-    Device host = new HostPlatform("cpu", PlatformSettings.defaults(), true).devices().getFirst();
+    Device host = new HostPlatform("cpu", TestPlatforms.SETTINGS, true).devices().getFirst();
     SharedDevice device =
         new SharedDevice(
             "cpu", host, Bulkhead.ofDefaults("cpu:0"), new TransferSettings(separate, mode));

@@ -5,12 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.millrace.device.host.HostPlatform;
 import dev.millrace.status.DeviceStatus;
+import dev.millrace.testing.TestPlatforms;
 import java.lang.foreign.MemorySegment;
 import org.junit.jupiter.api.Test;
 
 class StreamPoolTest {
   private final Device device =
-      new HostPlatform("cpu", PlatformSettings.defaults()).devices().getFirst();
+      new HostPlatform("cpu", TestPlatforms.SETTINGS).devices().getFirst();
   private final StreamPool pool = new StreamPool(device);
 
   @Test

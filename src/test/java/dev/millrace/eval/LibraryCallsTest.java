@@ -7,10 +7,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.millrace.hlo.HloException;
-import dev.millrace.hlo.text.HloParser;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Literal;
+import dev.millrace.tensor.format.ShapeText;
 import dev.millrace.testing.Tolerance;
 import java.util.List;
 import java.util.Random;
@@ -236,7 +236,7 @@ class LibraryCallsTest {
   }
 
   private static ArrayLiteral wholeNumbers(String sizes, Random random) {
-    ArrayShape shape = HloParser.parseShape("f32[" + sizes + "]").asArray();
+    ArrayShape shape = ShapeText.parse("f32[" + sizes + "]").asArray();
     return ArrayLiteral.ofDoubles(
         shape, random.ints(shape.elementCount(), -9, 10).asDoubleStream().toArray());
   }

@@ -10,6 +10,7 @@ import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TokenLiteral;
 import dev.millrace.tensor.TupleLiteral;
+import dev.millrace.tensor.format.ShapeText;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -171,7 +172,7 @@ public final class SharedCases {
     if (json.has("tuple")) {
       return new TupleLiteral(literals(json.get("tuple")));
     }
-    if (!(HloParser.parseShape(json.get("shape").asString()) instanceof ArrayShape shape)) {
+    if (!(ShapeText.parse(json.get("shape").asString()) instanceof ArrayShape shape)) {
       return TokenLiteral.INSTANCE;
     }
     ArrayLiteral array = ArrayLiteral.allocate(shape);

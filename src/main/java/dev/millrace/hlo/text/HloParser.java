@@ -3,7 +3,6 @@ package dev.millrace.hlo.text;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.tensor.Fault;
-import dev.millrace.tensor.Shape;
 
 /**
  * Reads HLO text, and throws {@link HloException} at what it cannot read. A parsed module is not
@@ -34,17 +33,5 @@ public final class HloParser {
     }
     unsupported.throwIfAny();
     return module;
-  }
-
-  /** Reads one shape, with its layouts. */
-  public static Shape parseShape(String text) {
-    Lexer lexer = new Lexer(text);
-    UnsupportedFeatures unsupported = new UnsupportedFeatures(lexer);
-    Shape shape = new ShapeParser(lexer, ParseOptions.DEFAULTS.tupleDepth(), unsupported).shape();
-    if (!lexer.atEnd()) {
-      throw lexer.expected("the end of the shape");
-    }
-    unsupported.throwIfAny();
-    return shape;
   }
 }

@@ -12,10 +12,10 @@ import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.device.Device;
 import dev.millrace.device.DeviceBuffer;
-import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.host.HostBuffer;
 import dev.millrace.device.host.HostPlatform;
 import dev.millrace.tensor.ArrayLiteral;
+import dev.millrace.testing.TestPlatforms;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -28,7 +28,7 @@ public record CpuPath(Optional<Isa> isa) {
   private static final int THREADS = 2;
   private static final Launcher LAUNCHER = new Launcher(new WorkerPool(THREADS));
   private static final Device GUARDED =
-      new HostPlatform("cpu", PlatformSettings.defaults(), true).devices().getFirst();
+      new HostPlatform("cpu", TestPlatforms.SETTINGS, true).devices().getFirst();
 
   public static List<CpuPath> all() {
     return Stream.concat(

@@ -9,11 +9,11 @@ import dev.millrace.device.CancelFlag;
 import dev.millrace.device.Device;
 import dev.millrace.device.DeviceBuffer;
 import dev.millrace.device.Platform;
-import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.Stream;
 import dev.millrace.hlo.text.HloParser;
 import dev.millrace.runtime.GeneratedCode;
 import dev.millrace.runtime.Region;
+import dev.millrace.testing.TestPlatforms;
 import java.lang.foreign.MemorySegment;
 import java.util.Collections;
 import java.util.List;
@@ -62,7 +62,7 @@ class CancelFlagTest {
     Plan plan = Compiler.compile(HloParser.parse(DAYS_LONG), backend.target(), true);
     long[] result = new long[1];
     try (StandIn _ = new StandIn(1);
-        Platform platform = backend.open(PlatformSettings.defaults());
+        Platform platform = backend.open(TestPlatforms.SETTINGS);
         GeneratedCode program = backend.compile(List.of(new Region(plan.steps())))) {
       Device device = platform.devices().getFirst();
       try (DeviceBuffer buffer = device.allocate(Long.BYTES);

@@ -7,10 +7,10 @@ import dev.millrace.device.Device;
 import dev.millrace.device.DeviceBuffer;
 import dev.millrace.device.Event;
 import dev.millrace.device.Platform;
-import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.Stream;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
+import dev.millrace.testing.TestPlatforms;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.Random;
@@ -33,7 +33,7 @@ class CudaStreamTest {
   private static final int GPU_BYTES = 64 << 20;
 
   private final StandIn machine = new StandIn(3, 13000, GPU_BYTES);
-  private final Platform platform = new CudaBackend().open(PlatformSettings.defaults());
+  private final Platform platform = new CudaBackend().open(TestPlatforms.SETTINGS);
   private final Device device = platform.devices().getFirst();
 
   @AfterEach

@@ -18,10 +18,10 @@ import dev.millrace.device.Arguments;
 import dev.millrace.device.Device;
 import dev.millrace.device.DeviceBuffer;
 import dev.millrace.device.Platform;
-import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.Stream;
 import dev.millrace.runtime.GeneratedCode;
 import dev.millrace.runtime.Region;
+import dev.millrace.testing.TestPlatforms;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
@@ -63,7 +63,7 @@ class WideIndicesTest {
     Step launch = new Step.Launch(loop, List.of(new Slot(0, 0, result.byteSize())), List.of());
     CudaBackend backend = new CudaBackend();
     try (StandIn _ = new StandIn(1);
-        Platform platform = backend.open(PlatformSettings.defaults());
+        Platform platform = backend.open(TestPlatforms.SETTINGS);
         GeneratedCode program = backend.compile(List.of(new Region(List.of(launch))))) {
       Device device = platform.devices().getFirst();
       try (DeviceBuffer buffer = device.allocate(result.byteSize());

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.millrace.device.Arguments;
 import dev.millrace.device.Device;
 import dev.millrace.device.Event;
-import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.Stream;
+import dev.millrace.testing.TestPlatforms;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(30)
 class HostStreamTest {
   private final Device device =
-      new HostPlatform("cpu", PlatformSettings.defaults()).devices().getFirst();
+      new HostPlatform("cpu", TestPlatforms.SETTINGS).devices().getFirst();
   private final Arguments nothing =
       new Arguments(List.of(), device.allocate(0), device.newCancelFlag());
   private final Stream stream = device.newStream();

@@ -14,11 +14,6 @@ public record Vec(int number, int bytes) implements Operand.Register {
     return new Vec(number, otherBytes);
   }
 
-  /** As a destination whose other lanes stay as they are. */
-  public Operand merging(Mask mask) {
-    return new Masked(this, mask, false);
-  }
-
   /** As a destination whose other lanes become zero. */
   public Operand zeroing(Mask mask) {
     return new Masked(this, mask, true);

@@ -34,7 +34,7 @@ class AssemblerTest {
     assertEncodes(
         "62b27d419014b7",
         Mnemonic.VPGATHERDD,
-        new Vec(2, 64).merging(new Mask(1)),
+        new Operand.Masked(new Vec(2, 64), new Mask(1), false),
         Address.at(RDI, zmm30, 4, 0));
   }
 
