@@ -54,6 +54,9 @@ class PlacementTest {
         ROOT r = s32[] get-tuple-element(w), index=2
       }""";
 
+  /** A job that repeats its loop takes no checkpoints, so every copy is one of its plan. */
+  private static final int RUNS = 2;
+
   private final Engine engine = Engine.create();
 
   @AfterEach
@@ -65,8 +68,8 @@ class PlacementTest {
   void aCounterThatBothSidesNeedIsComputedOnBoth() {
     Executable executable = engine.compile(FEED_LOOP.formatted("i"), CompileOptions.on("cpu"));
     assertThat(run(executable, 50)).isEqualTo(scalar(2 * 1275));
-    // The limit, once, and the result.
-    assertThat(copiesToHost()).isEqualTo(2);
+    // The limit, once a run, and the result.
+    assertThat(copiesToHost()).isEqualTo(RUNS + 1);
     PlacementReport report = executable.placement().orElseThrow();
     assertThat(report.clusters())
         .filteredOn(cluster -> cluster.instructions().contains("next"))
@@ -80,8 +83,8 @@ class PlacementTest {
   void aPredicateOnFedDataIsCopiedAtEachStep() {
     Executable executable = engine.compile(FEED_LOOP.formatted("sum"), CompileOptions.on("cpu"));
     assertThat(run(executable, 110)).isEqualTo(scalar(110));
-    // Eleven predicates, and the result.
-    assertThat(copiesToHost()).isEqualTo(12);
+    // Eleven predicates a run, and the result.
+    assertThat(copiesToHost()).isEqualTo(11 * RUNS + 1);
   }
 
   @Test
@@ -134,7 +137,8 @@ class PlacementTest {
     return engine
         .invoke(executable)
         .arguments(scalar(limit))
-        .infeed(scalar(2), 50)
+        .infeed(scalar(2), 50 * RUNS)
+        .repeat(RUNS)
         .submit()
         .join()
         .literal();
