@@ -3,6 +3,7 @@ package dev.millrace.eval;
 import dev.millrace.eval.array.Application;
 import dev.millrace.eval.array.ElementAccess;
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.ConvolutionDimensions;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.IndexingDimensions;
@@ -73,7 +74,7 @@ final class ActualSizes {
   }
 
   private static Set<Integer> shortened(ArrayShape actual, ArrayShape bounds) {
-    Set<Integer> dimensions = new HashSet<>(ElementAccess.others(actual.rank(), List.of()));
+    Set<Integer> dimensions = new HashSet<>(Axes.range(actual.rank()));
     dimensions.removeIf(d -> actual.dimension(d) == bounds.dimension(d));
     return dimensions;
   }
@@ -110,7 +111,7 @@ final class ActualSizes {
       case REDUCE -> {
         long[] input = agreeAll(0, operands.length / 2);
         List<Integer> reduced = operation.attributes(Attributes.Reduce.class).dimensions();
-        yield ElementAccess.pick(input, ElementAccess.others(input.length, reduced));
+        yield ElementAccess.pick(input, Axes.except(input.length, reduced));
       }
       case REDUCE_WINDOW ->
           windowed(
@@ -190,8 +191,7 @@ final class ActualSizes {
 
   private long[] concatenate() {
     int joined = operation.attributes(Attributes.Dimension.class).dimension();
-    long[] sizes =
-        agreeAll(0, operands.length, ElementAccess.others(operands[0].length, List.of(joined)));
+    long[] sizes = agreeAll(0, operands.length, Axes.except(operands[0].length, List.of(joined)));
     sizes[joined] = Arrays.stream(operands).mapToLong(part -> part[joined]).sum();
     return sizes;
   }
@@ -219,16 +219,13 @@ final class ActualSizes {
 
   private long[] dot() {
     Attributes.Dot dot = operation.attributes(Attributes.Dot.class);
-    List<Integer> lhsPaired = ElementAccess.join(dot.lhsBatch(), dot.lhsContracting());
-    List<Integer> rhsPaired = ElementAccess.join(dot.rhsBatch(), dot.rhsContracting());
+    List<Integer> lhsPaired = Axes.join(dot.lhsBatch(), dot.lhsContracting());
+    List<Integer> rhsPaired = Axes.join(dot.rhsBatch(), dot.rhsContracting());
     agree(0, lhsPaired, 1, rhsPaired);
     long[] lhs =
         ElementAccess.pick(
-            operands[0],
-            ElementAccess.join(
-                dot.lhsBatch(), ElementAccess.others(operands[0].length, lhsPaired)));
-    long[] rhs =
-        ElementAccess.pick(operands[1], ElementAccess.others(operands[1].length, rhsPaired));
+            operands[0], Axes.join(dot.lhsBatch(), Axes.except(operands[0].length, lhsPaired)));
+    long[] rhs = ElementAccess.pick(operands[1], Axes.except(operands[1].length, rhsPaired));
     return tabulate(lhs.length + rhs.length, d -> d < lhs.length ? lhs[d] : rhs[d - lhs.length]);
   }
 
@@ -260,7 +257,7 @@ final class ActualSizes {
   private long[] gather(long[] bounds) {
     IndexingDimensions dimensions = operation.attributes(Attributes.Gather.class).dimensions();
     agree(0, dimensions.operandBatch(), 1, dimensions.indicesBatch());
-    List<Integer> batch = ElementAccess.others(bounds.length, dimensions.window());
+    List<Integer> batch = Axes.except(bounds.length, dimensions.window());
     long[] batchSizes = ElementAccess.pick(operands[1], batchOfIndices(1, dimensions));
     for (int i = 0; i < batch.size(); i++) {
       bounds[batch.get(i)] = batchSizes[i];
@@ -276,7 +273,7 @@ final class ActualSizes {
     agreeAll(0, count);
     agree(0, dimensions.operandBatch(), count, dimensions.indicesBatch());
     agreeAll(count + 1, operands.length);
-    List<Integer> batch = ElementAccess.others(updates.length, dimensions.window());
+    List<Integer> batch = Axes.except(updates.length, dimensions.window());
     agree(count, batchOfIndices(count, dimensions), count + 1, batch);
     agree(0, dimensions.operandBatch(), count, dimensions.indicesBatch());
     limitWindow(updates, dimensions);
@@ -289,14 +286,13 @@ final class ActualSizes {
     if (dimensions.indexVector() < operands[operand].length) {
       requireStatic(operand, List.of(dimensions.indexVector()));
     }
-    return ElementAccess.others(operands[operand].length, List.of(dimensions.indexVector()));
+    return Axes.except(operands[operand].length, List.of(dimensions.indexVector()));
   }
 
   /** A gathered or scattered window is no larger than the operand. */
   private void limitWindow(long[] sizes, IndexingDimensions dimensions) {
-    List<Integer> dropped = ElementAccess.join(dimensions.collapsed(), dimensions.operandBatch());
-    long[] limits =
-        ElementAccess.pick(operands[0], ElementAccess.others(operands[0].length, dropped));
+    List<Integer> dropped = Axes.join(dimensions.collapsed(), dimensions.operandBatch());
+    long[] limits = ElementAccess.pick(operands[0], Axes.except(operands[0].length, dropped));
     for (int i = 0; i < limits.length; i++) {
       int d = dimensions.window().get(i);
       sizes[d] = Math.min(sizes[d], limits[i]);
@@ -317,7 +313,7 @@ final class ActualSizes {
   /** Gives a range of operands, scalars aside, common sizes, and returns those. */
   private long[] agreeAll(int first, int end) {
     int rank = Arrays.stream(operands, first, end).mapToInt(s -> s.length).max().orElse(0);
-    return agreeAll(first, end, ElementAccess.others(rank, List.of()));
+    return agreeAll(first, end, Axes.range(rank));
   }
 
   private long[] agreeAll(int first, int end, List<Integer> dimensions) {
@@ -368,7 +364,7 @@ final class ActualSizes {
   }
 
   private List<Integer> all(int operand) {
-    return ElementAccess.others(operands[operand].length, List.of());
+    return Axes.range(operands[operand].length);
   }
 
   private List<Integer> dimensions() {

@@ -4,6 +4,7 @@ import dev.millrace.eval.array.Application;
 import dev.millrace.eval.array.ElementAccess;
 import dev.millrace.eval.array.View;
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
@@ -35,7 +36,7 @@ final class DynamicSizes {
           IntStream.range(0, operation.shape().rank())
               .mapToLong(d -> checkedSize(operation, d + 1, d))
               .toArray();
-      Set<Integer> marks = new HashSet<>(ElementAccess.others(sizes.length, List.of()));
+      Set<Integer> marks = new HashSet<>(Axes.range(sizes.length));
       marks.removeIf(d -> isBound(operation, d + 1, d));
       return DynamicMarks.set(reshape(operation, ArrayShape.of(operand.type(), sizes)), marks);
     }

@@ -6,6 +6,7 @@ import dev.millrace.eval.array.Pacer;
 import dev.millrace.eval.array.View;
 import dev.millrace.eval.array.Walk;
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.IndexingDimensions;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -48,16 +49,13 @@ final class Indexing {
     operandStrides = operand.strides();
     int vector = dimensions.indexVector();
     long[] indexStrides = indices.shape().strides();
-    List<Integer> batchInOther = ElementAccess.others(other.rank(), dimensions.window());
+    List<Integer> batchInOther = Axes.except(other.rank(), dimensions.window());
     batch = new Walk(ElementAccess.pick(ElementAccess.sizes(other), batchInOther), pacer);
     batchStridesInIndices =
-        ElementAccess.pick(
-            indexStrides, ElementAccess.others(indexStrides.length, List.of(vector)));
+        ElementAccess.pick(indexStrides, Axes.except(indexStrides.length, List.of(vector)));
     batchStridesInOther = ElementAccess.pick(other.strides(), batchInOther);
     vectorStride = vector < indexStrides.length ? indexStrides[vector] : 0;
-    windowInOperand =
-        ElementAccess.others(
-            operandRank, ElementAccess.join(dimensions.collapsed(), dimensions.operandBatch()));
+    windowInOperand = dimensions.spanned(operandRank);
     windowSizes = ElementAccess.pick(ElementAccess.sizes(other), dimensions.window());
     windowStridesInOperand = ElementAccess.pick(operandStrides, windowInOperand);
     windowStridesInOther = ElementAccess.pick(other.strides(), dimensions.window());

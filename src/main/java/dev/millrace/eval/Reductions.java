@@ -6,6 +6,7 @@ import dev.millrace.eval.array.SlidingWindow;
 import dev.millrace.eval.array.View;
 import dev.millrace.eval.array.Walk;
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -35,8 +36,8 @@ final class Reductions {
     List<ArrayLiteral> inputs = operation.operands().subList(0, results.size());
     List<ArrayLiteral> initial = operation.operands().subList(results.size(), 2 * results.size());
     ArrayShape shape = inputs.getFirst().shape();
-    List<Integer> kept = ElementAccess.others(shape.rank(), reduce.dimensions());
-    List<Integer> reduced = ElementAccess.others(shape.rank(), kept);
+    List<Integer> kept = Axes.except(shape.rank(), reduce.dimensions());
+    List<Integer> reduced = Axes.except(shape.rank(), kept);
     long[] keptStrides = ElementAccess.pick(shape.strides(), kept);
     long[] reducedStrides = ElementAccess.pick(shape.strides(), reduced);
     Walk outer = new Walk(ElementAccess.pick(ElementAccess.sizes(shape), kept), operation.pacer());

@@ -18,4 +18,9 @@ public record IndexingDimensions(
     List<Integer> indexed,
     List<Integer> operandBatch,
     List<Integer> indicesBatch,
-    int indexVector) {}
+    int indexVector) {
+  /** The operand's dimension that each of the window's runs along. */
+  public List<Integer> spanned(int operandRank) {
+    return Axes.except(operandRank, Axes.join(collapsed, operandBatch));
+  }
+}

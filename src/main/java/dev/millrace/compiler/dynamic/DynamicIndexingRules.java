@@ -12,7 +12,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
-import java.util.stream.Stream;
 
 /** Gathers clamp their indices, and scatters skip theirs, by actual sizes and not by bounds. */
 final class DynamicIndexingRules {
@@ -49,7 +48,7 @@ final class DynamicIndexingRules {
     batchSizes(site, operand, indices, dimensions)
         .forEach((position, size) -> sizes.put(batch.get(position), size));
     Padded.of(operand.data(), window)
-        .dynamic(spanned(operand, dimensions))
+        .dynamic(dimensions.spanned(operand.bounds().rank()))
         .forEach((position, size) -> sizes.put(dimensions.window().get(position), size));
     return Padded.of(result, sizes);
   }
@@ -69,7 +68,7 @@ final class DynamicIndexingRules {
         || dimensions.indexed().isEmpty()) {
       throw site.unsupported(operand.markedShape());
     }
-    List<Integer> spanned = spanned(operand, dimensions);
+    List<Integer> spanned = dimensions.spanned(operand.bounds().rank());
     for (int i = 0; i < spanned.size(); i++) {
       checkWindowIsWhole(site, operand, updates, dimensions, i);
     }
@@ -111,7 +110,7 @@ final class DynamicIndexingRules {
       int position) {
     Builder b = site.builder();
     int from = dimensions.window().get(position);
-    int to = spanned(operand, dimensions).get(position);
+    int to = dimensions.spanned(operand.bounds().rank()).get(position);
     if (!updates.isDynamic(from) && !operand.isDynamic(to)) {
       return;
     }
@@ -125,12 +124,6 @@ final class DynamicIndexingRules {
 
   private static List<Integer> dynamicAmong(Padded array, List<Integer> dimensions) {
     return dimensions.stream().filter(array::isDynamic).toList();
-  }
-
-  private static List<Integer> spanned(Padded operand, IndexingDimensions dimensions) {
-    return operand.dimensionsExcept(
-        Stream.concat(dimensions.collapsed().stream(), dimensions.operandBatch().stream())
-            .toList());
   }
 
   /** The dynamic sizes of the indices, numbered without their vector dimension. */

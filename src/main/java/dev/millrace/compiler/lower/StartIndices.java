@@ -67,7 +67,7 @@ final class StartIndices {
     if (hasVector) {
       batch.add(dimensions.indexVector(), Index.ZERO);
     }
-    List<Integer> spanned = spannedDimensions(dimensions, operand.rank());
+    List<Integer> spanned = dimensions.spanned(operand.rank());
     List<Index> coordinates = new ArrayList<>();
     NodeValue fits = kernel.body().bool(true);
     for (int d = 0; d < operand.rank(); d++) {
@@ -89,17 +89,6 @@ final class StartIndices {
       coordinates.add(coordinate);
     }
     return new Window(coordinates, fits);
-  }
-
-  /** The operand's dimension that each window dimension runs along. */
-  static List<Integer> spannedDimensions(IndexingDimensions dimensions, int operandRank) {
-    List<Integer> spanned = new ArrayList<>();
-    for (int d = 0; d < operandRank; d++) {
-      if (!dimensions.collapsed().contains(d) && !dimensions.operandBatch().contains(d)) {
-        spanned.add(d);
-      }
-    }
-    return spanned;
   }
 
   private static Start clamp(KernelBuilder kernel, Element start, long last) {

@@ -100,7 +100,7 @@ final class Updates {
     if (extents.contains(0L)) {
       return originals;
     }
-    List<Integer> spanned = StartIndices.spannedDimensions(dimensions, target.rank());
+    List<Integer> spanned = dimensions.spanned(target.rank());
     List<Long> windowSizes = new ArrayList<>(Collections.nCopies(target.rank(), 1L));
     for (int i = 0; i < spanned.size(); i++) {
       windowSizes.set(spanned.get(i), extents.get(dimensions.window().get(i)));

@@ -7,8 +7,6 @@ import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
 import dev.millrace.tensor.Shape;
 import java.util.List;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Whole elements of arrays, whatever their type, by row-major index. */
 public final class ElementAccess {
@@ -89,14 +87,5 @@ public final class ElementAccess {
   /** The number of indices that the given dimensions span together. */
   public static long count(ArrayShape shape, List<Integer> dimensions) {
     return dimensions.stream().mapToLong(shape::dimension).reduce(1, (a, b) -> a * b);
-  }
-
-  /** The dimensions below {@code rank} that are not listed, in ascending order. */
-  public static List<Integer> others(int rank, List<Integer> dimensions) {
-    return IntStream.range(0, rank).filter(d -> !dimensions.contains(d)).boxed().toList();
-  }
-
-  public static <T> List<T> join(List<T> first, List<T> second) {
-    return Stream.concat(first.stream(), second.stream()).toList();
   }
 }

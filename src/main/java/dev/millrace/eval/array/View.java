@@ -1,5 +1,6 @@
 package dev.millrace.eval.array;
 
+import dev.millrace.hlo.Axes;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import java.lang.foreign.MemorySegment;
@@ -24,7 +25,7 @@ public final class View {
 
   /** An array with its dimensions in the given order. */
   public static ArrayLiteral transpose(ArrayLiteral array, List<Integer> order, Pacer pacer) {
-    if (order.equals(ElementAccess.others(order.size(), List.of()))) {
+    if (order.equals(Axes.range(order.size()))) {
       return array;
     }
     long[] sizes = ElementAccess.pick(ElementAccess.sizes(array.shape()), order);

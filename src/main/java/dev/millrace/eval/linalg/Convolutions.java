@@ -8,6 +8,7 @@ import dev.millrace.eval.array.View;
 import dev.millrace.eval.array.Walk;
 import dev.millrace.eval.elementwise.Conversion;
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.ConvolutionDimensions;
 import dev.millrace.hlo.analysis.WorkingType;
 import dev.millrace.tensor.ArrayLiteral;
@@ -27,10 +28,9 @@ public final class Convolutions {
     Pacer pacer = operation.pacer();
     int rank = convolution.window().size();
     List<Integer> inputOrder =
-        ElementAccess.join(
-            labels.inputSpatial(), List.of(labels.inputBatch(), labels.inputFeature()));
+        Axes.join(labels.inputSpatial(), List.of(labels.inputBatch(), labels.inputFeature()));
     List<Integer> kernelOrder =
-        ElementAccess.join(
+        Axes.join(
             labels.kernelSpatial(),
             List.of(labels.kernelOutputFeature(), labels.kernelInputFeature()));
     ArrayLiteral input = View.transpose(operation.operand(0), inputOrder, pacer);
@@ -46,8 +46,7 @@ public final class Convolutions {
     long inputFeatures = input.shape().dimension(rank + 1);
     long depth = kernel.shape().dimension(rank + 1);
     List<Integer> outputOrder =
-        ElementAccess.join(
-            labels.outputSpatial(), List.of(labels.outputBatch(), labels.outputFeature()));
+        Axes.join(labels.outputSpatial(), List.of(labels.outputBatch(), labels.outputFeature()));
     long[] outputStrides = ElementAccess.pick(shape.strides(), outputOrder);
     SlidingWindow window =
         new SlidingWindow(

@@ -7,6 +7,7 @@ import dev.millrace.eval.array.View;
 import dev.millrace.eval.array.Walk;
 import dev.millrace.eval.elementwise.Conversion;
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.analysis.WorkingType;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -30,11 +31,10 @@ public final class Dots {
   private Dots(Application operation, Attributes.Dot dot, List<Integer> groupDimensions) {
     lhs = operation.operand(0).shape();
     ArrayShape rhs = operation.operand(1).shape();
-    List<Integer> rhsLeading = ElementAccess.join(groupDimensions, dot.rhsBatch());
+    List<Integer> rhsLeading = Axes.join(groupDimensions, dot.rhsBatch());
     List<Integer> columnDimensions =
-        ElementAccess.others(rhs.rank(), ElementAccess.join(rhsLeading, dot.rhsContracting()));
-    rowDimensions =
-        ElementAccess.others(lhs.rank(), ElementAccess.join(dot.lhsBatch(), dot.lhsContracting()));
+        Axes.except(rhs.rank(), Axes.join(rhsLeading, dot.rhsContracting()));
+    rowDimensions = Axes.except(lhs.rank(), Axes.join(dot.lhsBatch(), dot.lhsContracting()));
     batches = ElementAccess.count(lhs, dot.lhsBatch());
     rows = ElementAccess.count(lhs, rowDimensions);
     columns = ElementAccess.count(rhs, columnDimensions);
@@ -43,9 +43,9 @@ public final class Dots {
     result =
         ArrayLiteral.allocate(operation.shape().withType(WorkingType.of(operation.instruction())));
     List<Integer> lhsOrder =
-        ElementAccess.join(ElementAccess.join(dot.lhsBatch(), rowDimensions), dot.lhsContracting());
+        Axes.join(Axes.join(dot.lhsBatch(), rowDimensions), dot.lhsContracting());
     List<Integer> rhsOrder =
-        ElementAccess.join(ElementAccess.join(rhsLeading, columnDimensions), dot.rhsContracting());
+        Axes.join(Axes.join(rhsLeading, columnDimensions), dot.rhsContracting());
     sum =
         ProductSum.of(
             View.transpose(operation.operand(0), lhsOrder, pacer),

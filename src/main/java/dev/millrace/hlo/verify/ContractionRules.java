@@ -1,6 +1,7 @@
 package dev.millrace.hlo.verify;
 
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.ConvolutionDimensions;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.tensor.ArrayShape;
@@ -40,7 +41,7 @@ final class ContractionRules {
       leading.addAll(dot.lhsContracting());
       sizes.addFirst(groups);
     } else if (!dot.lhsBatch().contains(dimension)) {
-      leading.addAll(ShapeQuery.others(lhs.rank(), dot.lhsBatch(), dot.lhsContracting()));
+      leading.addAll(Axes.except(lhs.rank(), Axes.join(dot.lhsBatch(), dot.lhsContracting())));
       rhsGroups = List.of(groups);
     }
     op.require(
@@ -65,11 +66,12 @@ final class ContractionRules {
     expectPaired(op, "batch", dot.lhsBatch(), dot.rhsBatch());
     expectPaired(op, "contracting", dot.lhsContracting(), dot.rhsContracting());
     List<Integer> rhsFree =
-        new ArrayList<>(ShapeQuery.others(rhs.rank(), dot.rhsBatch(), dot.rhsContracting()));
+        new ArrayList<>(Axes.except(rhs.rank(), Axes.join(dot.rhsBatch(), dot.rhsContracting())));
     rhsFree.removeAll(rhsGroup);
     List<Long> sizes = new ArrayList<>(ShapeQuery.sizes(lhs, dot.lhsBatch()));
     sizes.addAll(
-        ShapeQuery.sizes(lhs, ShapeQuery.others(lhs.rank(), dot.lhsBatch(), dot.lhsContracting())));
+        ShapeQuery.sizes(
+            lhs, Axes.except(lhs.rank(), Axes.join(dot.lhsBatch(), dot.lhsContracting()))));
     sizes.addAll(ShapeQuery.sizes(rhs, rhsFree));
     return sizes;
   }

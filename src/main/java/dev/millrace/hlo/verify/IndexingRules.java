@@ -1,6 +1,7 @@
 package dev.millrace.hlo.verify;
 
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.IndexingDimensions;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Shape;
@@ -19,14 +20,14 @@ final class IndexingRules {
     List<Long> sliceSizes = gather.sliceSizes();
     List<Long> sizes = indexedSizes(op, dimensions, operand, op.array(1));
     MovementRules.expectWithin(op, "slice_sizes", sliceSizes, operand);
-    List<Integer> spanned = spanned(dimensions, operand);
+    List<Integer> spanned = dimensions.spanned(operand.rank());
     for (int i = 0; i < spanned.size(); i++) {
       sizes.add(dimensions.window().get(i), sliceSizes.get(spanned.get(i)));
     }
     ArrayShape result = ArrayShape.of(operand.type(), sizes);
     // An empty slice of a dropped dimension leaves nothing to read. An empty operand gives zeros.
     long least = result.elementCount() == 0 || operand.elementCount() == 0 ? 0 : 1;
-    for (int d : ShapeQuery.others(operand.rank(), spanned, List.of())) {
+    for (int d : Axes.except(operand.rank(), spanned)) {
       op.expectRange("the slice size of dropped dimension " + d, sliceSizes.get(d), least, 1);
     }
     return result;
@@ -44,7 +45,7 @@ final class IndexingRules {
     ArrayShape operand = operands.getFirst();
     ArrayShape update = op.array(count + 1);
     List<Long> sizes = indexedSizes(op, dimensions, operand, op.array(count));
-    List<Integer> spanned = spanned(dimensions, operand);
+    List<Integer> spanned = dimensions.spanned(operand.rank());
     op.expectLength("the updates' dimensions", update.dimensions(), sizes.size() + spanned.size());
     for (int i = 0; i < spanned.size(); i++) {
       int d = dimensions.window().get(i);
@@ -60,11 +61,6 @@ final class IndexingRules {
     }
     ReductionRules.expectReducer(op, scatter.combiner(), operands);
     return ShapeQuery.oneOrTuple(operands);
-  }
-
-  /** The operand's dimensions that a window keeps. */
-  private static List<Integer> spanned(IndexingDimensions dimensions, ArrayShape operand) {
-    return ShapeQuery.others(operand.rank(), dimensions.collapsed(), dimensions.operandBatch());
   }
 
   /** Checks the dimension numbers, and gives the indices' sizes without their vector dimension. */
@@ -102,7 +98,7 @@ final class IndexingRules {
         batchSizes,
         ShapeQuery.sizes(indices, indicesBatch));
     List<Integer> window = dimensions.window();
-    op.expectLength("the window's dimensions", window, spanned(dimensions, operand).size());
+    op.expectLength("the window's dimensions", window, dimensions.spanned(operand.rank()).size());
     op.expectDimensions("the window", sizes.size() + window.size(), window);
     op.require(
         window.equals(window.stream().sorted().toList()),

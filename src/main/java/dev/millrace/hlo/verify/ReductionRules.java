@@ -1,6 +1,7 @@
 package dev.millrace.hlo.verify;
 
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.WindowDimension;
 import dev.millrace.tensor.ArrayShape;
@@ -31,7 +32,7 @@ final class ReductionRules {
     List<ArrayShape> inputs = inputs(op, reduce.reducer());
     ArrayShape first = inputs.getFirst();
     op.expectDimensions("dimensions", first.rank(), reduce.dimensions());
-    List<Integer> kept = ShapeQuery.others(first.rank(), reduce.dimensions(), List.of());
+    List<Integer> kept = Axes.except(first.rank(), reduce.dimensions());
     return results(inputs, ShapeQuery.sizes(first, kept));
   }
 

@@ -204,14 +204,6 @@ record ShapeQuery(
     return dimensions.stream().map(shape::dimension).toList();
   }
 
-  /** The dimensions of a rank that are in neither list, in order. */
-  static List<Integer> others(int rank, List<Integer> these, List<Integer> those) {
-    return IntStream.range(0, rank)
-        .filter(d -> !these.contains(d) && !those.contains(d))
-        .boxed()
-        .toList();
-  }
-
   private static List<ArrayShape> scalars(List<ElementType> types) {
     return types.stream().map(ArrayShape::of).toList();
   }
