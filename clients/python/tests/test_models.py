@@ -50,3 +50,13 @@ def test_an_export_takes_its_weights_from_a_file(client, tmp_path):
         assert executable.description["resultNames"] == ["logits"]
         executable.publish("from-file", weights=tmp_path / "weights.npz", batching=False)
         assert client.model("from-file")(X).tolist() == [[5, 5]]
+
+
+def test_a_model_is_the_step_of_a_loop(client):
+    step = client.jit(lambda w, total, x: (total + w * x, total))
+    step.publish("accumulator", 10.0, 0.0, 0.0)
+    with client.model("accumulator").loop(1.0, steps=2) as job:
+        job.feed(2)
+        job.feed(np.float32(3))
+        assert [entry.value for entry in job] == [1, 21]
+        assert jax.tree.leaves(job.result()) == [51]

@@ -104,5 +104,7 @@ logging:
     # It warns of each message that a limit refuses.
     io.grpc.netty.NettyServerStream: error
     org.springframework.grpc.server.NettyGrpcServerFactory: warn
+    # It describes the cluster port's key as if it came from a file.
+    org.apache.tomcat.util.net.NioEndpoint.certificate: warn
     org.springdoc: error
     org.springframework.web.servlet.PageNotFound: error

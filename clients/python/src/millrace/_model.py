@@ -39,6 +39,17 @@ class Model:
         """Starts it as a job, which is how a model with infeed or outfeed runs."""
         return self._submit(inputs, {"version": version, "durable": durable or None})
 
+    def loop(
+        self,
+        *state: Any,
+        steps: int | None = None,
+        version: int | None = None,
+        durable: bool = False,
+    ) -> Job:
+        """Starts a job that repeats it as a step, whose first inputs and results are `state`."""
+        options = {"feedLoop.state": len(state), "feedLoop.steps": steps}
+        return self._submit(state, {**options, "version": version, "durable": durable or None})
+
     def info(self) -> dict[str, Any]:
         """Its `owner`, `callers`, `serving` version, `versions` and `statistics`."""
         info: dict[str, Any] = self._session.request("GET", self._path).json()

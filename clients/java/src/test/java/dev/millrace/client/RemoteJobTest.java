@@ -94,6 +94,29 @@ class RemoteJobTest {
   }
 
   @Test
+  void aModelLoopsDurablyAndCanBeLookedAt() {
+    String step =
+"""
+ENTRY main {
+  w = s32[1] parameter(0)
+  total = s32[1] parameter(1)
+  x = s32[1] parameter(2)
+  product = s32[1] multiply(w, x)
+  sum = s32[1] add(total, product)
+  ROOT both = (s32[1], s32[1]) tuple(sum, x)
+}""";
+    client.compile(step).publishAs("step").weight("w", filled(1, 10)).publish();
+    try (RemoteJob job =
+        client.model("step").call(filled(1, 1)).option("feedLoop.state", 1).durable().submit()) {
+      job.feed(filled(1, 2));
+      OutfeedValue first = job.outfeed().findFirst().orElseThrow();
+      job.cancel();
+      assertThat(job.peek(10)).containsExactly(first);
+      assertThat(job.snapshot(0)).isEqualTo(new RemoteJob.Snapshot(1, List.of(filled(1, 21))));
+    }
+  }
+
+  @Test
   void aCancelledJobEndsItsStream() {
     try (RemoteJob job = Programs.runningSum(client, 1, -1).call(filled(1, 0)).submit()) {
       job.cancel();
