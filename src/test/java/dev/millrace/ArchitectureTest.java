@@ -2,7 +2,9 @@ package dev.millrace;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import dev.millrace.tensor.Shape;
@@ -66,6 +68,17 @@ class ArchitectureTest {
           .resideInAnyPackage(Arrays.copyOfRange(order, i + 1, order.length))
           .check(MAIN);
     }
+  }
+
+  @Test
+  void noTwoClassesShareASimpleName() {
+    assertThat(
+            MAIN.stream()
+                .filter(JavaClass::isTopLevelClass)
+                .filter(type -> type.getPackageName().startsWith("dev.millrace"))
+                .map(JavaClass::getSimpleName)
+                .filter(name -> !name.equals("package-info")))
+        .doesNotHaveDuplicates();
   }
 
   @Test

@@ -1,6 +1,6 @@
 package dev.millrace.engine;
 
-import dev.millrace.runtime.step.Checkpoint;
+import dev.millrace.runtime.step.ReplicaCheckpoint;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.HostMemory;
@@ -29,7 +29,7 @@ final class EndedJobs {
 
   /** What a job keeps: its results and state wherever they lie, and what of it is on the heap. */
   record Size(long resultBytes, long heapBytes) {
-    static Size of(JobStatus status, Collection<Checkpoint> state) {
+    static Size of(JobStatus status, Collection<ReplicaCheckpoint> state) {
       Set<ArrayLiteral> arrays = Collections.newSetFromMap(new IdentityHashMap<>());
       state.forEach(it -> arrays.addAll(it.state().leaves()));
       for (Value value : status.result().map(Result::values).orElse(List.of())) {

@@ -5,7 +5,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.engine.model.ModelLease;
 import dev.millrace.engine.model.Models;
-import dev.millrace.engine.store.Store;
+import dev.millrace.engine.store.EngineStore;
 import dev.millrace.frontend.Program;
 import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.status.DeviceStatus;
@@ -51,7 +51,7 @@ public final class Engine implements AutoCloseable {
   private final Buffers buffers;
   private final Executions executions;
   private final Jobs jobs;
-  private final Store store;
+  private final EngineStore store;
   private final Models models;
   private final boolean suspendsJobs;
 

@@ -2,7 +2,7 @@ package dev.millrace.engine;
 
 import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.TransferSettings;
-import dev.millrace.engine.store.Store;
+import dev.millrace.engine.store.EngineStore;
 import dev.millrace.runtime.Backend;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
@@ -125,10 +125,10 @@ public final class EngineBuilder {
     return new Platforms(backends, defaultPlatform, settings, transfers, bulkheads);
   }
 
-  Store openStore() {
+  EngineStore openStore() {
     return storeDirectory
-        .map(path -> Store.open(path, limits.get(Limit.STORE_SIZE)))
-        .orElseGet(Store::inMemory);
+        .map(path -> EngineStore.open(path, limits.get(Limit.STORE_SIZE)))
+        .orElseGet(EngineStore::inMemory);
   }
 
   boolean storesExecutables() {

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.millrace.engine.job.JobFeeds;
 import dev.millrace.engine.job.JobJournal;
 import dev.millrace.engine.store.JobRecord;
-import dev.millrace.runtime.step.Checkpoint;
+import dev.millrace.runtime.step.ReplicaCheckpoint;
 import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.status.FeedReceipt;
 import dev.millrace.status.LoopState;
@@ -135,7 +135,7 @@ public final class Job {
           Fault.UNSUPPORTED, "this job has no state between steps: " + submitted.obstacle());
     }
     JobRunner live = runner;
-    Map<Integer, Checkpoint> saved =
+    Map<Integer, ReplicaCheckpoint> saved =
         live == null
             ? feeds.checkpoints().latest()
             : live.checkpoints(Deadline.after(TIME_TO_SAVE));

@@ -5,7 +5,7 @@ import dev.millrace.engine.store.JobRecord;
 import dev.millrace.engine.store.JobRecord.WithValues;
 import dev.millrace.engine.store.JobRecords;
 import dev.millrace.hlo.HloException;
-import dev.millrace.runtime.step.Checkpoint;
+import dev.millrace.runtime.step.ReplicaCheckpoint;
 import dev.millrace.status.Profile;
 import dev.millrace.status.Progress;
 import dev.millrace.tensor.Fault;
@@ -27,7 +27,7 @@ final class JobEnding {
 
   private JobEnding() {}
 
-  static WithValues record(JobStatus status, Collection<Checkpoint> state) {
+  static WithValues record(JobStatus status, Collection<ReplicaCheckpoint> state) {
     Optional<HloException> at =
         status.problem().filter(HloException.class::isInstance).map(HloException.class::cast);
     Result result =
@@ -55,7 +55,7 @@ final class JobEnding {
       JobRecord.Ended ended,
       List<Literal> values,
       List<String> devices,
-      Collection<Checkpoint> state) {
+      Collection<ReplicaCheckpoint> state) {
     List<Progress> replicas =
         IntStream.range(0, devices.size())
             .mapToObj(
@@ -98,7 +98,7 @@ final class JobEnding {
     }
   }
 
-  private static List<Literal> valuesOf(Collection<Checkpoint> state) {
-    return state.stream().map(Checkpoint::state).toList();
+  private static List<Literal> valuesOf(Collection<ReplicaCheckpoint> state) {
+    return state.stream().map(ReplicaCheckpoint::state).toList();
   }
 }

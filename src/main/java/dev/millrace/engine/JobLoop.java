@@ -9,8 +9,8 @@ import dev.millrace.engine.job.Session;
 import dev.millrace.engine.job.SessionPool;
 import dev.millrace.runtime.collective.Waits;
 import dev.millrace.runtime.step.Boundaries;
-import dev.millrace.runtime.step.Checkpoint;
 import dev.millrace.runtime.step.LoopTerms;
+import dev.millrace.runtime.step.ReplicaCheckpoint;
 import dev.millrace.status.Progress;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
@@ -122,15 +122,15 @@ final class JobLoop implements AutoCloseable {
   }
 
   /** By replica. Empty if the program has not got as far as its loop. */
-  synchronized Map<Integer, Checkpoint> latest() {
-    SortedMap<Integer, Checkpoint> latest = feeds.checkpoints().latest();
+  synchronized Map<Integer, ReplicaCheckpoint> latest() {
+    SortedMap<Integer, ReplicaCheckpoint> latest = feeds.checkpoints().latest();
     if (!latest.isEmpty() || feedLoop.isEmpty() || arguments.isEmpty()) {
       return latest;
     }
-    Map<Integer, Checkpoint> initial = new HashMap<>();
+    Map<Integer, ReplicaCheckpoint> initial = new HashMap<>();
     for (List<Value> given : arguments) {
       Value state = new Value.Tuple(given.subList(0, feedLoop.get().state()));
-      initial.put(initial.size(), Checkpoint.initial(state.literal()));
+      initial.put(initial.size(), ReplicaCheckpoint.initial(state.literal()));
     }
     return initial;
   }
@@ -152,15 +152,15 @@ final class JobLoop implements AutoCloseable {
 
   /** As it stands at its checkpoints, waiting for infeed. */
   List<Progress> progress() {
-    SortedMap<Integer, Checkpoint> latest = feeds.checkpoints().latest();
+    SortedMap<Integer, ReplicaCheckpoint> latest = feeds.checkpoints().latest();
     List<Progress> all = new ArrayList<>();
     for (SharedDevice device : devices) {
-      Optional<Checkpoint> at = Optional.ofNullable(latest.get(all.size()));
+      Optional<ReplicaCheckpoint> at = Optional.ofNullable(latest.get(all.size()));
       all.add(
           new Progress(
               device.id(),
-              at.map(Checkpoint::infeedSteps).orElse(0L),
-              at.map(Checkpoint::outfeedSteps).orElse(0L),
+              at.map(ReplicaCheckpoint::infeedSteps).orElse(0L),
+              at.map(ReplicaCheckpoint::outfeedSteps).orElse(0L),
               terms.leadingInfeed().map(Waits::describe)));
     }
     return all;
@@ -168,7 +168,7 @@ final class JobLoop implements AutoCloseable {
 
   /** An execution that goes on from the checkpoints. */
   Execution open() {
-    SortedMap<Integer, Checkpoint> latest = feeds.checkpoints().latest();
+    SortedMap<Integer, ReplicaCheckpoint> latest = feeds.checkpoints().latest();
     List<List<Value>> lists = new ArrayList<>();
     List<Long> goals;
     synchronized (this) {
@@ -230,9 +230,9 @@ final class JobLoop implements AutoCloseable {
     feeds.checkpoints().commitFirst(latest());
     long steps = terms.lastStep();
     if (result.isPresent() && steps < Long.MAX_VALUE && !hasSaved(nCopies(steps))) {
-      Map<Integer, Checkpoint> last = new HashMap<>();
+      Map<Integer, ReplicaCheckpoint> last = new HashMap<>();
       for (Literal state : result.get().literals()) {
-        last.put(last.size(), new Checkpoint(steps, state, 0, 0, Optional.empty()));
+        last.put(last.size(), new ReplicaCheckpoint(steps, state, 0, 0, Optional.empty()));
       }
       feeds.checkpoints().commit(last);
     }
@@ -265,8 +265,10 @@ final class JobLoop implements AutoCloseable {
   }
 
   private List<Long> savedSteps() {
-    SortedMap<Integer, Checkpoint> latest = feeds.checkpoints().latest();
-    return latest.isEmpty() ? nCopies(0) : latest.values().stream().map(Checkpoint::step).toList();
+    SortedMap<Integer, ReplicaCheckpoint> latest = feeds.checkpoints().latest();
+    return latest.isEmpty()
+        ? nCopies(0)
+        : latest.values().stream().map(ReplicaCheckpoint::step).toList();
   }
 
   private List<Value> withoutState(List<Value> given) {
@@ -275,7 +277,7 @@ final class JobLoop implements AutoCloseable {
     return List.copyOf(given.subList(given.size() - others, given.size()));
   }
 
-  private List<Value> resumed(List<Value> given, @Nullable Checkpoint from) {
+  private List<Value> resumed(List<Value> given, @Nullable ReplicaCheckpoint from) {
     if (from == null) {
       return given;
     }
@@ -291,7 +293,7 @@ final class JobLoop implements AutoCloseable {
   }
 
   private synchronized Result stateAsResult() {
-    Map<Integer, Checkpoint> latest = latest();
+    Map<Integer, ReplicaCheckpoint> latest = latest();
     List<Value> values =
         IntStream.range(0, devices.size())
             .mapToObj(

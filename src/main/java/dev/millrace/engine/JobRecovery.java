@@ -11,7 +11,7 @@ import dev.millrace.engine.store.JobRecord;
 import dev.millrace.engine.store.JobRecord.WithValues;
 import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.runtime.feed.InfeedSource;
-import dev.millrace.runtime.step.Checkpoint;
+import dev.millrace.runtime.step.ReplicaCheckpoint;
 import dev.millrace.status.Progress;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
@@ -62,7 +62,7 @@ final class JobRecovery {
   /** The status of one that does not go on. Fills the feeds. */
   JobStatus ending(JobFeeds feeds) {
     feeds.restore(records, false);
-    Map<Integer, Checkpoint> state = feeds.checkpoints().latest();
+    Map<Integer, ReplicaCheckpoint> state = feeds.checkpoints().latest();
     Optional<WithValues> ended = first(JobRecord.Ended.class);
     if (ended.isPresent()) {
       return JobEnding.status(
@@ -73,12 +73,12 @@ final class JobRecovery {
     }
     List<Progress> replicas = new ArrayList<>();
     for (String device : submitted.devices()) {
-      Optional<Checkpoint> at = Optional.ofNullable(state.get(replicas.size()));
+      Optional<ReplicaCheckpoint> at = Optional.ofNullable(state.get(replicas.size()));
       replicas.add(
           new Progress(
               device,
-              at.map(Checkpoint::infeedSteps).orElse(0L),
-              at.map(Checkpoint::outfeedSteps).orElse(0L),
+              at.map(ReplicaCheckpoint::infeedSteps).orElse(0L),
+              at.map(ReplicaCheckpoint::outfeedSteps).orElse(0L),
               Optional.empty()));
     }
     return JobStatus.failed(

@@ -11,7 +11,7 @@ import dev.millrace.engine.job.JobFeeds;
 import dev.millrace.engine.job.Session;
 import dev.millrace.engine.job.SessionPool;
 import dev.millrace.runtime.step.Boundaries;
-import dev.millrace.runtime.step.Checkpoint;
+import dev.millrace.runtime.step.ReplicaCheckpoint;
 import dev.millrace.runtime.waiting.Cancellation;
 import dev.millrace.runtime.waiting.Deadline;
 import dev.millrace.status.Progress;
@@ -191,7 +191,7 @@ final class JobRunner {
   }
 
   /** Checkpoints that are as recent as can be had in time, by replica. */
-  Map<Integer, Checkpoint> checkpoints(Deadline deadline) {
+  Map<Integer, ReplicaCheckpoint> checkpoints(Deadline deadline) {
     JobLoop steps = loop.orElseThrow();
     // One at a time, since each request ends the one before.
     synchronized (asking) {
@@ -210,7 +210,7 @@ final class JobRunner {
         if (running == null) {
           break;
         }
-        Optional<Map<Integer, Checkpoint>> answer = ask(running, deadline);
+        Optional<Map<Integer, ReplicaCheckpoint>> answer = ask(running, deadline);
         if (answer.isPresent()) {
           return answer.get();
         }
@@ -220,13 +220,14 @@ final class JobRunner {
   }
 
   /** Empty if this execution will not answer. */
-  private Optional<Map<Integer, Checkpoint>> ask(Execution running, Deadline deadline) {
+  private Optional<Map<Integer, ReplicaCheckpoint>> ask(Execution running, Deadline deadline) {
     JobLoop steps = loop.orElseThrow();
     Boundaries boundaries = running.boundaries().orElseThrow();
     Boundaries.Request request = boundaries.ask();
     List<Progress> before = List.of();
     for (int polls = 1, stuck = 0; isCurrent(running) && !deadline.remaining().isZero(); polls++) {
-      Optional<Map<Integer, Checkpoint>> answer = boundaries.await(request, Deadline.after(POLL));
+      Optional<Map<Integer, ReplicaCheckpoint>> answer =
+          boundaries.await(request, Deadline.after(POLL));
       if (answer.isPresent()) {
         return answer;
       }

@@ -5,9 +5,9 @@ import dev.millrace.device.SharedDevice;
 import dev.millrace.engine.job.JobFeeds;
 import dev.millrace.engine.job.JobJournal;
 import dev.millrace.engine.model.ModelServices.HeldWeights;
+import dev.millrace.engine.store.EngineStore;
 import dev.millrace.engine.store.JobFiles;
 import dev.millrace.engine.store.JobRecord;
-import dev.millrace.engine.store.Store;
 import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.runtime.feed.Infeed;
 import dev.millrace.runtime.feed.InfeedSource;
@@ -31,7 +31,7 @@ import java.util.function.Function;
 final class JobStarts {
   private final JobRunner.Shared shared;
   private final Limits limits;
-  private final Store store;
+  private final EngineStore store;
   private final OutfeedBudget outfeedBudget;
   private final BiConsumer<Job, JobStatus> beforeEnd;
 
@@ -41,7 +41,7 @@ final class JobStarts {
   JobStarts(
       JobRunner.Shared shared,
       Limits limits,
-      Store store,
+      EngineStore store,
       OutfeedBudget outfeedBudget,
       BiConsumer<Job, JobStatus> beforeEnd) {
     this.shared = shared;

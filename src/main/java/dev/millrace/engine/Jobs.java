@@ -4,8 +4,8 @@ import dev.millrace.engine.JobStatus.State;
 import dev.millrace.engine.job.DeviceSlots;
 import dev.millrace.engine.job.JobJournal;
 import dev.millrace.engine.model.ModelServices.HeldWeights;
+import dev.millrace.engine.store.EngineStore;
 import dev.millrace.engine.store.JobFiles;
-import dev.millrace.engine.store.Store;
 import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.runtime.feed.OutfeedBudget;
 import dev.millrace.runtime.waiting.Deadline;
@@ -52,7 +52,7 @@ public final class Jobs {
   Jobs(
       Executions executions,
       Limits limits,
-      Store store,
+      EngineStore store,
       Executor threads,
       ScheduledExecutorService timer) {
     this.limits = limits;

@@ -1,7 +1,7 @@
 package dev.millrace.engine;
 
 import dev.millrace.engine.model.ModelServices;
-import dev.millrace.engine.store.Store;
+import dev.millrace.engine.store.EngineStore;
 import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Shape;
 import java.io.IOException;
@@ -12,7 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** Gives models the parts of an engine that are not public. */
-record ServicesForModels(Engine engine, Platforms platforms, Store store, Executor threads)
+record ServicesForModels(Engine engine, Platforms platforms, EngineStore store, Executor threads)
     implements ModelServices {
   @Override
   public InputStream sourceOf(Executable executable) {

@@ -2,7 +2,7 @@ package dev.millrace.engine;
 
 import dev.millrace.compiler.step.LaneLoop;
 import dev.millrace.device.SharedDevice;
-import dev.millrace.engine.job.Lanes;
+import dev.millrace.engine.job.LaneDriver;
 import dev.millrace.engine.job.SessionPool;
 import dev.millrace.runtime.feed.FeedOptions;
 import dev.millrace.runtime.feed.Infeed;
@@ -50,7 +50,7 @@ final class SharedSteps implements SessionPool.Model {
   }
 
   @Override
-  public Optional<Supplier<Lanes>> compile(int lanes) {
+  public Optional<Supplier<LaneDriver>> compile(int lanes) {
     FeedLoop loop = session.options().feedLoop().orElseThrow();
     double flopsPerByte =
         executions.platforms().backend(session.platform()).orElseThrow().flopsPerByte();
@@ -85,7 +85,7 @@ final class SharedSteps implements SessionPool.Model {
     return variant;
   }
 
-  private Lanes start(Executable variant, int lanes) {
+  private LaneDriver start(Executable variant, int lanes) {
     FeedOptions feeds =
         new FeedOptions(
             "shared",
@@ -103,7 +103,7 @@ final class SharedSteps implements SessionPool.Model {
     }
     CompletableFuture<Void> ended =
         CompletableFuture.runAsync(() -> run(execution, feeds), executions.threads());
-    return new Lanes(
+    return new LaneDriver(
         lanes,
         feeds,
         () -> {

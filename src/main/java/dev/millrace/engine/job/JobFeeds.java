@@ -9,8 +9,8 @@ import dev.millrace.eval.random.RandomState;
 import dev.millrace.runtime.feed.FeedOptions;
 import dev.millrace.runtime.feed.Infeed;
 import dev.millrace.runtime.feed.OutfeedLog;
-import dev.millrace.runtime.step.Checkpoint;
 import dev.millrace.runtime.step.Checkpoints;
+import dev.millrace.runtime.step.ReplicaCheckpoint;
 import dev.millrace.status.OutfeedPage;
 import dev.millrace.tensor.Literal;
 import java.io.IOException;
@@ -32,7 +32,7 @@ public record JobFeeds(String id, Infeed infeed, OutfeedLog outfeed, Checkpoints
 
   /** Takes in what a file holds. The infeed has its queues, unless the job has ended. */
   public void restore(List<WithValues> records, boolean live) {
-    Map<Integer, Checkpoint> states = new TreeMap<>();
+    Map<Integer, ReplicaCheckpoint> states = new TreeMap<>();
     for (WithValues it : records) {
       switch (it.record()) {
         case JobRecord.State state -> states.put(state.replica(), checkpoint(state, it.values()));
@@ -49,7 +49,7 @@ public record JobFeeds(String id, Infeed infeed, OutfeedLog outfeed, Checkpoints
   /** Returns the outfeed as it was written. It is taken last, so that no checkpoint is ahead. */
   OutfeedLog.Part writeTo(JobFile.Sink sink) throws IOException {
     try (Checkpoints.Snapshot snapshot = checkpoints.snapshot()) {
-      for (Map.Entry<Integer, Checkpoint> it : snapshot.checkpoints().entrySet()) {
+      for (Map.Entry<Integer, ReplicaCheckpoint> it : snapshot.checkpoints().entrySet()) {
         sink.add(record(it.getKey(), it.getValue()));
       }
       for (int replica = 0; replica < snapshot.infeed().size(); replica++) {
@@ -88,19 +88,19 @@ public record JobFeeds(String id, Infeed infeed, OutfeedLog outfeed, Checkpoints
     return new OutfeedLog.Part(it.first(), it.delivered(), it.next(), it.counts(), entries);
   }
 
-  private static WithValues record(int replica, Checkpoint it) {
+  private static WithValues record(int replica, ReplicaCheckpoint it) {
     List<Long> random =
         it.random().map(r -> List.of(r.position(), r.low(), r.high())).orElse(List.of());
     return new JobRecord.State(replica, it.step(), it.infeedSteps(), it.outfeedSteps(), random)
         .with(List.of(it.state()));
   }
 
-  private static Checkpoint checkpoint(JobRecord.State it, List<Literal> values) {
+  private static ReplicaCheckpoint checkpoint(JobRecord.State it, List<Literal> values) {
     Optional<RandomState.Saved> random =
         Optional.of(it.random())
             .filter(words -> !words.isEmpty())
             .map(words -> new RandomState.Saved(words.get(0), words.get(1), words.get(2)));
-    return new Checkpoint(
+    return new ReplicaCheckpoint(
         it.step(), values.getFirst(), it.infeedSteps(), it.outfeedSteps(), random);
   }
 

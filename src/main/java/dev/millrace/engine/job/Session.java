@@ -2,7 +2,7 @@ package dev.millrace.engine.job;
 
 import dev.millrace.runtime.feed.InfeedSource;
 import dev.millrace.runtime.feed.Supply;
-import dev.millrace.runtime.step.Checkpoint;
+import dev.millrace.runtime.step.ReplicaCheckpoint;
 import dev.millrace.status.Progress;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.Literal;
@@ -109,12 +109,12 @@ public final class Session {
 
   void save(Literal state) {
     long given = output.isPresent() ? step() : 0;
-    Checkpoint saved =
-        new Checkpoint(step(), state, isFed ? step() : 0, given, checkpoint().random());
+    ReplicaCheckpoint saved =
+        new ReplicaCheckpoint(step(), state, isFed ? step() : 0, given, checkpoint().random());
     feeds.checkpoints().commit(Map.of(0, saved));
   }
 
-  private Checkpoint checkpoint() {
+  private ReplicaCheckpoint checkpoint() {
     return feeds.checkpoints().latest().firstEntry().getValue();
   }
 

@@ -13,7 +13,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The sessions in one set of {@link Lanes}, and the thread that steps those which are ready. The
+ * The sessions of one {@link LaneDriver}, and the thread that steps those which are ready. The
  * pool's monitor guards it. Whatever fails, each session goes on alone from its checkpoint.
  */
 final class SessionGroup implements Runnable {
@@ -50,7 +50,7 @@ final class SessionGroup implements Runnable {
 
   private final SessionPool pool;
   private final int width;
-  private final Supplier<Lanes> opener;
+  private final Supplier<LaneDriver> opener;
   private final SortedMap<Integer, Seat> seats = new TreeMap<>();
   private boolean disbanding;
   private long stepNanos;
@@ -58,7 +58,7 @@ final class SessionGroup implements Runnable {
   private long steppedAt = System.nanoTime();
   private long fittedAt = System.nanoTime();
 
-  SessionGroup(SessionPool pool, int width, Supplier<Lanes> opener) {
+  SessionGroup(SessionPool pool, int width, Supplier<LaneDriver> opener) {
     this.pool = pool;
     this.width = width;
     this.opener = opener;
@@ -88,7 +88,7 @@ final class SessionGroup implements Runnable {
   @Override
   public void run() {
     boolean failed = true;
-    try (Lanes lanes = opener.get()) {
+    try (LaneDriver lanes = opener.get()) {
       while (tend(lanes)) {
         step(lanes, awaitReady());
       }
@@ -107,7 +107,7 @@ final class SessionGroup implements Runnable {
   }
 
   /** Loads who has come, and saves who goes or is due. False once all have gone. */
-  private boolean tend(Lanes lanes) {
+  private boolean tend(LaneDriver lanes) {
     for (Seat seat : seats()) {
       if (!seat.loaded) {
         lanes.load(seat.lane, seat.session.board());
@@ -137,7 +137,7 @@ final class SessionGroup implements Runnable {
     }
   }
 
-  private void save(Lanes lanes, Seat seat) {
+  private void save(LaneDriver lanes, Seat seat) {
     long start = System.nanoTime();
     if (!seat.session.isSaved()) {
       seat.session.save(lanes.save(seat.lane));
@@ -182,7 +182,7 @@ final class SessionGroup implements Runnable {
     return seats.values().stream().filter(it -> it.loaded && it.session.isReady()).toList();
   }
 
-  private void step(Lanes lanes, List<Seat> ready) {
+  private void step(LaneDriver lanes, List<Seat> ready) {
     if (ready.isEmpty()) {
       return;
     }

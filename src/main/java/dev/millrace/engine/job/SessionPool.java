@@ -30,7 +30,7 @@ public final class SessionPool {
   /** What a pool needs of its model. */
   public interface Model {
     /** Compiles a loop, and gives what starts it. Empty if its steps cannot be shared at all. */
-    Optional<Supplier<Lanes>> compile(int lanes);
+    Optional<Supplier<LaneDriver>> compile(int lanes);
 
     void noteStep(int sessions, Duration time);
   }
@@ -38,7 +38,7 @@ public final class SessionPool {
   private final Model model;
   private final int maxWidth;
   private final Executor threads;
-  private final NavigableMap<Integer, Supplier<Lanes>> compiled = new TreeMap<>();
+  private final NavigableMap<Integer, Supplier<LaneDriver>> compiled = new TreeMap<>();
   private final Set<Session> awake = new HashSet<>();
   private final Map<Session, Seat> seated = new HashMap<>();
   private final List<SessionGroup> groups = new ArrayList<>();
@@ -167,7 +167,7 @@ public final class SessionPool {
 
   private void compile(int width) {
     try {
-      Optional<Supplier<Lanes>> opener = model.compile(width);
+      Optional<Supplier<LaneDriver>> opener = model.compile(width);
       synchronized (this) {
         opener.ifPresent(it -> compiled.put(width, it));
         unshareable = opener.isEmpty();

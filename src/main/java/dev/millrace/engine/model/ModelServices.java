@@ -7,7 +7,7 @@ import dev.millrace.engine.Executable;
 import dev.millrace.engine.Invocation;
 import dev.millrace.engine.Limits;
 import dev.millrace.engine.Value;
-import dev.millrace.engine.store.Store;
+import dev.millrace.engine.store.EngineStore;
 import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.frontend.Program;
 import dev.millrace.tensor.Shape;
@@ -103,7 +103,7 @@ public interface ModelServices {
   BatchCompiler batchCompiler(
       Executable executable, List<Shape> arguments, Map<Integer, Value> weights);
 
-  Store store();
+  EngineStore store();
 
   Limits limits();
 

@@ -2,8 +2,8 @@ package dev.millrace.engine.model;
 
 import dev.millrace.Internal;
 import dev.millrace.engine.store.Contents;
+import dev.millrace.engine.store.EngineStore;
 import dev.millrace.engine.store.ModelRecord;
-import dev.millrace.engine.store.Store;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.io.FilterInputStream;
@@ -28,10 +28,10 @@ public final class ModelTransfer {
   }
 
   private final ModelTable table;
-  private final Store store;
+  private final EngineStore store;
   private final Contents contents;
 
-  ModelTransfer(ModelTable table, Store store) {
+  ModelTransfer(ModelTable table, EngineStore store) {
     this.table = table;
     this.store = store;
     this.contents = store.contents();

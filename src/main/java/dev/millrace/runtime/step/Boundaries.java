@@ -39,11 +39,11 @@ public final class Boundaries {
     long reached;
     long passed;
     long savedAt = System.nanoTime();
-    @Nullable Checkpoint saved;
+    @Nullable ReplicaCheckpoint saved;
     boolean idle;
     boolean ended;
 
-    Lane(@Nullable Checkpoint start, long goal) {
+    Lane(@Nullable ReplicaCheckpoint start, long goal) {
       this.goal = goal;
       saved = start;
       reached = start == null ? 0 : start.step();
@@ -59,7 +59,7 @@ public final class Boundaries {
   public static final class Request {
     private final long step;
     private final Deadline catchUp = Deadline.after(MIN_PATIENCE.dividedBy(2));
-    private final Map<Integer, Checkpoint> answers = new HashMap<>();
+    private final Map<Integer, ReplicaCheckpoint> answers = new HashMap<>();
 
     private Request(long step) {
       this.step = step;
@@ -69,7 +69,7 @@ public final class Boundaries {
   private final LoopTerms terms;
   private final Checkpoints checkpoints;
   private final Infeed infeed;
-  private final Map<Integer, Checkpoint> start;
+  private final Map<Integer, ReplicaCheckpoint> start;
   private final List<Lane> lanes = new ArrayList<>();
   private final boolean coupled;
   private final AtomicLong requestCount = new AtomicLong();
@@ -119,7 +119,8 @@ public final class Boundaries {
   }
 
   /** The checkpoints by replica, if all have answered in time. */
-  public synchronized Optional<Map<Integer, Checkpoint>> await(Request asked, Deadline deadline) {
+  public synchronized Optional<Map<Integer, ReplicaCheckpoint>> await(
+      Request asked, Deadline deadline) {
     return deadline.await(this, () -> asked.answers.size() == lanes.size())
         ? Optional.of(Map.copyOf(asked.answers))
         : Optional.empty();
@@ -155,7 +156,7 @@ public final class Boundaries {
     return terms;
   }
 
-  Optional<Checkpoint> start(int replica) {
+  Optional<ReplicaCheckpoint> start(int replica) {
     return Optional.ofNullable(start.get(replica));
   }
 
@@ -218,7 +219,7 @@ public final class Boundaries {
     return Move.GO;
   }
 
-  synchronized void saved(int replica, Checkpoint checkpoint, long nanos) {
+  synchronized void saved(int replica, ReplicaCheckpoint checkpoint, long nanos) {
     Lane lane = lanes.get(replica);
     lane.saved = checkpoint;
     lane.savedAt = System.nanoTime();
@@ -226,7 +227,7 @@ public final class Boundaries {
     if (lanes.stream()
         .allMatch(
             it -> coupled ? it.hasSaved(checkpoint.step()) || hasEnded(it) : it.saved != null)) {
-      Map<Integer, Checkpoint> all = new HashMap<>();
+      Map<Integer, ReplicaCheckpoint> all = new HashMap<>();
       lanes.forEach(it -> all.put(all.size(), requireNonNull(it.saved)));
       checkpoints.commit(all);
     }

@@ -18,7 +18,7 @@ public final class Checkpoints {
   private static final int COST_RATIO = 50;
 
   private final Infeed infeed;
-  private final SortedMap<Integer, Checkpoint> latest = new TreeMap<>();
+  private final SortedMap<Integer, ReplicaCheckpoint> latest = new TreeMap<>();
   private volatile long costNanos;
   private volatile long stateBytes;
   private long version;
@@ -28,7 +28,8 @@ public final class Checkpoints {
    *
    * @param infeed for each replica, what it has not taken at its checkpoint
    */
-  public record Snapshot(SortedMap<Integer, Checkpoint> checkpoints, List<Infeed.Rest> infeed)
+  public record Snapshot(
+      SortedMap<Integer, ReplicaCheckpoint> checkpoints, List<Infeed.Rest> infeed)
       implements AutoCloseable {
     @Override
     public void close() {
@@ -41,7 +42,7 @@ public final class Checkpoints {
   }
 
   /** By replica. There are none until all have reached the loop. */
-  public synchronized SortedMap<Integer, Checkpoint> latest() {
+  public synchronized SortedMap<Integer, ReplicaCheckpoint> latest() {
     return new TreeMap<>(latest);
   }
 
@@ -50,7 +51,7 @@ public final class Checkpoints {
   }
 
   /** Takes checkpoints that belong together, and lets go of the infeed before them. */
-  public synchronized void commit(Map<Integer, Checkpoint> byReplica) {
+  public synchronized void commit(Map<Integer, ReplicaCheckpoint> byReplica) {
     latest.putAll(byReplica);
     byReplica.forEach(
         (replica, it) -> {
@@ -61,7 +62,7 @@ public final class Checkpoints {
   }
 
   /** The same, unless there are some already. */
-  public synchronized void commitFirst(Map<Integer, Checkpoint> byReplica) {
+  public synchronized void commitFirst(Map<Integer, ReplicaCheckpoint> byReplica) {
     if (latest.isEmpty()) {
       commit(byReplica);
     }

@@ -47,11 +47,11 @@ public final class Stepper {
     this.random = random;
     index = replica.position().device();
     memoryBytes = replica.context().device().memory().limitBytes();
-    Optional<Checkpoint> start = boundaries.start(index);
-    step = start.map(Checkpoint::step).orElse(0L) - 1;
-    toRestore = start.flatMap(Checkpoint::random);
-    feeder.startAt(start.map(Checkpoint::infeedSteps).orElse(0L));
-    collector.startAt(start.map(Checkpoint::outfeedSteps).orElse(0L));
+    Optional<ReplicaCheckpoint> start = boundaries.start(index);
+    step = start.map(ReplicaCheckpoint::step).orElse(0L) - 1;
+    toRestore = start.flatMap(ReplicaCheckpoint::random);
+    feeder.startAt(start.map(ReplicaCheckpoint::infeedSteps).orElse(0L));
+    collector.startAt(start.map(ReplicaCheckpoint::outfeedSteps).orElse(0L));
   }
 
   /**
@@ -95,8 +95,8 @@ public final class Stepper {
     collector.finish();
     replica.settle();
     long start = System.nanoTime();
-    Checkpoint checkpoint =
-        new Checkpoint(
+    ReplicaCheckpoint checkpoint =
+        new ReplicaCheckpoint(
             step, state.get(), feeder.steps(), collector.steps(), Optional.of(random.get().save()));
     boundaries.saved(index, checkpoint, System.nanoTime() - start);
   }

@@ -18,8 +18,8 @@ import org.slf4j.LoggerFactory;
  * A directory that one engine holds, or else memory. It has no machine code, so any later release
  * can read it. If the directory cannot be written, what is in it is served and every change fails.
  */
-public final class Store implements AutoCloseable {
-  private static final Logger log = LoggerFactory.getLogger(Store.class);
+public final class EngineStore implements AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(EngineStore.class);
   private static final String FORMAT = "millrace-store 2";
 
   private record Directory(
@@ -31,15 +31,15 @@ public final class Store implements AutoCloseable {
   private final Deletions deletions;
   private volatile boolean closed;
 
-  private Store(Contents contents, Optional<Directory> directory, Optional<StoreLock> lock) {
+  private EngineStore(Contents contents, Optional<Directory> directory, Optional<StoreLock> lock) {
     this.contents = contents;
     this.directory = directory;
     this.lock = lock;
     deletions = new Deletions(directory.map(Directory::disk));
   }
 
-  public static Store inMemory() {
-    return new Store(new ContentsInMemory(), Optional.empty(), Optional.empty());
+  public static EngineStore inMemory() {
+    return new EngineStore(new ContentsInMemory(), Optional.empty(), Optional.empty());
   }
 
   /**
@@ -48,7 +48,7 @@ public final class Store implements AutoCloseable {
    * @param executableBytes what executables may take; models do not count
    * @throws StoreInUseException if another engine has it open
    */
-  public static Store open(Path directory, long executableBytes) {
+  public static EngineStore open(Path directory, long executableBytes) {
     Path root = directory.toAbsolutePath();
     try {
       checkFormat(root);
@@ -131,7 +131,7 @@ public final class Store implements AutoCloseable {
     }
   }
 
-  private static Store openLocked(Path root, StoreLock lock, long executableBytes)
+  private static EngineStore openLocked(Path root, StoreLock lock, long executableBytes)
       throws IOException {
     Disk disk = new Disk(root, Optional.empty());
     ContentsOnDisk contents = new ContentsOnDisk(disk);
@@ -151,10 +151,10 @@ public final class Store implements AutoCloseable {
     }
     markFormat(disk);
     Directory directory = new Directory(disk, executables, models, Optional.of(jobs));
-    return new Store(contents, Optional.of(directory), Optional.of(lock));
+    return new EngineStore(contents, Optional.of(directory), Optional.of(lock));
   }
 
-  private static Store openReadOnly(
+  private static EngineStore openReadOnly(
       Path root, IOException why, Optional<StoreLock> lock, long executableBytes)
       throws IOException {
     log.warn("The store in {} cannot be written, so no model can change: {}", root, why.toString());
@@ -171,7 +171,7 @@ public final class Store implements AutoCloseable {
     } else {
       models.readAll();
     }
-    return new Store(
+    return new EngineStore(
         contents, Optional.of(new Directory(disk, executables, models, Optional.empty())), lock);
   }
 

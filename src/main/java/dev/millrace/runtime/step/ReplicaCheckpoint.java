@@ -12,14 +12,14 @@ import java.util.Optional;
  * @param outfeedSteps the values that it has given
  * @param random absent if it has drawn nothing yet
  */
-public record Checkpoint(
+public record ReplicaCheckpoint(
     long step,
     Literal state,
     long infeedSteps,
     long outfeedSteps,
     Optional<RandomState.Saved> random) {
   /** Before the first step. */
-  public static Checkpoint initial(Literal state) {
-    return new Checkpoint(0, state, 0, 0, Optional.empty());
+  public static ReplicaCheckpoint initial(Literal state) {
+    return new ReplicaCheckpoint(0, state, 0, 0, Optional.empty());
   }
 }

@@ -20,7 +20,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /** Drives a running {@link LaneLoop} through its feeds. For one thread. */
-public final class Lanes implements AutoCloseable {
+public final class LaneDriver implements AutoCloseable {
   private final int count;
   private final FeedOptions feeds;
   private final Runnable stop;
@@ -29,7 +29,7 @@ public final class Lanes implements AutoCloseable {
   /**
    * @param stop ends the loop and waits until it has given everything back
    */
-  public Lanes(int count, FeedOptions feeds, Runnable stop) {
+  public LaneDriver(int count, FeedOptions feeds, Runnable stop) {
     this.count = count;
     this.feeds = feeds;
     this.stop = stop;
