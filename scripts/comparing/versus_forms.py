@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import base64
+import functools
 import io
 import json
 import math
@@ -111,10 +112,11 @@ def sizes(service: Service) -> None:
     for size in SIZES:
         ids = np.random.default_rng().integers(0, VOCABULARY, size, np.int32)
         request = {"executable": "versus-forms", "arguments": [ids.tolist()], "output": "base64"}
-        calls = [timed(lambda it=request: service.call("POST", "/executions", it)) for _ in "ab"]
-        ready = calls[0][0] - calls[1][0]
+        call = functools.partial(service.call, "POST", "/executions", request)
+        first, (_, reply) = timed(call)
+        ready = first - timed(call)[0]
         compiling, compiled = timed(jax.jit(transformer).lower(weights, ids).compile)
-        got = np.frombuffer(base64.b64decode(calls[0][1][1]["results"][0]["base64"]), np.float32)
+        got = np.frombuffer(base64.b64decode(reply["results"][0]["base64"]), np.float32)
         np.testing.assert_allclose(got, compiled(weights, ids).ravel(), atol=2e-3)
         ratios.append(ready / compiling)
         print(f"{size!s:28}{ready * 1e3:10.0f}{compiling * 1e3:11.0f}{ratios[-1]:7.2f}", flush=True)

@@ -8,6 +8,7 @@ import static org.awaitility.Awaitility.await;
 import dev.millrace.server.Modules;
 import dev.millrace.server.TestService;
 import dev.millrace.server.TestService.Answer;
+import dev.millrace.testing.ExportedPrograms;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -103,6 +104,14 @@ class ClusterTest {
     assertThat(ended.at("/results/0/data").asInt()).isEqualTo(2);
     third.delete(job, ANN).expect(204);
     second.get(job, ANN).expectProblem(404, "no job");
+  }
+
+  @Test
+  void anExportRunsAtAnySizeOnAnyPod() {
+    Answer posted = first.post("/executables", ExportedPrograms.bytes("step.jax"), ANN);
+    String call = "/executions?executable=" + posted.expect(200).json().path("id").asString();
+    assertThat(second.post(call, "{\"arguments\": [1, [2]]}", ANN).text()).contains("[4.0]");
+    assertThat(third.post(call, "{\"arguments\": [1, [2, 3]]}", ANN).text()).contains("[4.0,6.0]");
   }
 
   @Test
