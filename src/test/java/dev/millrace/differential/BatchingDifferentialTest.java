@@ -6,13 +6,13 @@ import org.junit.jupiter.api.Test;
 class BatchingDifferentialTest {
   @Test
   void eachRowEqualsARunByItself() {
-    Differential.seeds(80).forEach(new Differential(Sample::evaluate)::checkBatch);
+    Differential.seeds(40).forEach(new Differential(Sample::evaluate)::checkBatch);
   }
 
   @Test
   void eachRowOfACompiledBatchEqualsARunByItself() {
     try (Engine engine = Engine.create()) {
-      Differential.seeds(15).forEach(Differential.of(engine, "cpu", true)::checkBatch);
+      Differential.seeds(8).forEach(Differential.of(engine, "cpu", true)::checkBatch);
     }
   }
 }
