@@ -30,8 +30,8 @@ record ConvolutionLowering(Instruction defined, Convolution convolution)
   /** With fewer features, Winograd's transforms cost what its products save. */
   private static final int MIN_WINOGRAD_FEATURES = 32;
 
-  /** With fewer tiles in an image, reading the larger kernel costs what the products save. */
-  private static final int MIN_WINOGRAD_TILES = 32;
+  /** Reading a weight from memory takes about as long as multiplying by it so often. */
+  private static final int PRODUCTS_PER_READ = 20;
 
   private static final long MAX_WINOGRAD_FEATURES = 4096;
 
@@ -92,12 +92,23 @@ record ConvolutionLowering(Instruction defined, Convolution convolution)
       return Optional.empty();
     }
     List<Long> sizes = convolution.outputSizes();
-    return List.of(Winograd.values()).reversed().stream()
-        .filter(
-            it ->
-                (sizes.get(0) / it.outputSide()) * (sizes.get(1) / it.outputSide())
-                    >= MIN_WINOGRAD_TILES)
-        .findFirst();
+    Optional<Winograd> best = Optional.empty();
+    // The transforms must be paid for.
+    double least = 0.8 * cost(sizes, 1, Winograd.WINDOW * Winograd.WINDOW);
+    for (Winograd method : Winograd.values()) {
+      double cost = cost(sizes, method.outputSide(), method.points());
+      if (cost < least) {
+        best = Optional.of(method);
+        least = cost;
+      }
+    }
+    return best;
+  }
+
+  /** The time for one pair of features, in multiplications. */
+  private static double cost(List<Long> image, int tileSide, int weights) {
+    long tiles = Math.ceilDiv(image.get(0), tileSide) * Math.ceilDiv(image.get(1), tileSide);
+    return (double) weights * (double) Math.max(tiles, PRODUCTS_PER_READ);
   }
 
   @Override

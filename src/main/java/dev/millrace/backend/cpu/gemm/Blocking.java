@@ -55,7 +55,7 @@ record Blocking(
 
   /** All of a small contraction as one block, for one thread. */
   static Blocking whole(Contraction work, Isa isa, long bandRows) {
-    TileShape tile = TileShape.of(work, isa, false);
+    TileShape tile = TileShape.of(work, isa, 1);
     return new Blocking(
         tile,
         (int) Math.max(1, ceilDiv(bandRows, tile.rows())) * tile.rows(),
@@ -75,7 +75,7 @@ record Blocking(
     long columns = work.columns().size();
     boolean rowMajor = work.right().hasAdjacentColumns();
     boolean manyRows = work.rowCount() >= MIN_ROWS_FOR_PACKING && !work.isDepthwise();
-    TileShape tile = TileShape.of(work, isa, manyRows);
+    TileShape tile = TileShape.of(work, isa, 1);
     long panels = ceilDiv(columns, tile.columns());
     boolean packsA = packsA(work, tile);
     int bandRows = bandRows(work, tile, packsA);
@@ -137,7 +137,7 @@ record Blocking(
         Math.min(division.depthSplits, ceilDiv(outerDepth, depthStep)),
         packsA,
         packsB,
-        new StripCode.Fetching(division.unitPanels == 1, false, 0));
+        new StripCode.Fetching(division.unitPanels == 1, false, 0, 0));
   }
 
   /** The time on one core: two vector multiplications a cycle, and B's way from memory. */

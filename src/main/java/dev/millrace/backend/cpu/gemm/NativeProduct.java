@@ -45,6 +45,7 @@ final class NativeProduct {
   private final long columnBlocks;
   private final long columnUnits;
   private final long units;
+  private final long unitsPerThread;
 
   /** The depth axes outside the one that is cut, that one, and the blocks that it is cut into. */
   private final List<Axis> outerDepth;
@@ -73,6 +74,7 @@ final class NativeProduct {
     this.columnUnits = ceilDiv(columnBlocks, blocking.blocksPerUnit());
     this.units =
         Axis.count(work.batch()) * blocking.depthSplits() * blocking.rowBlocks() * columnUnits;
+    this.unitsPerThread = ceilDiv(units, threads);
     this.outerDepth = List.copyOf(work.depth().subList(0, blocking.depthAxis()));
     this.cutDepth = work.depth().get(blocking.depthAxis());
     this.cuts = ceilDiv(cutDepth.size(), blocking.depthStep());
@@ -165,8 +167,11 @@ final class NativeProduct {
             ahead = rowsOfB + work.right().offset(next);
           } else if (block + 1 < end) {
             ahead = b + depthInB(block + 1) + work.right().offset(firstColumn);
+          } else if ((unit + 1) % unitsPerThread != 0 && unit + 1 < units) {
+            ahead = operands.address(matrices.b()) + startInB(unit + 1);
           } else {
-            ahead = operands.address(matrices.b()) + startInB(Math.min(unit + 1, units - 1));
+            // The next unit is likely to be another thread's.
+            ahead = rowsOfB + work.right().offset(column);
           }
           StripFrame.set(memory, StripFrame.AHEAD, ahead);
         }

@@ -11,7 +11,7 @@ import dev.millrace.backend.cpu.x86.Isa;
  */
 final class PanelBlocking {
   private static final int MAX_STREAMED_DEPTH = 4096;
-  private static final int MAX_DEPTH = 512;
+  private static final int MAX_DEPTH = 768;
 
   /** Nothing hides the wait for a thread's first block, so few strips take smaller ones. */
   private static final int MIN_DEPTH = 128;
@@ -32,7 +32,7 @@ final class PanelBlocking {
   static Blocking of(Contraction work, Isa isa, int threads) {
     long rows = work.rowCount();
     boolean widens = work.right().isNarrow() && rows >= Blocking.MIN_ROWS_FOR_PACKING;
-    TileShape tile = TileShape.of(work, isa, widens);
+    TileShape tile = TileShape.of(work, isa, threads);
     boolean packsA = Blocking.packsA(work, tile);
     int bandRows = Blocking.bandRows(work, tile, packsA);
     long bands = Blocking.bands(work, bandRows);
@@ -99,7 +99,7 @@ final class PanelBlocking {
         new StripCode.Fetching(
             tiles == 1 && strips > 1,
             strips == 1,
-            strips == 1 || oneBlock ? 0 : rowBytes / (double) stripsPerBlock));
+            strips == 1 || oneBlock ? 0 : rowBytes / (double) stripsPerBlock, (long) rowBytes * depthStep * innerDepth * blockTiles));
   }
 
   private static long largestDivisor(long number, long most) {

@@ -68,6 +68,7 @@ final class StripCode {
   private static final int MAX_STEPS_WITHOUT_LOOP = 9;
   private static final int PREFETCHED_STEPS = 8;
   private static final int STREAMED_BYTES_AHEAD = 2048;
+  private static final int MAX_STREAMS = 8;
   private static final int CACHE_LINE = 64;
   private static final Mask TAIL = new Mask(1);
 
@@ -85,9 +86,10 @@ final class StripCode {
    * @param a whether A is used only once
    * @param b whether B is a packed one that is used only once
    * @param aheadBytes how far to prefetch from {@link StripFrame#AHEAD} for each step of the depth
+   * @param blockBytes the size of the block that is prefetched so
    */
-  record Fetching(boolean a, boolean b, double aheadBytes) {
-    static final Fetching NOTHING = new Fetching(false, false, 0);
+  record Fetching(boolean a, boolean b, double aheadBytes, long blockBytes) {
+    static final Fetching NOTHING = new Fetching(false, false, 0, 0);
   }
 
   private final Assembler code;
@@ -252,24 +254,35 @@ final class StripCode {
         code.emit(PREFETCHT1, Address.at(RAX, (rows + row) * strip.rows().a()));
       }
     }
-    long ahead = (long) Math.ceil(count * shape.fetching().aheadBytes());
-    for (long at = 0; at < ahead; at += CACHE_LINE) {
-      code.emit(PREFETCHT1, Address.at(AHEAD, at));
-    }
-    Loops.advance(code, AHEAD, ahead);
+    prefetchAhead(count);
     Loops.advance(code, RAX, count * axis.a());
     Loops.advance(code, RBX, count * axis.b());
   }
 
+  /** Several streams through a block bring it from memory sooner than one. */
+  private void prefetchAhead(int steps) {
+    Fetching fetching = shape.fetching();
+    long streams = Math.min(MAX_STREAMS, (long) Math.ceil(UNROLL * fetching.aheadBytes() / CACHE_LINE));
+    long bytes = streams == 0 ? 0 : (long) Math.ceil(steps * fetching.aheadBytes() / (double) streams);
+    for (long stream = 0; stream < streams; stream++) {
+      for (long at = 0; at < bytes; at += CACHE_LINE) {
+        code.emit(PREFETCHT1, Address.at(AHEAD, fetching.blockBytes() * stream / streams + at));
+      }
+    }
+    Loops.advance(code, AHEAD, bytes);
+  }
+
   /** Once for each cache line that the steps cross. */
   private void prefetchB(Axis axis, int step) {
-    long distance = shape.fetching().b() ? STREAMED_BYTES_AHEAD : PREFETCHED_STEPS * axis.b();
-    if (distance == 0
-        || (right.isPacked()
-            && axis.b() < CACHE_LINE
-            && step * axis.b() % CACHE_LINE >= axis.b())) {
+    Fetching fetching = shape.fetching();
+    // The processor follows a panel by itself, unless that is only just arriving from memory.
+    if (right.isPacked() && !fetching.b() && fetching.aheadBytes() < CACHE_LINE) {
       return;
     }
+    if (axis.b() > 0 && axis.b() < CACHE_LINE && step * axis.b() % CACHE_LINE >= axis.b()) {
+      return;
+    }
+    long distance = fetching.b() ? STREAMED_BYTES_AHEAD : PREFETCHED_STEPS * axis.b();
     long covered = 0;
     for (int v = 0; v < vectors; v++) {
       long offset = right.offset((long) v * lanes);
@@ -289,32 +302,32 @@ final class StripCode {
         broadcast(spare(1 + row), a.plus(row * strip.rows().a()));
       }
       for (int v = 0; v < vectors; v++) {
-        Operand factor = rows == 1 && !right.isNarrow() ? inMemory(b, v) : loaded(spare(0), b, v);
+        Operand factor = rows == 1 && !right.isNarrow() ? b.plus(right.offset((long) v * lanes)) : loaded(spare(0), b, v);
         for (int row = 0; row < rows; row++) {
           addProduct(sum(row, v), spare(1 + row), factor);
         }
       }
       return;
     }
-    Operand[] factors = new Operand[vectors];
-    for (int v = 0; v < vectors; v++) {
-      boolean hasRoom = strip.isDepthwise() || v < spares - 1;
-      factors[v] = hasRoom ? loaded(spare(v), b, v) : inMemory(b, v);
+    boolean single = vectors == 1 && code.isa() == Isa.AVX512;
+    int held = strip.isDepthwise() ? vectors : single ? 0 : Math.min(vectors, spares - 1);
+    for (int v = 0; v < held; v++) {
+      loaded(spare(v), b, v);
     }
-    Vec scalar = spare(Math.min(vectors, spares - 1));
-    for (int row = 0; row < rows; row++) {
+    for (int row = 0; row < rows && held > 0; row++) {
       Address element = a.plus(row * strip.rows().a());
-      if (strip.isDepthwise()) {
-        for (int v = 0; v < vectors; v++) {
-          addProduct(sum(row, v), spare(v), element.plus((long) v * vectorBytes));
-        }
-      } else if (vectors == 1 && code.isa() == Isa.AVX512) {
-        addProduct(sum(row, 0), spare(0), element.broadcasting());
-      } else {
-        broadcast(scalar, element);
-        for (int v = 0; v < vectors; v++) {
-          addProduct(sum(row, v), scalar, factors[v]);
-        }
+      if (!strip.isDepthwise()) {
+        broadcast(spare(held), element);
+      }
+      for (int v = 0; v < held; v++) {
+        addProduct(sum(row, v), spare(v), strip.isDepthwise() ? element.plus((long) v * vectorBytes) : spare(held));
+      }
+    }
+    // With AVX-512 a multiplication can broadcast for itself, which needs no register.
+    for (int v = held; v < vectors; v++) {
+      loaded(spare(0), b, v);
+      for (int row = 0; row < rows; row++) {
+        addProduct(sum(row, v), spare(0), a.plus(row * strip.rows().a()).broadcasting());
       }
     }
   }
@@ -322,13 +335,6 @@ final class StripCode {
   private Vec loaded(Vec into, Address b, int vector) {
     right.emitLoad(code, into, b, (long) vector * lanes);
     return into;
-  }
-
-  private Address inMemory(Address b, int vector) {
-    if (right.isNarrow()) {
-      throw new IllegalStateException("no register is left to widen in: " + shape);
-    }
-    return b.plus(right.offset((long) vector * lanes));
   }
 
   private void broadcast(Vec into, Address element) {

@@ -10,33 +10,30 @@ record TileShape(int rows, int columns) {
   private static final int SPARE_REGISTERS = 4;
 
   private static final int MAX_ROWS = 14;
-  private static final int MAX_CROWDED_STRIPS = 4;
+  
   private static final int MAX_STREAMS = 4;
   private static final int L1_WAY_BYTES = 4096;
 
   /** Within this, the panels of a tile are in reach of an instruction's displacement. */
   private static final long MAX_PANEL_BYTES = 1 << 26;
 
-  /** The tile for a B that is read as it lies or, if {@code widened}, from a copy in floats. */
-  static TileShape of(Contraction work, Isa isa, boolean widened) {
+  
+  static TileShape of(Contraction work, Isa isa, int threads) {
     int lanes = isa.vectorBytes() / work.elementBytes();
-    int vectors = vectors(work, isa, lanes);
+    int vectors = vectors(work, isa, lanes, threads);
     int sums = isa.vectorRegisters() - SPARE_REGISTERS;
     // Rows that fall into one set of L1 must not outnumber its ways.
     int most = Math.min(sums / vectors, work.rows().a() % (L1_WAY_BYTES / 2) == 0 ? 8 : MAX_ROWS);
     long rows = work.rows().size();
-    // Without a register for each vector of B, one is read from memory for every row.
     int roomy = Math.min(most, (isa.vectorRegisters() - 1 - vectors) / vectors);
-    boolean crowds =
-        (widened || !work.right().isNarrow())
-            && rows <= (long) MAX_CROWDED_STRIPS * most
-            && ceilDiv(rows, most) < ceilDiv(rows, Math.max(1, roomy));
+    // A tile without a register for each vector of B loads more, but beats two of half its height.
+    boolean crowds = isa == Isa.AVX512 && rows == most;
     boolean holdsRows = rows <= most && rows < SPARE_REGISTERS;
     return new TileShape(
         (int) Blocking.evenShare(rows, crowds || holdsRows ? most : roomy), vectors * lanes);
   }
 
-  private static int vectors(Contraction work, Isa isa, int lanes) {
+  private static int vectors(Contraction work, Isa isa, int lanes, int threads) {
     long all = ceilDiv(work.columns().size(), lanes);
     long rows = work.rows().size();
     int usual = isa.vectorRegisters() / 8;
@@ -57,7 +54,17 @@ record TileShape(int rows, int columns) {
             ? (isa.vectorRegisters() - SPARE_REGISTERS) / rows / panel
             : 1;
     long panels = ceilDiv(all, panel);
-    // Two threads need two tiles.
-    return panel * (int) Math.clamp(Math.min(fitting, panels / 2), 1, MAX_STREAMS);
+    long streams = Math.clamp(fitting, 1, MAX_STREAMS);
+    long shared = Axis.count(work.batch()) == 1 ? threads : 1;
+    while (streams > 1 && !dividesEvenly(panels, streams, shared)) {
+      streams--;
+    }
+    return panel * (int) streams;
+  }
+
+  /** Whether the thread with the most tiles has little more than its share of the panels. */
+  private static boolean dividesEvenly(long panels, long perTile, long threads) {
+    long most = ceilDiv(ceilDiv(panels, perTile), threads) * perTile;
+    return 10 * most <= 11 * ceilDiv(panels, threads);
   }
 }
