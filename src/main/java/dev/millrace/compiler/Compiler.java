@@ -5,6 +5,7 @@ import dev.millrace.compiler.fuse.EpilogueFusion;
 import dev.millrace.compiler.fuse.LoopMerging;
 import dev.millrace.compiler.fuse.Pipelining;
 import dev.millrace.compiler.fuse.RowGrouping;
+import dev.millrace.compiler.lower.ByteSigns;
 import dev.millrace.compiler.lower.Lowering;
 import dev.millrace.compiler.memory.BufferAssignment;
 import dev.millrace.compiler.memory.DoubleBuffering;
@@ -46,9 +47,17 @@ public final class Compiler {
    */
   public static Plan plan(
       HloModule rewritten, Map<Integer, Integer> weights, Target target, boolean optimize) {
+    boolean mixesSigns =
+        optimize && target.tiles().filter(Target.Tiles::multipliesBytes).isPresent();
     TaskProgram program =
         WeightSplit.apply(
-            Lowering.lower(rewritten, weights.keySet(), target, optimize), weights, optimize);
+            Lowering.lower(
+                mixesSigns ? ByteSigns.mix(rewritten) : rewritten,
+                weights.keySet(),
+                target,
+                optimize),
+            weights,
+            optimize);
     Block entry = program.entry();
     if (optimize) {
       entry = PackingHoisting.apply(entry);

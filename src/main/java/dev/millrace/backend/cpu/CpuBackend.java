@@ -49,7 +49,10 @@ public final class CpuBackend implements Backend {
   public Target target() {
     Optional<Target.Tiles> tiles =
         isa.get()
-            .map(it -> new Target.Tiles(it.vectorBytes() / Float.BYTES, it.vectorRegisters() / 8));
+            .map(
+                it ->
+                    new Target.Tiles(
+                        it.vectorBytes() / Float.BYTES, it.vectorRegisters() / 8, it.hasVnni()));
     return new Target(
         Set.of(ElementType.F32, ElementType.F64), 4096, 256 << 10, 8, 2L * threads, tiles);
   }

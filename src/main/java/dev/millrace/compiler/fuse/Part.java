@@ -57,7 +57,7 @@ record Part(Operation operation, List<Extent> extents) {
                               group.firstTemporary(),
                               group.temporaryRowBytes()),
                           cut.extents()));
-      case Gemm gemm -> of(gemm, parts, part);
+      case Gemm gemm -> gemm.layerStride() == 0 ? of(gemm, parts, part) : Optional.empty();
       case Convolution convolution -> of(convolution, parts, part);
       case Sort sort when sort.rows() % parts == 0 -> {
         long rows = sort.rows() / parts;

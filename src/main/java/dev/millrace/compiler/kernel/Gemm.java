@@ -10,7 +10,12 @@ import java.util.List;
  * C's columns are adjacent, and so are those of a B that is narrower than A. Inputs narrower than
  * f32 are summed in f32.
  *
+ * <p>Inputs of {@code s32} and {@code u32}, one of each, are words of four bytes of that sign. The
+ * product of two words is the sum of the products of their bytes.
+ *
  * @param b for a packed B, the strides within a panel
+ * @param layerStride if not 0, B is in a stack of such, and operand {@link #LAYER} holds its number
+ * @param symmetric whether B is known to be the transpose of A
  */
 public record Gemm(
     ElementType inputType,
@@ -23,8 +28,12 @@ public record Gemm(
     Strides a,
     Strides b,
     Strides c,
-    Precision precision)
+    Precision precision,
+    long layerStride,
+    boolean symmetric)
     implements ProductOperation {
+
+  public static final int LAYER = 3;
 
   /** The distances to the next row and to the next column. */
   public record Strides(long row, long column) {}
@@ -49,6 +58,18 @@ public record Gemm(
   /** The same product of other batches and another number of rows. */
   public Gemm over(List<Batch> newBatches, long rows) {
     return new Gemm(
-        inputType, right, outputType, List.copyOf(newBatches), rows, n, k, a, b, c, precision);
+        inputType,
+        right,
+        outputType,
+        List.copyOf(newBatches),
+        rows,
+        n,
+        k,
+        a,
+        b,
+        c,
+        precision,
+        layerStride,
+        symmetric && rows == m);
   }
 }

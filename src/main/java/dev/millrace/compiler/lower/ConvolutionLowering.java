@@ -48,10 +48,15 @@ record ConvolutionLowering(Instruction defined, Convolution convolution)
     if (groups > 1 && (depthwise ? features : features / groups) < MIN_GROUP_FEATURES) {
       return Optional.empty();
     }
+    Instruction kernel = product.operand(1);
+    long depth = kernel.arrayShape().elementCount() / features;
     RightFactor layout =
         panels
-            .layout(product.operand(1), input, features)
-            .filter(_ -> groups == 1)
+            .layout(ProductTypes.narrowest(kernel), input, features)
+            .filter(
+                it ->
+                    groups == 1
+                        && panels.pays(kernel, it.bytes(it.packedElements(depth, features))))
             .orElse(RightFactor.plain(input));
     boolean transformable =
         layout.isPacked()
@@ -158,11 +163,12 @@ record ConvolutionLowering(Instruction defined, Convolution convolution)
         defined,
         convolution.right(),
         List.of(1L, convolution.depth(), convolution.outputFeatures()),
-        (kernel, _, row, column) -> {
-          List<Index> at = new ArrayList<>(row.unflatten(sizes.subList(0, sizes.size() - 1)));
-          at.add(column);
-          return kernel.read(defined.operand(1), at);
-        });
+        List.of(
+            (kernel, _, row, column) -> {
+              List<Index> at = new ArrayList<>(row.unflatten(sizes.subList(0, sizes.size() - 1)));
+              at.add(column);
+              return kernel.read(defined.operand(1), at);
+            }));
   }
 
   /** Computed in f64, so that each element is rounded once. */
@@ -182,23 +188,27 @@ record ConvolutionLowering(Instruction defined, Convolution convolution)
         convolution.right(),
         List.of(
             (long) winograd.points(), convolution.inputFeatures(), convolution.outputFeatures()),
-        (kernel, point, row, column) -> {
-          Expression sum =
-              new Expression(kernel.body(), kernel.elements().zero(ElementType.F64).value());
-          for (int tap = 0; tap < taps; tap++) {
-            List<Index> at =
-                List.of(
-                    Index.of(tap / Winograd.WINDOW), Index.of(tap % Winograd.WINDOW), row, column);
-            Element value =
-                kernel.elements().convert(kernel.read(defined.operand(1), at), ElementType.F64);
-            Element weight = kernel.load(table, shape, List.of(point, Index.of(tap)));
-            sum =
-                sum.plus(
-                    new Expression(kernel.body(), value.value())
-                        .times(new Expression(kernel.body(), weight.value())));
-          }
-          return Element.of(ElementType.F64, sum.value());
-        });
+        List.of(
+            (kernel, point, row, column) -> {
+              Expression sum =
+                  new Expression(kernel.body(), kernel.elements().zero(ElementType.F64).value());
+              for (int tap = 0; tap < taps; tap++) {
+                List<Index> at =
+                    List.of(
+                        Index.of(tap / Winograd.WINDOW),
+                        Index.of(tap % Winograd.WINDOW),
+                        row,
+                        column);
+                Element value =
+                    kernel.elements().convert(kernel.read(defined.operand(1), at), ElementType.F64);
+                Element weight = kernel.load(table, shape, List.of(point, Index.of(tap)));
+                sum =
+                    sum.plus(
+                        new Expression(kernel.body(), value.value())
+                            .times(new Expression(kernel.body(), weight.value())));
+              }
+              return Element.of(ElementType.F64, sum.value());
+            }));
   }
 
   private static boolean isCanonical(Attributes.Convolution convolution) {

@@ -5,8 +5,10 @@ import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.RightFactor;
 import dev.millrace.compiler.lower.MatrixView.View;
 import dev.millrace.compiler.task.TaskBuffer;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.analysis.Dequantization;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import java.util.ArrayList;
@@ -15,18 +17,17 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /**
- * One operand of a dot, and the form in which the kernel reads it.
+ * One operand of a dot, which the kernel reads as strided matrices.
  *
  * @param matrices with the free dimensions as rows and the contracted ones as columns
  * @param source where it can be read in place; absent, it is copied
  */
 record DotFactor(
-    Instruction value, MatrixView matrices, RightFactor layout, Optional<Source> source) {
+    Instruction value, MatrixView matrices, RightFactor layout, Optional<Source> source)
+    implements Factor {
   private static final int MAX_VIEWS = 8;
 
   record Source(Instruction instruction, View view) {}
-
-  record Stored(TaskBuffer buffer, View view) {}
 
   static DotFactor of(Instruction value, List<Integer> batch, List<Integer> contracting) {
     List<Long> sizes = value.arrayShape().dimensions();
@@ -41,8 +42,18 @@ record DotFactor(
     return matrices.rowCount();
   }
 
+  long depth() {
+    return matrices.columnCount();
+  }
+
+  long batchCount() {
+    return Axes.product(sizes(matrices.batch()));
+  }
+
+  /** Whether it is computed from narrower values, element by element. */
   boolean isConverted() {
-    return value.opcode() == Opcode.CONVERT
+    return Dequantization.of(ProductTypes.origin(value)).isPresent()
+        || value.opcode() == Opcode.CONVERT
         || ProductTypes.narrowest(value).bits()
             < Math.min(Float.SIZE, value.arrayShape().type().bits());
   }
@@ -58,7 +69,7 @@ record DotFactor(
       if (hasType && view.isPresent()) {
         furthest = Optional.of(new Source(current, view.get()));
       }
-      if (ProductTypes.VIEWS.contains(current.opcode()) && !isDotResult(current)) {
+      if (ProductTypes.VIEWS.contains(current.opcode()) && !ProductTypes.isDotResult(current)) {
         at = FusedElements.operandIndex(current, at);
       } else if (hasType || !ProductTypes.widensExactly(current)) {
         break;
@@ -76,25 +87,20 @@ record DotFactor(
         .filter(it -> it.source.orElseThrow().view().strides().row() == 1);
   }
 
-  DotFactor packed(RightFactor panels) {
-    return new DotFactor(value, matrices, panels, Optional.empty());
+  @Override
+  public List<ProductLowering.Need> needs() {
+    return List.of(
+        new ProductLowering.Need(
+            source.map(Source::instruction).orElse(value), source.isPresent()));
   }
 
-  ProductLowering.Need need() {
-    return new ProductLowering.Need(
-        source.map(Source::instruction).orElse(value), source.isPresent());
-  }
-
-  /** Emits any copy. As the right factor, its rows are the contracted dimensions. */
-  Stored store(Scope scope, Instruction dot, boolean isRight) {
-    if (layout.isPacked()) {
-      return pack(scope, dot);
-    }
+  @Override
+  public Stored store(Scope scope, Instruction dot, boolean isRight) {
     MatrixView oriented = isRight ? matrices.transposed() : matrices;
     if (source.isPresent()) {
       View view = source.get().view();
       return new Stored(
-          scope.device(source.get().instruction()), isRight ? view.transposed() : view);
+          scope.device(source.get().instruction()), isRight ? view.transposed() : view, depth());
     }
     // The copy keeps the operand's innermost dimension innermost, so its loop needs no gather.
     boolean downColumns = oriented.rows().contains(matrices.sizes().size() - 1);
@@ -105,31 +111,26 @@ record DotFactor(
             ArrayShape.of(layout.type(), sizes(order)),
             (kernel, at) -> kernel.read(value, inOwnOrder(order, at)));
     return new Stored(
-        copy, oriented.view(MatrixView.address(matrices.sizes(), order)).orElseThrow());
+        copy, oriented.view(MatrixView.address(matrices.sizes(), order)).orElseThrow(), depth());
   }
 
-  private Stored pack(Scope scope, Instruction dot) {
-    long depth = matrices.columnCount();
+  /** The element of one of the matrices at a step of the depth and a place on the free side. */
+  List<Index> coordinates(Index matrix, Index step, Index free) {
+    List<Index> at = new ArrayList<>(matrix.unflatten(sizes(matrices.batch())));
+    at.addAll(free.unflatten(sizes(matrices.rows())));
+    at.addAll(step.unflatten(sizes(matrices.columns())));
+    return inOwnOrder(matrices.order(), at);
+  }
+
+  /** The view of a copy whose matrices, of so many elements, follow each other. */
+  View denseView(long matrixElements, long rowStride) {
     List<Long> batchStrides = new ArrayList<>();
-    long count = 1;
+    long stride = matrixElements;
     for (long size : sizes(matrices.batch()).reversed()) {
-      batchStrides.addFirst(count * layout.packedElements(depth, free()));
-      count *= size;
+      batchStrides.addFirst(stride);
+      stride *= size;
     }
-    TaskBuffer panels =
-        Panels.pack(
-            scope,
-            dot,
-            layout,
-            List.of(count, depth, free()),
-            (kernel, matrix, row, column) -> {
-              List<Index> at = new ArrayList<>(matrix.unflatten(sizes(matrices.batch())));
-              at.addAll(column.unflatten(sizes(matrices.rows())));
-              at.addAll(row.unflatten(sizes(matrices.columns())));
-              return kernel.read(value, inOwnOrder(matrices.order(), at));
-            });
-    return new Stored(
-        panels, new View(0, batchStrides, new Gemm.Strides(layout.panelColumns(), 1)));
+    return new View(0, batchStrides, new Gemm.Strides(rowStride, 1));
   }
 
   private List<Long> sizes(List<Integer> dimensions) {
@@ -138,10 +139,5 @@ record DotFactor(
 
   private static List<Index> inOwnOrder(List<Integer> order, List<Index> at) {
     return IntStream.range(0, at.size()).mapToObj(d -> at.get(order.indexOf(d))).toList();
-  }
-
-  /** Such a transpose may be absorbed, and then the dot behind it has no buffer. */
-  private static boolean isDotResult(Instruction view) {
-    return view.opcode() == Opcode.TRANSPOSE && view.operand(0).opcode() == Opcode.DOT;
   }
 }

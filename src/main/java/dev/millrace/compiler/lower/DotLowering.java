@@ -4,9 +4,11 @@ import dev.millrace.compiler.kernel.Gemm;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.RightFactor;
 import dev.millrace.compiler.lower.MatrixView.View;
+import dev.millrace.compiler.plan.Target;
 import dev.millrace.compiler.task.Task;
 import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.hlo.Attributes;
+import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.tensor.ArrayShape;
@@ -25,7 +27,7 @@ import java.util.stream.IntStream;
  * @param result the dot's result as the kernel's C
  */
 record DotLowering(
-    Instruction dot, Instruction defined, DotFactor left, DotFactor right, MatrixView result)
+    Instruction dot, Instruction defined, Factor left, Factor right, MatrixView result)
     implements ProductLowering {
 
   /** Matrices this small fill no vector, however many of them there are. */
@@ -40,7 +42,17 @@ record DotLowering(
   /** Weights on the left are packed if that is worth transposing the result for. */
   private static final long MIN_TURNED_BYTES = 256 << 10;
 
-  static Optional<ProductLowering> of(Instruction dot, ElementType input, Panels panels) {
+  /** With fewer rows, bytes that are not weights do not repay being packed for each run. */
+  private static final int MIN_ROWS_FOR_BYTES = 8;
+
+  /** Keeps every stride within what machine code takes, since no other multiplies bytes. */
+  private static final long MAX_BYTES_SIDE = 1 << 22;
+
+  /** Below this, copying half of a symmetric result takes as long as computing it. */
+  private static final int MIN_SYMMETRIC_SIDE = 192;
+
+  /** The input type is absent if no float can stand for the factors. */
+  static Optional<ProductLowering> of(Instruction dot, Optional<ElementType> input, Panels panels) {
     Attributes.Dot numbers = dot.attributes(Attributes.Dot.class);
     DotFactor first = DotFactor.of(dot.operand(0), numbers.lhsBatch(), numbers.lhsContracting());
     DotFactor second = DotFactor.of(dot.operand(1), numbers.rhsBatch(), numbers.rhsContracting());
@@ -54,47 +66,80 @@ record DotLowering(
     View c = result.view(address(dot, defined)).orElseThrow();
     boolean turned =
         c.strides().column() != 1 || (result.columnCount() == 1 && c.strides().row() == 1);
-    DotFactor a = turned ? second : first;
-    DotFactor b = turned ? first : second;
-    result = turned ? result.transposed() : result;
-    Optional<DotFactor> packed = packed(b, a, input, panels, MIN_PACKED_BYTES);
-    if (packed.isPresent()) {
-      return Optional.of(new DotLowering(dot, defined, a.in(input), packed.get(), result));
-    }
-    if (panels.fixed().span(a.value()) == FixedValues.Span.ALL_RUNS) {
-      packed = packed(a, b, input, panels, MIN_TURNED_BYTES);
-      if (packed.isPresent()) {
-        return Optional.of(
-            new DotLowering(dot, defined, b.in(input), packed.get(), result.transposed()));
-      }
-    }
-    if (isRowReduction(a, b) || isRowReduction(b, a)) {
-      return Optional.empty();
-    }
-    DotFactor right = b.in(input);
-    if (b.isConverted() || b.value().arrayShape().type() != input) {
-      Optional<DotFactor> narrow =
-          b.narrow().filter(_ -> input == ElementType.F32 && panels.target().tiles().isPresent());
-      if (narrow.isEmpty()
-          && a.free()
-              <= (b.isConverted() && panels.target().tiles().isEmpty() ? MAX_ROWS_OF_A_LOOP : 1)) {
-        return Optional.empty();
-      }
-      right = narrow.orElse(right);
-    }
-    return Optional.of(new DotLowering(dot, defined, a.in(input), right, result));
+    Sides sides = new Sides(dot, defined, first, second, result, panels);
+    Sides usual = turned ? sides.turned() : sides;
+    boolean mayTurn =
+        panels.fixed().span(usual.a().value()) == FixedValues.Span.ALL_RUNS
+            && panels.fixed().span(usual.b().value()) != FixedValues.Span.ALL_RUNS
+            && usual.a().value().arrayShape().byteSize() >= MIN_TURNED_BYTES;
+    Sides weightsRight = mayTurn ? usual.turned() : usual;
+    return weightsRight
+        .ofBytes()
+        .or(() -> input.flatMap(weightsRight::packed))
+        .or(() -> input.flatMap(usual::unpacked));
   }
 
-  private static Optional<DotFactor> packed(
-      DotFactor factor, DotFactor other, ElementType input, Panels panels, long leastBytes) {
-    // A loop's matrix that meets one vector, as a solver's does, streams as well where it lies.
-    boolean pays =
-        factor.value().arrayShape().byteSize() >= leastBytes
-            && (other.free() > 1
-                || panels.fixed().span(factor.value()) == FixedValues.Span.ALL_RUNS);
-    return pays
-        ? panels.layout(factor.value(), input, factor.free()).map(factor::packed)
-        : Optional.empty();
+  /** The factors as the kernel's A and B. */
+  private record Sides(
+      Instruction dot,
+      Instruction defined,
+      DotFactor a,
+      DotFactor b,
+      MatrixView result,
+      Panels panels) {
+    Sides turned() {
+      return new Sides(dot, defined, b, a, result.transposed(), panels);
+    }
+
+    ProductLowering with(Factor left, Factor right) {
+      return new DotLowering(dot, defined, left, right, result);
+    }
+
+    Optional<ProductLowering> ofBytes() {
+      boolean suits =
+          ByteSigns.areMixed(dot)
+              && panels.target().tiles().filter(Target.Tiles::multipliesBytes).isPresent()
+              && (a.free() >= MIN_ROWS_FOR_BYTES
+                  || panels.fixed().span(b.value()) != FixedValues.Span.MOMENT)
+              && Math.max(a.depth(), a.batchCount() * b.free()) < MAX_BYTES_SIDE;
+      return panels
+          .layout(ByteFactor.wordOf(b), ElementType.S32, b.free())
+          .filter(_ -> suits)
+          .map(
+              layout ->
+                  with(
+                      new ByteFactor(a, RightFactor.plain(ByteFactor.wordOf(a))),
+                      new ByteFactor(b, layout)));
+    }
+
+    Optional<ProductLowering> packed(ElementType input) {
+      // A loop's matrix that meets one vector, as a solver's does, streams as well where it lies.
+      if (b.value().arrayShape().byteSize() < MIN_PACKED_BYTES
+          || (a.free() == 1 && panels.fixed().span(b.value()) == FixedValues.Span.LOOP)) {
+        return Optional.empty();
+      }
+      return PackedFactor.of(b, input, panels).map(right -> with(a.in(input), right));
+    }
+
+    Optional<ProductLowering> unpacked(ElementType input) {
+      if (isRowReduction(a, b) || isRowReduction(b, a)) {
+        return Optional.empty();
+      }
+      DotFactor right = b.in(input);
+      if (b.isConverted() || b.value().arrayShape().type() != input) {
+        Optional<DotFactor> narrow =
+            b.narrow().filter(_ -> input == ElementType.F32 && panels.target().tiles().isPresent());
+        if (narrow.isEmpty()
+            && a.free()
+                <= (b.isConverted() && panels.target().tiles().isEmpty()
+                    ? MAX_ROWS_OF_A_LOOP
+                    : 1)) {
+          return Optional.empty();
+        }
+        right = narrow.orElse(right);
+      }
+      return Optional.of(with(a.in(input), right));
+    }
   }
 
   /** A matrix times a vector along the matrix's rows is a plain reduction, and fuses as one. */
@@ -115,7 +160,7 @@ record DotLowering(
 
   @Override
   public List<Need> needs() {
-    return List.of(left.need(), right.need());
+    return Axes.join(left.needs(), right.needs());
   }
 
   @Override
@@ -127,7 +172,7 @@ record DotLowering(
     List<Integer> order = direct ? wantedOrder : result.order();
     ArrayShape shape =
         ArrayShape.of(
-            wanted == input ? input : Accumulator.Plain.widen(input),
+            wanted == input || input.isInteger() ? wanted : Accumulator.Plain.widen(input),
             order.stream().map(result.sizes()::get).toList());
     TaskBuffer sums = TaskBuffer.onDevice(shape);
     scope.emit(
@@ -148,8 +193,8 @@ record DotLowering(
   }
 
   private Task.Kernel gemm(Scope scope, TaskBuffer sums, View c) {
-    DotFactor.Stored a = left.store(scope, dot, false);
-    DotFactor.Stored b = right.store(scope, dot, true);
+    Factor.Stored a = left.store(scope, dot, false);
+    Factor.Stored b = right.store(scope, dot, true);
     List<Gemm.Batch> batches = new ArrayList<>();
     for (int i = 0; i < result.batch().size(); i++) {
       addBatch(
@@ -169,20 +214,23 @@ record DotLowering(
             List.copyOf(batches),
             result.rowCount(),
             result.columnCount(),
-            Folds.length(dot),
+            a.depth(),
             a.view().strides(),
             b.view().strides(),
             c.strides(),
-            dot.attributes(Attributes.Dot.class).precision());
+            dot.attributes(Attributes.Dot.class).precision(),
+            b.layer().map(Factor.Layer::stride).orElse(0L),
+            a.buffer().equals(b.buffer())
+                && a.view().equals(b.view().transposed())
+                && layout.equals(left.layout())
+                && result.rowCount() == result.columnCount()
+                && Math.min(result.rowCount(), a.depth()) >= MIN_SYMMETRIC_SIDE);
+    List<TaskBuffer> operands = new ArrayList<>(List.of(a.buffer(), b.buffer(), sums));
+    b.layer().ifPresent(layer -> operands.add(layer.number()));
     Map<Integer, Long> offsets =
         Map.of(0, left.layout().bytes(a.view().offset()), 1, layout.bytes(b.view().offset()));
     return new Task.Kernel(
-        gemm,
-        List.of(a.buffer(), b.buffer(), sums),
-        offsets,
-        List.of(sums),
-        Map.of(),
-        List.of(dot));
+        gemm, List.copyOf(operands), offsets, List.of(sums), Map.of(), List.of(dot));
   }
 
   private static void addBatch(List<Gemm.Batch> batches, Gemm.Batch inner) {

@@ -21,13 +21,13 @@ sealed interface ProductLowering permits DotLowering, ConvolutionLowering {
       return Optional.empty();
     }
     double work = (double) product.arrayShape().elementCount() * (double) Folds.length(product);
-    Optional<ElementType> input = ProductTypes.input(product, panels.target());
-    if (work == 0 || work < (double) panels.target().leastGemmWork() || input.isEmpty()) {
+    if (work == 0 || work < (double) panels.target().leastGemmWork()) {
       return Optional.empty();
     }
+    Optional<ElementType> input = ProductTypes.input(product, panels.target());
     return product.opcode() == Opcode.DOT
-        ? DotLowering.of(product, input.get(), panels)
-        : ConvolutionLowering.of(product, input.get(), panels);
+        ? DotLowering.of(product, input, panels)
+        : input.flatMap(type -> ConvolutionLowering.of(product, type, panels));
   }
 
   List<Need> needs();

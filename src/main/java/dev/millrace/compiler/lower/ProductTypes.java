@@ -28,13 +28,23 @@ final class ProductTypes {
 
   private ProductTypes() {}
 
-  /** The narrowest type that a kernel can widen and that a factor is known to fit; else f32. */
-  static ElementType narrowest(Instruction factor) {
+  /** What a factor is a view or an exact conversion of. */
+  static Instruction origin(Instruction factor) {
     Instruction origin = factor;
-    while (VIEWS.contains(origin.opcode()) || widensExactly(origin)) {
+    while ((VIEWS.contains(origin.opcode()) && !isDotResult(origin)) || widensExactly(origin)) {
       origin = origin.operand(0);
     }
-    ElementType type = origin.arrayShape().type();
+    return origin;
+  }
+
+  /** Such a transpose may be absorbed, and then the dot behind it has no buffer. */
+  static boolean isDotResult(Instruction view) {
+    return view.opcode() == Opcode.TRANSPOSE && view.operand(0).opcode() == Opcode.DOT;
+  }
+
+  /** The narrowest type that a kernel can widen and that a factor is known to fit; else f32. */
+  static ElementType narrowest(Instruction factor) {
+    ElementType type = origin(factor).arrayShape().type();
     return NARROW.contains(type) ? type : ElementType.F32;
   }
 

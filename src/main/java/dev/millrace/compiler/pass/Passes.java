@@ -41,6 +41,7 @@ import dev.millrace.compiler.pass.simplify.IndexingSimplification;
 import dev.millrace.compiler.pass.simplify.IntegerSimplification;
 import dev.millrace.compiler.pass.simplify.PowerSimplification;
 import dev.millrace.compiler.pass.simplify.ReduceSimplification;
+import dev.millrace.compiler.pass.simplify.RepeatedDot;
 import dev.millrace.compiler.pass.simplify.ReshapeSimplification;
 import dev.millrace.compiler.pass.simplify.ScanBlocking;
 import dev.millrace.compiler.pass.simplify.SliceSimplification;
@@ -150,6 +151,7 @@ public final class Passes {
         PowerSimplification.RULE,
         IntegerSimplification.RULE,
         ConvertSimplification.RULE,
+        RepeatedDot.RULE,
         ConcatenatedDot.RULE,
         DotSimplification.RULE,
         ReduceSimplification.RULE,

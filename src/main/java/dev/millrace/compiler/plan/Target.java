@@ -29,8 +29,9 @@ public record Target(
    *
    * @param lanes the f32 values in a vector
    * @param panelVectors the vectors across the widest panel of a packed matrix
+   * @param multipliesBytes whether it has products of words of four bytes
    */
-  public record Tiles(int lanes, int panelVectors) {}
+  public record Tiles(int lanes, int panelVectors, boolean multipliesBytes) {}
 
   /** A target without pipelines, whose products go to a library. */
   public Target(Set<ElementType> gemmTypes, long leastGemmWork, long rowBytes, long leastRows) {

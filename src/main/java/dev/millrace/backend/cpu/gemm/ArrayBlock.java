@@ -29,7 +29,7 @@ abstract sealed class ArrayBlock {
   abstract void clear(int rows, int columns);
 
   abstract void loadRowOfB(
-      int k, long address, RightMatrix right, long first, int columns, long factor);
+      int k, long step, long address, RightMatrix right, long first, int columns, long factor);
 
   /** Adds to one row of C the rows of B, weighted by the row of A at an address. */
   abstract void addProducts(int row, long a, int depth, int columns);
@@ -48,7 +48,8 @@ abstract sealed class ArrayBlock {
     }
 
     @Override
-    void loadRowOfB(int k, long address, RightMatrix right, long first, int columns, long factor) {
+    void loadRowOfB(
+        int k, long step, long address, RightMatrix right, long first, int columns, long factor) {
       factors[k] = factor;
       if (!right.isPacked() && !right.isNarrow() && right.hasAdjacentColumns()) {
         MemorySegment.copy(
@@ -56,7 +57,7 @@ abstract sealed class ArrayBlock {
         return;
       }
       for (int j = 0; j < columns; j++) {
-        b[k][j] = right.read(address, first + j);
+        b[k][j] = right.read(address, step, first + j);
       }
     }
 
@@ -124,7 +125,8 @@ abstract sealed class ArrayBlock {
     }
 
     @Override
-    void loadRowOfB(int k, long address, RightMatrix right, long first, int columns, long factor) {
+    void loadRowOfB(
+        int k, long step, long address, RightMatrix right, long first, int columns, long factor) {
       factors[k] = factor;
       for (int j = 0; j < columns; j++) {
         b[k][j] = ALL.get(JAVA_DOUBLE_UNALIGNED, address + right.offset(first + j));

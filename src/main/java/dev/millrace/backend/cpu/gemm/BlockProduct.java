@@ -59,11 +59,11 @@ final class BlockProduct {
     this.packedBBytes = blocking.packsB() ? RawMemory.align(b.bytes()) : 0;
     PackCode.Shape a = packedA(unit, depthSteps, blocking.bandRows());
     this.packedABytes = blocking.packsA() ? a.bytes() : 0;
-    long bStride = blocking.packsB() ? b.rowBytes() : depth.getLast().b();
+    long bStride = b.rowBytes();
     for (int level = depth.size() - 1; level >= 0; level--) {
       Axis axis = depth.get(level);
-      depth.set(
-          level, new Axis(axis.size(), blocking.packsA() ? a.rowBytes() : axis.a(), bStride, 0));
+      long aStride = blocking.packsA() ? a.rowBytes() : axis.a();
+      depth.set(level, new Axis(axis.size(), aStride, blocking.packsB() ? bStride : axis.b(), 0));
       bStride *= axis.size();
     }
     Contraction block = work.part(1, columns, depth, blocking.packsB() ? b.packed() : work.right());

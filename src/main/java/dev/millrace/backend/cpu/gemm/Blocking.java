@@ -33,7 +33,7 @@ record Blocking(
   private static final int MAX_BLOCK_ROWS = 2048;
 
   /** With fewer rows to pass it, a block of B does not repay its packing or widening. */
-  static final int MIN_ROWS_FOR_PACKING = 64;
+  private static final int MIN_ROWS_FOR_PACKING = 64;
 
   private static final int ROWS_WORTH_A_BLOCK = 96;
   private static final int MIN_SPLIT_DEPTH = 128;
@@ -46,8 +46,13 @@ record Blocking(
   private static final int STREAMING_BLOCK_BYTES = 8 << 10;
   private static final double MIN_UNIT_NANOS = 4000;
   private static final int STRIPS_PER_BAND = 4;
+  private static final int SYMMETRIC_BLOCKS = 8;
+  private static final int SLAB_BYTES = 512 << 10;
 
   static Blocking of(Contraction work, Isa isa, int threads) {
+    if (work.symmetric()) {
+      return ofSymmetric(work, isa, threads);
+    }
     return work.right().isPacked()
         ? PanelBlocking.of(work, isa, threads)
         : ofUnpacked(work, isa, threads);
@@ -68,6 +73,38 @@ record Blocking(
         false,
         false,
         StripCode.Fetching.NOTHING);
+  }
+
+  /**
+   * Narrow blocks, which skip the rows below the diagonal. If the threads can share the depth, each
+   * takes all blocks through a slab of it that stays in L2.
+   */
+  private static Blocking ofSymmetric(Contraction work, Isa isa, int threads) {
+    TileShape tile = TileShape.of(work, isa, 1);
+    long side = work.columns().size();
+    long depth = work.depthCount();
+    long blockColumns = tile.columns() * Math.max(1, side / SYMMETRIC_BLOCKS / tile.columns());
+    long splits = Math.min(mostSplits(work, depth), ceilDiv(threads, Axis.count(work.batch())));
+    boolean slabs =
+        side * MIN_SPLIT_DEPTH * work.elementBytes() <= SLAB_BYTES
+            && splits * Axis.count(work.batch()) >= threads;
+    long mostDepth =
+        Math.min(MAX_DEPTH * Float.BYTES, SLAB_BYTES / (slabs ? side : blockColumns))
+            / work.elementBytes();
+    long shares = slabs ? splits : 1;
+    boolean packsA = packsA(work, tile);
+    return new Blocking(
+        tile,
+        tile.rows() * STRIPS_PER_BAND,
+        1,
+        blockColumns,
+        slabs ? ceilDiv(side, blockColumns) : 1,
+        0,
+        evenShare(ceilDiv(depth, shares), Math.max(MIN_SPLIT_DEPTH, mostDepth)),
+        shares,
+        packsA,
+        true,
+        new StripCode.Fetching(false, StripCode.Fetching.NEAR_STEPS, 0, 0));
   }
 
   private static Blocking ofUnpacked(Contraction work, Isa isa, int threads) {
@@ -137,7 +174,7 @@ record Blocking(
         Math.min(division.depthSplits, ceilDiv(outerDepth, depthStep)),
         packsA,
         packsB,
-        new StripCode.Fetching(division.unitPanels == 1, false, 0, 0));
+        new StripCode.Fetching(division.unitPanels == 1, StripCode.Fetching.NEAR_STEPS, 0, 0));
   }
 
   /** The time on one core: two vector multiplications a cycle, and B's way from memory. */
@@ -173,7 +210,9 @@ record Blocking(
   }
 
   static long mostSplits(Contraction work, long steps) {
-    return work.hasDenseResult() && work.resultElements() <= MAX_SPLIT_ELEMENTS
+    return work.hasDenseResult()
+            && !work.right().hasWords()
+            && work.resultElements() <= MAX_SPLIT_ELEMENTS
         ? Math.clamp(work.depthCount() / MIN_SPLIT_DEPTH, 1, steps)
         : 1;
   }

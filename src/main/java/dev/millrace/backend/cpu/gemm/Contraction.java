@@ -1,5 +1,9 @@
 package dev.millrace.backend.cpu.gemm;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+
+import dev.millrace.backend.cpu.task.Operands;
+import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.compiler.kernel.Gemm;
 import dev.millrace.compiler.kernel.RightFactor;
@@ -16,6 +20,8 @@ import java.util.List;
  * @param runs the row axes outside {@code rows}; a tile lies within one run
  * @param columns says nothing of B, whose columns {@code right} places
  * @param byLines whether each step of the first depth axis adds a line's address to A's
+ * @param layerBytes as {@link Gemm#layerStride}
+ * @param symmetric whether C is, so that only half of it needs to be computed
  */
 record Contraction(
     int elementBytes,
@@ -25,7 +31,9 @@ record Contraction(
     Axis columns,
     List<Axis> depth,
     RightMatrix right,
-    boolean byLines) {
+    boolean byLines,
+    long layerBytes,
+    boolean symmetric) {
   private static final int MIN_RUN = 6;
 
   static Contraction of(Gemm gemm) {
@@ -40,13 +48,29 @@ record Contraction(
                   b.size(), b.aStride() * bytes, right.bytes(b.bStride()), b.cStride() * bytes));
     }
     rows.add(new Axis(gemm.m(), gemm.a().row() * bytes, 0, gemm.c().row() * bytes));
-    return of(
+    long group = right.isScaled() ? right.groupRows() : gemm.k();
+    Axis step = new Axis(group, gemm.a().column() * bytes, right.bytes(gemm.b().row()), 0);
+    Axis groups =
+        new Axis(gemm.k() / group, step.a() * group, step.b() * (group + right.headerRows()), 0);
+    Contraction plain =
+        of(
+            bytes,
+            batch,
+            rows,
+            new Axis(gemm.n(), 0, 0, bytes),
+            List.of(groups, step),
+            RightMatrix.of(right, gemm.k(), gemm.n() == 1 ? 1 : gemm.b().column()));
+    return new Contraction(
         bytes,
-        batch,
-        rows,
-        new Axis(gemm.n(), 0, 0, bytes),
-        List.of(new Axis(gemm.k(), gemm.a().column() * bytes, right.bytes(gemm.b().row()), 0)),
-        RightMatrix.of(right, gemm.k(), gemm.n() == 1 ? 1 : gemm.b().column()));
+        plain.batch,
+        plain.runs,
+        plain.rows,
+        plain.columns,
+        plain.depth,
+        plain.right,
+        false,
+        right.bytes(gemm.layerStride()),
+        gemm.symmetric() && plain.rowCount() == gemm.n());
   }
 
   /**
@@ -122,7 +146,9 @@ record Contraction(
             Float.BYTES),
         List.copyOf(depth),
         RightMatrix.of(right, convolution.depth(), 1),
-        lines > 1);
+        lines > 1,
+        0,
+        false);
   }
 
   static Contraction of(
@@ -146,6 +172,8 @@ record Contraction(
         columns,
         Axis.merged(depth),
         right,
+        false,
+        0,
         false);
   }
 
@@ -159,7 +187,15 @@ record Contraction(
         columns.withSize(columnCount),
         List.copyOf(partDepth),
         partRight,
-        byLines);
+        byLines,
+        0,
+        false);
+  }
+
+  long startOfB(Operands operands, int operand) {
+    long layer =
+        layerBytes == 0 ? 0 : RawMemory.ALL.get(JAVA_INT_UNALIGNED, operands.address(Gemm.LAYER));
+    return operands.address(operand) + layer * layerBytes;
   }
 
   boolean isDepthwise() {

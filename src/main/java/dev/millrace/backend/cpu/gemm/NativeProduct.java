@@ -13,6 +13,7 @@ import dev.millrace.backend.cpu.x86.CodeUnit;
 import dev.millrace.backend.cpu.x86.NativeFunction;
 import dev.millrace.compiler.kernel.RightFactor;
 import dev.millrace.tensor.ElementType;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -91,7 +92,7 @@ final class NativeProduct {
 
   /** Whether the kernel would finish each sum in one place, where an epilogue can follow. */
   static boolean takesEpilogue(CodeUnit unit, Contraction work, int threads) {
-    return Blocking.of(work, unit.isa(), threads).depthSplits() == 1;
+    return !work.symmetric() && Blocking.of(work, unit.isa(), threads).depthSplits() == 1;
   }
 
   static CpuKernel of(
@@ -108,9 +109,14 @@ final class NativeProduct {
             Blocking.nanos(work, unit.isa()) + (epilogue == null ? 0 : epilogue.nanos()),
             product.whole.usual().memoryBytes(),
             product::multiply);
-    return new CpuKernel(
-        splits == 1 ? List.of(multiply) : List.of(multiply, product.sumOfPartials(unit)),
-        product.partialsOffset + product.partialBytes * splits);
+    List<Phase> phases = new ArrayList<>(List.of(multiply));
+    if (splits > 1) {
+      phases.add(product.sumOfPartials(unit));
+    }
+    if (work.symmetric()) {
+      phases.add(new Mirror(work).phase());
+    }
+    return new CpuKernel(phases, product.partialsOffset + product.partialBytes * splits);
   }
 
   private Across across(CodeUnit unit, long steps, @Nullable Epilogue finish) {
@@ -139,7 +145,7 @@ final class NativeProduct {
             ? operands.address(matrices.c()) + matrices.cOffset()
             : operands.workspace() + partialsOffset + split * partialBytes;
     long a = operands.address(matrices.a()) + Axis.offset(work.batch(), batch, Axis.Side.A);
-    long b = operands.address(matrices.b()) + Axis.offset(work.batch(), batch, Axis.Side.B);
+    long b = work.startOfB(operands, matrices.b()) + Axis.offset(work.batch(), batch, Axis.Side.B);
     long c = origin + Axis.offset(work.batch(), batch, Axis.Side.C);
     long firstColumn = firstColumn(unit);
     long endColumn =
@@ -168,7 +174,7 @@ final class NativeProduct {
           } else if (block + 1 < end) {
             ahead = b + depthInB(block + 1) + work.right().offset(firstColumn);
           } else if ((unit + 1) % unitsPerThread != 0 && unit + 1 < units) {
-            ahead = operands.address(matrices.b()) + startInB(unit + 1);
+            ahead = work.startOfB(operands, matrices.b()) + startInB(unit + 1);
           } else {
             // The next unit is likely to be another thread's.
             ahead = rowsOfB + work.right().offset(column);
@@ -182,7 +188,7 @@ final class NativeProduct {
             c + column * work.columns().c(),
             origin,
             fromBand,
-            toBand,
+            work.symmetric() ? Math.min(toBand, ceilDiv(next, blocking.bandRows())) : toBand,
             memory,
             operands,
             scratch);
@@ -267,6 +273,9 @@ final class NativeProduct {
     return StripCode.function(
         unit,
         new StripCode.Shape(
-            sums, 4 * unit.isa().vectorBytes() / bytes, StripCode.Fetching.NOTHING, null));
+            sums,
+            4 * unit.isa().vectorBytes() / bytes,
+            new StripCode.Fetching(false, StripCode.Fetching.NEAR_STEPS, 0, 0),
+            null));
   }
 }

@@ -56,7 +56,7 @@ final class PackCode {
     }
 
     RightMatrix packed() {
-      return new RightMatrix(new RightFactor(type(), panelWidth), panelBytes());
+      return new RightMatrix(RightFactor.packed(type(), panelWidth), panelBytes());
     }
 
     long rowBytes() {
@@ -87,20 +87,37 @@ final class PackCode {
 
   private void emit() {
     code.enter(0);
-    if (shape.source().hasAdjacentColumns() || shape.width() == 1) {
+    RightFactor layout = shape.source().layout();
+    if (layout.isScaled()) {
       Loops.repeat(
           code,
-          RCX,
-          shape.depth(),
+          R12,
+          shape.depth() / layout.groupRows(),
           () -> {
-            eachPanel(this::copyRow);
-            Loops.advance(code, RDI, shape.depthStride());
-            Loops.advance(code, RSI, shape.rowBytes());
+            Loops.advance(code, RDI, shape.source().headerBytes());
+            code.emit(MOV, R10, -shape.source().headerBytes());
+            copyRows(layout.groupRows());
           });
+    } else if (shape.source().hasAdjacentColumns() || shape.width() == 1) {
+      copyRows(shape.depth());
     } else {
       eachPanel(this::transposePanel);
     }
     code.leave();
+  }
+
+  /** R10 keeps the distance from a row back to the header of its group, if it has one. */
+  private void copyRows(long count) {
+    Loops.repeat(
+        code,
+        RCX,
+        count,
+        () -> {
+          eachPanel(this::copyRow);
+          Loops.advance(code, RDI, shape.depthStride());
+          Loops.advance(code, RSI, shape.rowBytes());
+          Loops.advance(code, R10, shape.source().layout().isScaled() ? -shape.depthStride() : 0);
+        });
   }
 
   /** Emits {@code body} for each panel, given its width, with R8 and R9 at its two ends. */
@@ -129,7 +146,7 @@ final class PackCode {
       if (offset % CACHE_LINE == 0) {
         code.emit(PREFETCHT0, Address.at(R8, offset + PREFETCHED_ROWS * shape.depthStride()));
       }
-      shape.source().emitLoad(code, value, Address.at(R8, 0), column);
+      shape.source().emitLoad(code, value, Address.at(R8, 0), Address.at(R8, R10, 1, 0), column);
       code.emit(VMOVUPS, Address.at(R9, at), value);
     }
   }

@@ -4,6 +4,7 @@ import static dev.millrace.backend.cpu.gemm.Blocking.evenShare;
 import static java.lang.Math.ceilDiv;
 
 import dev.millrace.backend.cpu.x86.Isa;
+import dev.millrace.compiler.kernel.RightFactor;
 
 /**
  * The blocking of a contraction whose B is packed, and is likely to come from memory. Each block of
@@ -14,7 +15,7 @@ final class PanelBlocking {
   private static final int MAX_DEPTH = 768;
 
   /** Nothing hides the wait for a thread's first block, so few strips take smaller ones. */
-  private static final int MIN_DEPTH = 128;
+  private static final int MIN_DEPTH = RightFactor.MAX_GROUP_ROWS;
 
   private static final int DEPTH_PER_STRIP = 32;
 
@@ -27,11 +28,17 @@ final class PanelBlocking {
   private static final int CACHED_BYTES = 128 << 10;
   private static final int UNITS_PER_THREAD = 4;
 
+  /** From here, widening a block once beats doing it in registers for each strip. */
+  private static final int MIN_ROWS_FOR_WIDENING = 24;
+
+  private static final int STREAMED_BYTES_AHEAD = 2048;
+  private static final int MAX_STRIPS_THAT_WAIT = 4;
+
   private PanelBlocking() {}
 
   static Blocking of(Contraction work, Isa isa, int threads) {
     long rows = work.rowCount();
-    boolean widens = work.right().isNarrow() && rows >= Blocking.MIN_ROWS_FOR_PACKING;
+    boolean widens = work.right().isNarrow() && rows >= MIN_ROWS_FOR_WIDENING;
     TileShape tile = TileShape.of(work, isa, threads);
     boolean packsA = Blocking.packsA(work, tile);
     int bandRows = Blocking.bandRows(work, tile, packsA);
@@ -84,7 +91,14 @@ final class PanelBlocking {
     boolean oneBlock =
         blockTiles == tiles && Axis.count(work.batch()) == 1 && blockDepth == work.depthCount();
     long stripsPerBlock = strips / division.rowBlocks;
-    double rowBytes = (double) work.right().layout().bytes(tile.columns());
+    RightFactor layout = work.right().layout();
+    long blockRows = depthStep * innerDepth;
+    long tileBytes = layout.bytes(layout.packedElements(blockRows, tile.columns()));
+    // The processor follows a panel by itself, unless that is only just arriving from memory.
+    long stepsOfB =
+        strips == 1
+            ? STREAMED_BYTES_AHEAD / layout.bytes(layout.panelColumns())
+            : stripsPerBlock <= MAX_STRIPS_THAT_WAIT ? StripCode.Fetching.NEAR_STEPS : 0;
     return new Blocking(
         tile,
         bandRows,
@@ -98,8 +112,11 @@ final class PanelBlocking {
         widens,
         new StripCode.Fetching(
             tiles == 1 && strips > 1,
-            strips == 1,
-            strips == 1 || oneBlock ? 0 : rowBytes / (double) stripsPerBlock, (long) rowBytes * depthStep * innerDepth * blockTiles));
+            stepsOfB,
+            strips == 1 || oneBlock
+                ? 0
+                : (double) tileBytes / (double) (blockRows * stripsPerBlock),
+            tileBytes * blockTiles));
   }
 
   private static long largestDivisor(long number, long most) {

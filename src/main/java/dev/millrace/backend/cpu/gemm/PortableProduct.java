@@ -48,7 +48,7 @@ final class PortableProduct implements Phase.Task {
       int rows = (int) Math.min(ArrayBlock.ROWS, rowCount - firstRow);
       int columns = (int) Math.min(ArrayBlock.COLUMNS, work.columns().size() - column);
       long a = operands.address(left) + Axis.offset(work.batch(), batch, Axis.Side.A);
-      long b = operands.address(1) + Axis.offset(work.batch(), batch, Axis.Side.B);
+      long b = work.startOfB(operands, 1) + Axis.offset(work.batch(), batch, Axis.Side.B);
       long c =
           operands.address(2)
               + Axis.offset(work.batch(), batch, Axis.Side.C)
@@ -59,7 +59,8 @@ final class PortableProduct implements Phase.Task {
         for (int k = 0; k < depth; k++) {
           block.loadRowOfB(
               k,
-              b + (step + k) * work.depth().getLast().b(),
+              step + k,
+              b + Axis.offset(work.depth(), step + k, Axis.Side.B),
               work.right(),
               column,
               columns,

@@ -4,12 +4,14 @@ import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VCVTDQ2PS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VCVTPH2PS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VMOVUPS;
+import static dev.millrace.backend.cpu.x86.Mnemonic.VMULPS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VPMOVSXBD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VPMOVZXBD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VPMOVZXWD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VPSLLD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VPSRAD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VPSRLD;
+import static dev.millrace.backend.cpu.x86.Mnemonic.VSUBPS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
@@ -32,7 +34,7 @@ record RightMatrix(RightFactor layout, long step) {
   /** A matrix of so many rows, with {@code columnStride} elements between columns if unpacked. */
   static RightMatrix of(RightFactor layout, long depth, long columnStride) {
     return new RightMatrix(
-        layout, layout.bytes(layout.isPacked() ? depth * layout.panelColumns() : columnStride));
+        layout, layout.bytes(layout.isPacked() ? layout.panelElements(depth) : columnStride));
   }
 
   boolean isPacked() {
@@ -41,6 +43,15 @@ record RightMatrix(RightFactor layout, long step) {
 
   boolean isNarrow() {
     return layout.type().bits() < Float.SIZE;
+  }
+
+  /** Whether its elements are words of four bytes. */
+  boolean hasWords() {
+    return layout.type().isInteger() && !isNarrow();
+  }
+
+  long headerBytes() {
+    return layout.bytes((long) layout.headerRows() * layout.panelColumns());
   }
 
   boolean hasAdjacentColumns() {
@@ -57,8 +68,8 @@ record RightMatrix(RightFactor layout, long step) {
         + (layout.hasNibbles() ? column % (width / 2) : layout.bytes(column % width));
   }
 
-  /** Loads a vector of columns as floats. The row's address is that of the start of a panel. */
-  void emitLoad(Assembler code, Vec into, Address row, long column) {
+  /** Loads a vector of columns as floats. The addresses are at the start of a panel. */
+  void emitLoad(Assembler code, Vec into, Address row, Address header, long column) {
     Address from = row.plus(offset(column));
     ElementType type = layout.type();
     switch (type) {
@@ -77,13 +88,38 @@ record RightMatrix(RightFactor layout, long step) {
           code.emit(type.isSigned() ? VPSRAD : VPSRLD, into, into, new Immediate(shift));
         }
         code.emit(VCVTDQ2PS, into, into);
+        if (layout.hasZeroPoints()) {
+          code.emit(VSUBPS, into, into, header.plus(zeroPoint(column)));
+        }
+        if (layout.isScaled()) {
+          code.emit(VMULPS, into, into, header.plus(scale(column)));
+        }
       }
       default -> code.emit(VMOVUPS, into, from);
     }
   }
 
-  /** The same for one element, in Java. */
-  float read(long row, long column) {
+  /** The same for one element, in Java, at a step of the depth whose row is without any header. */
+  float read(long row, long depthStep, long column) {
+    if (!layout.isScaled()) {
+      return widened(row, column);
+    }
+    long header = row - layout.bytes(depthStep % layout.groupRows() * layout.panelColumns());
+    float zero =
+        layout.hasZeroPoints() ? ALL.get(JAVA_FLOAT_UNALIGNED, header + zeroPoint(column)) : 0;
+    return (widened(row + headerBytes(), column) - zero)
+        * ALL.get(JAVA_FLOAT_UNALIGNED, header + scale(column));
+  }
+
+  private long scale(long column) {
+    return column / layout.panelColumns() * step + column % layout.panelColumns() * Float.BYTES;
+  }
+
+  private long zeroPoint(long column) {
+    return scale(column) + (long) layout.panelColumns() * Float.BYTES;
+  }
+
+  private float widened(long row, long column) {
     long at = row + offset(column);
     return switch (layout.type()) {
       case BF16 -> Float.intBitsToFloat(ALL.get(JAVA_SHORT_UNALIGNED, at) << Short.SIZE);

@@ -32,6 +32,8 @@ import static dev.millrace.backend.cpu.x86.Mnemonic.VFMADD231PD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VFMADD231PS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VMASKMOVPS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VMOVUPS;
+import static dev.millrace.backend.cpu.x86.Mnemonic.VPADDD;
+import static dev.millrace.backend.cpu.x86.Mnemonic.VPDPBUSD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VXORPS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.XOR;
 
@@ -47,8 +49,12 @@ import dev.millrace.backend.cpu.x86.Mnemonic;
 import dev.millrace.backend.cpu.x86.NativeFunction;
 import dev.millrace.backend.cpu.x86.Operand;
 import dev.millrace.backend.cpu.x86.Vec;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -63,11 +69,11 @@ final class StripCode {
   private static final Gpr COLUMN_BYTES = R14;
   private static final Gpr AHEAD = R12;
   private static final Gpr PREFETCHED_ROW = R15;
+  private static final Gpr HEADER = R15;
 
   private static final int UNROLL = 4;
   private static final int MAX_STEPS_WITHOUT_LOOP = 9;
-  private static final int PREFETCHED_STEPS = 8;
-  private static final int STREAMED_BYTES_AHEAD = 2048;
+
   private static final int MAX_STREAMS = 8;
   private static final int CACHE_LINE = 64;
   private static final Mask TAIL = new Mask(1);
@@ -81,15 +87,18 @@ final class StripCode {
       Contraction strip, int tileColumns, Fetching fetching, @Nullable RegisterEpilogue epilogue) {}
 
   /**
-   * What has to come from memory while a function runs.
+   * What a function prefetches.
    *
    * @param a whether A is used only once
-   * @param b whether B is a packed one that is used only once
+   * @param stepsOfB how many steps of the depth to prefetch B ahead; 0 leaves it to the processor
    * @param aheadBytes how far to prefetch from {@link StripFrame#AHEAD} for each step of the depth
    * @param blockBytes the size of the block that is prefetched so
    */
-  record Fetching(boolean a, boolean b, double aheadBytes, long blockBytes) {
-    static final Fetching NOTHING = new Fetching(false, false, 0, 0);
+  record Fetching(boolean a, long stepsOfB, double aheadBytes, long blockBytes) {
+    /** Enough to hide the way from L2. */
+    static final int NEAR_STEPS = 8;
+
+    static final Fetching NOTHING = new Fetching(false, 0, 0, 0);
   }
 
   private final Assembler code;
@@ -161,7 +170,10 @@ final class StripCode {
     code.emit(MOV, RBX, TILE_OF_B);
     code.emit(MOV, PREFETCHED_ROW, TILE_OF_C);
     Axis outermost = strip.depth().getFirst();
-    if (strip.depth().size() == 1 && outermost.size() >= (long) UNROLL * rows && rows > 1) {
+    if (strip.depth().size() == 1
+        && !right.layout().isScaled()
+        && outermost.size() >= (long) UNROLL * rows
+        && rows > 1) {
       // A burst of prefetches would hold up the multiplications, so each turn takes one row.
       startOfA();
       Loops.repeat(
@@ -232,14 +244,46 @@ final class StripCode {
         () -> {
           descend(level + 1);
           Loops.advance(code, RAX, axis.a() - inner.a() * inner.size());
-          Loops.advance(code, RBX, axis.b() - inner.b() * inner.size());
+          Loops.advance(code, RBX, axis.b() - inner.b() * inner.size() - right.headerBytes());
         });
   }
 
   private void innermost(Axis axis, long count) {
+    if (strip.isDepthwise() && count == axis.size() && count < spares()) {
+      slide(axis);
+      return;
+    }
+    if (right.layout().isScaled()) {
+      code.emit(MOV, HEADER, RBX);
+      Loops.advance(code, RBX, right.headerBytes());
+    }
     long turns = count <= MAX_STEPS_WITHOUT_LOOP ? 0 : count / UNROLL;
     Loops.repeat(code, R11, turns, () -> steps(axis, UNROLL));
     steps(axis, (int) (count - turns * UNROLL));
+  }
+
+  /** One line of a depthwise window. Each pixel is loaded once for all the windows over it. */
+  private void slide(Axis taps) {
+    int count = (int) taps.size();
+    SortedMap<Long, List<Integer>> uses = new TreeMap<>();
+    for (int i = 0; i < rows * count; i++) {
+      uses.computeIfAbsent(
+              i / count * strip.rows().a() + i % count * taps.a(), _ -> new ArrayList<>())
+          .add(i);
+    }
+    for (int v = 0; v < vectors; v++) {
+      for (int tap = 0; tap < count; tap++) {
+        loaded(spare(tap), Address.at(RBX, tap * taps.b()), v);
+      }
+      for (Map.Entry<Long, List<Integer>> pixel : uses.entrySet()) {
+        code.emit(VMOVUPS, spare(count), Address.at(RAX, pixel.getKey() + (long) v * vectorBytes));
+        for (int i : pixel.getValue()) {
+          addProduct(sum(i / count, v), spare(count), spare(i % count));
+        }
+      }
+    }
+    Loops.advance(code, RAX, count * taps.a());
+    Loops.advance(code, RBX, count * taps.b());
   }
 
   private void steps(Axis axis, int count) {
@@ -262,8 +306,10 @@ final class StripCode {
   /** Several streams through a block bring it from memory sooner than one. */
   private void prefetchAhead(int steps) {
     Fetching fetching = shape.fetching();
-    long streams = Math.min(MAX_STREAMS, (long) Math.ceil(UNROLL * fetching.aheadBytes() / CACHE_LINE));
-    long bytes = streams == 0 ? 0 : (long) Math.ceil(steps * fetching.aheadBytes() / (double) streams);
+    long streams =
+        Math.min(MAX_STREAMS, (long) Math.ceil(UNROLL * fetching.aheadBytes() / CACHE_LINE));
+    long bytes =
+        streams == 0 ? 0 : (long) Math.ceil(steps * fetching.aheadBytes() / (double) streams);
     for (long stream = 0; stream < streams; stream++) {
       for (long at = 0; at < bytes; at += CACHE_LINE) {
         code.emit(PREFETCHT1, Address.at(AHEAD, fetching.blockBytes() * stream / streams + at));
@@ -274,15 +320,10 @@ final class StripCode {
 
   /** Once for each cache line that the steps cross. */
   private void prefetchB(Axis axis, int step) {
-    Fetching fetching = shape.fetching();
-    // The processor follows a panel by itself, unless that is only just arriving from memory.
-    if (right.isPacked() && !fetching.b() && fetching.aheadBytes() < CACHE_LINE) {
+    long distance = shape.fetching().stepsOfB() * axis.b();
+    if (distance == 0 || (axis.b() < CACHE_LINE && step * axis.b() % CACHE_LINE >= axis.b())) {
       return;
     }
-    if (axis.b() > 0 && axis.b() < CACHE_LINE && step * axis.b() % CACHE_LINE >= axis.b()) {
-      return;
-    }
-    long distance = fetching.b() ? STREAMED_BYTES_AHEAD : PREFETCHED_STEPS * axis.b();
     long covered = 0;
     for (int v = 0; v < vectors; v++) {
       long offset = right.offset((long) v * lanes);
@@ -296,20 +337,23 @@ final class StripCode {
 
   /** One step of the depth. The factors of whichever side has room stay in registers. */
   private void multiply(Address a, Address b) {
-    int spares = code.isa().vectorRegisters() - rows * vectors;
+    int spares = spares();
     if (!strip.isDepthwise() && rows < vectors && rows < spares) {
       for (int row = 0; row < rows; row++) {
         broadcast(spare(1 + row), a.plus(row * strip.rows().a()));
       }
       for (int v = 0; v < vectors; v++) {
-        Operand factor = rows == 1 && !right.isNarrow() ? b.plus(right.offset((long) v * lanes)) : loaded(spare(0), b, v);
+        Operand factor =
+            rows == 1 && !right.isNarrow() && !right.hasWords()
+                ? b.plus(right.offset((long) v * lanes))
+                : loaded(spare(0), b, v);
         for (int row = 0; row < rows; row++) {
           addProduct(sum(row, v), spare(1 + row), factor);
         }
       }
       return;
     }
-    boolean single = vectors == 1 && code.isa() == Isa.AVX512;
+    boolean single = vectors == 1 && code.isa() == Isa.AVX512 && !right.hasWords();
     int held = strip.isDepthwise() ? vectors : single ? 0 : Math.min(vectors, spares - 1);
     for (int v = 0; v < held; v++) {
       loaded(spare(v), b, v);
@@ -320,7 +364,11 @@ final class StripCode {
         broadcast(spare(held), element);
       }
       for (int v = 0; v < held; v++) {
-        addProduct(sum(row, v), spare(v), strip.isDepthwise() ? element.plus((long) v * vectorBytes) : spare(held));
+        if (strip.isDepthwise()) {
+          addProduct(sum(row, v), spare(v), element.plus((long) v * vectorBytes));
+        } else {
+          addProduct(sum(row, v), spare(held), spare(v));
+        }
       }
     }
     // With AVX-512 a multiplication can broadcast for itself, which needs no register.
@@ -333,7 +381,7 @@ final class StripCode {
   }
 
   private Vec loaded(Vec into, Address b, int vector) {
-    right.emitLoad(code, into, b, (long) vector * lanes);
+    right.emitLoad(code, into, b, Address.at(HEADER, 0), (long) vector * lanes);
     return into;
   }
 
@@ -341,8 +389,15 @@ final class StripCode {
     code.emit(wide ? VBROADCASTSD : VBROADCASTSS, into, element);
   }
 
+  /** Of words of bytes, the first factor must be A's. The instruction takes the unsigned first. */
   private void addProduct(Vec sum, Vec factor, Operand other) {
-    code.emit(wide ? VFMADD231PD : VFMADD231PS, sum, factor, other);
+    if (!right.hasWords()) {
+      code.emit(wide ? VFMADD231PD : VFMADD231PS, sum, factor, other);
+    } else if (right.layout().type().isSigned()) {
+      code.emit(VPDPBUSD, sum, factor, other);
+    } else {
+      code.emit(VPDPBUSD, sum, other, factor);
+    }
   }
 
   /** Adds what earlier blocks of the depth have left in C, and applies any epilogue. */
@@ -351,8 +406,8 @@ final class StripCode {
     code.emit(MOV, RAX, word(StripFrame.ACCUMULATE));
     code.emit(TEST, RAX, RAX);
     code.emit(JE, whole);
-    eachSum(
-        (row, v) -> code.emit(wide ? VADDPD : VADDPS, sum(row, v), sum(row, v), result(row, v)));
+    Mnemonic add = right.hasWords() ? VPADDD : wide ? VADDPD : VADDPS;
+    eachSum((row, v) -> code.emit(add, sum(row, v), sum(row, v), result(row, v)));
     code.bind(whole);
     if (shape.epilogue() != null) {
       RegisterEpilogue.Emitter emitter =
@@ -402,6 +457,10 @@ final class StripCode {
 
   private Address result(int row, int vector) {
     return Address.at(TILE_OF_C, row * strip.rows().c() + (long) vector * vectorBytes);
+  }
+
+  private int spares() {
+    return code.isa().vectorRegisters() - rows * vectors;
   }
 
   private Vec sum(int row, int vector) {

@@ -10,24 +10,32 @@ record TileShape(int rows, int columns) {
   private static final int SPARE_REGISTERS = 4;
 
   private static final int MAX_ROWS = 14;
-  
+
   private static final int MAX_STREAMS = 4;
   private static final int L1_WAY_BYTES = 4096;
 
   /** Within this, the panels of a tile are in reach of an instruction's displacement. */
   private static final long MAX_PANEL_BYTES = 1 << 26;
 
-  
   static TileShape of(Contraction work, Isa isa, int threads) {
     int lanes = isa.vectorBytes() / work.elementBytes();
     int vectors = vectors(work, isa, lanes, threads);
+    if (work.isDepthwise()) {
+      // The weights of a line of the window stay in registers too, unless they are many.
+      long taps = work.depth().getLast().size();
+      int held = taps < isa.vectorRegisters() / 2 ? (int) taps : 0;
+      int free = isa.vectorRegisters() - Math.max(SPARE_REGISTERS, held + 1);
+      return new TileShape(
+          (int) Blocking.evenShare(work.rows().size(), Math.min(MAX_ROWS, free / vectors)),
+          vectors * lanes);
+    }
     int sums = isa.vectorRegisters() - SPARE_REGISTERS;
     // Rows that fall into one set of L1 must not outnumber its ways.
     int most = Math.min(sums / vectors, work.rows().a() % (L1_WAY_BYTES / 2) == 0 ? 8 : MAX_ROWS);
     long rows = work.rows().size();
     int roomy = Math.min(most, (isa.vectorRegisters() - 1 - vectors) / vectors);
     // A tile without a register for each vector of B loads more, but beats two of half its height.
-    boolean crowds = isa == Isa.AVX512 && rows == most;
+    boolean crowds = isa == Isa.AVX512 && rows == most && !work.right().hasWords();
     boolean holdsRows = rows <= most && rows < SPARE_REGISTERS;
     return new TileShape(
         (int) Blocking.evenShare(rows, crowds || holdsRows ? most : roomy), vectors * lanes);
@@ -38,7 +46,8 @@ record TileShape(int rows, int columns) {
     long rows = work.rows().size();
     int usual = isa.vectorRegisters() / 8;
     if (work.isDepthwise()) {
-      return (int) Blocking.evenShare(all, usual);
+      // Neighbouring pixels share what they load, so the tile is as tall as the line allows.
+      return (int) Blocking.evenShare(all, rows > MAX_ROWS / 2 ? usual / 2 : usual);
     }
     if (!work.right().isPacked()) {
       long fitting =

@@ -25,6 +25,11 @@ public enum Isa {
     return Processor.AVAILABLE;
   }
 
+  /** Whether code for this set may also use AVX-512 VNNI on this processor. */
+  public boolean hasVnni() {
+    return this == AVX512 && Processor.HAS_VNNI;
+  }
+
   public int vectorBytes() {
     return vectorBytes;
   }

@@ -138,6 +138,7 @@ public enum Mnemonic {
   VPSUBQ("Rv Vv Mvm: VEX EVEX 66 0F E1 FB"),
   VPMULUDQ("Rv Vv Mvm: VEX EVEX 66 0F E1 F4"),
   VPMULLD("Rv Vv Mvm: VEX EVEX 66 0F38 40"),
+  VPDPBUSD("Rv Vv Mvm: EVEX 66 0F38 50"),
   VPMULLQ("Rv Vv Mvm: EVEX 66 0F38 W1 40"),
   VPMINSD("Rv Vv Mvm: VEX EVEX 66 0F38 39"),
   VPMINSQ("Rv Vv Mvm: EVEX 66 0F38 W1 39"),

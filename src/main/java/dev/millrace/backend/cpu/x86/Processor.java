@@ -18,6 +18,11 @@ import java.util.Set;
 final class Processor {
   static final List<Isa> AVAILABLE = detect();
 
+  static final boolean HAS_VNNI = AVAILABLE.contains(Isa.AVX512) && detectVnni();
+
+  /** CPUID leaf 7, ECX. */
+  private static final long VNNI_FEATURE = 1 << 11;
+
   /** CPUID leaf 1, ECX: FMA, XGETBV, AVX and F16C. */
   private static final long AVX_FEATURES = 1 << 12 | 1 << 27 | 1 << 28 | 1 << 29;
 
@@ -74,6 +79,14 @@ final class Processor {
       return has(features, AVX512_FEATURES) && has(state, AVX512_STATE)
           ? List.of(Isa.AVX2, Isa.AVX512)
           : List.of(Isa.AVX2);
+    }
+  }
+
+  private static boolean detectVnni() {
+    try (CodeUnit unit = new CodeUnit(Isa.AVX2, null)) {
+      NativeFunction inEcx = unit.function(code -> identify(code, RCX));
+      unit.install();
+      return has(inEcx.call(7, 0, 0, 0), VNNI_FEATURE);
     }
   }
 

@@ -48,7 +48,9 @@ record Patches(Convolution convolution) {
               new Gemm.Strides(groups * depth, 1),
               new Gemm.Strides(features, 1),
               new Gemm.Strides(features, 1),
-              convolution.precision());
+              convolution.precision(),
+              0,
+              false);
       Slot output =
           CublasForms.from(slots.get(2), first * features * convolution.outputType().bytes());
       calls.addAll(CublasForms.of(module, gemm, List.of(patches, slots.get(1), output), scratch));

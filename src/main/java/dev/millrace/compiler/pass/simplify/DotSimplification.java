@@ -7,6 +7,7 @@ import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.analysis.Dequantization;
 import dev.millrace.hlo.analysis.DotSide;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Rewrite;
@@ -63,7 +64,8 @@ public final class DotSimplification {
 
   /**
    * A product with a vector reads each element once, so there is no need to store the matrix. A
-   * conversion of stored values is left to the lowering, whose kernels widen in registers.
+   * conversion or a dequantization of stored values is left to the lowering, whose kernels widen in
+   * registers.
    */
   private static boolean pullsInAProducer(DotSide matrix, DotSide vector, Builder builder) {
     return vector.free().isEmpty()
@@ -71,6 +73,7 @@ public final class DotSimplification {
         && (matrix.operand().opcode() != Opcode.CONVERT
             || matrix.operand().operand(0).isElementwise()
             || matrix.operand().operand(0).arrayShape().type().bits() >= Float.SIZE)
+        && Dequantization.of(matrix.operand()).isEmpty()
         && !builder.isShared(matrix.operand())
         && matrix.operand().arrayShape().type().isFloat();
   }

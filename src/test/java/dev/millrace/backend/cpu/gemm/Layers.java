@@ -1,5 +1,6 @@
 package dev.millrace.backend.cpu.gemm;
 
+import dev.millrace.hlo.Axes;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -81,6 +82,30 @@ final class Layers {
 
   String biased(String x) {
     return apply("add", x, along(x, "w", sizes(x).size() - 1));
+  }
+
+  /** Dequantizes by columns, or by groups of steps along the depth, with or without zero points. */
+  String perhapsScaled(String w, int depthAxis) {
+    if (oneOf(true, false, false)) {
+      return w;
+    }
+    List<Long> sizes = sizes(w);
+    long group =
+        sizes.get(depthAxis) % 32 == 0 ? oneOf(32L, sizes.get(depthAxis)) : sizes.get(depthAxis);
+    List<Long> few = Axes.splice(sizes, depthAxis, List.of(sizes.get(depthAxis) / group));
+    List<Long> all = Axes.splice(sizes, depthAxis, List.of(few.get(depthAxis), group));
+    String kept =
+        Axes.except(all.size(), List.of(depthAxis + 1)).toString().replaceAll("[\\[\\]]", "");
+    String result = w;
+    for (String opcode : oneOf(List.of("multiply"), List.of("subtract", "multiply"))) {
+      String spread =
+          add(
+              "f32",
+              all,
+              "broadcast(%s), dimensions={%s}".formatted(parameter("w", "f32", few), kept));
+      result = apply(opcode, result, add("f32", sizes, "reshape(" + spread + ")"));
+    }
+    return result;
   }
 
   /** A batch norm and a bounded ReLU, which keeps the sums of the next layer small. */

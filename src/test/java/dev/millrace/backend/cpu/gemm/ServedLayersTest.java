@@ -165,6 +165,81 @@ class ServedLayersTest {
         .isSubsetOf(name.equals("w") ? Set.of("gemm") : Set.of("gemm", "loop"));
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "s8, s8, w, 1, 2051, 100",
+    "s8, s8, w, 30, 130, 70",
+    "u8, s8, w, 7, 1030, 16",
+    "s8, u8, w, 3, 64, 300",
+    "u8, u8, w, 9, 301, 33",
+    "s8, s8, unbound, 20, 99, 40",
+    "u8, u8, unbound, 1, 600, 120"
+  })
+  void bytesAreMultipliedExactly(
+      String left, String right, String name, long rows, long depth, long columns) {
+    Layers layers = new Layers(new Random(0));
+    String x = layers.parameter("x", left, 2, rows, depth);
+    String w = layers.parameter(name, right, depth, 2, columns);
+    layers.add(
+        "s32",
+        List.of(2L, rows, columns),
+        "dot(%s, %s), lhs_batch_dims={0}, rhs_batch_dims={1}, lhs_contracting_dims={2}, rhs_contracting_dims={0}"
+            .formatted(x, w));
+    check(layers.text(), arguments -> arguments);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"f32, 1", "bf16, 9"})
+  void aLayerOfAStackIsReadWhereItLies(String type, int rows) {
+    String hlo =
+        """
+        e { x = f32[R,100] parameter(0)
+          i = s32[] parameter(1)
+          w = T[3,100,128] parameter(2)
+          zero = s32[] constant(0)
+          layer = T[1,100,128] dynamic-slice(w, i, zero, zero), dynamic_slice_sizes={1,100,128}
+          narrow = T[100,128] reshape(layer)
+          matrix = f32[100,128] convert(narrow)
+          y = f32[R,128] dot(x, matrix), lhs_contracting_dims={1}, rhs_contracting_dims={0} }""";
+    for (int layer : List.of(-1, 1, 7)) {
+      check(
+          hlo.replace("T[", type + "[").replace("R", "" + rows),
+          arguments -> {
+            arguments.get(1).setLong(0, layer);
+            return arguments;
+          });
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"f32, 0, 200, 300", "f64, 1, 193, 200"})
+  void aProductWithItsOwnTransposeIsWhole(String type, int contracted, long side, long depth) {
+    Layers layers = new Layers(new Random(0));
+    String x =
+        layers.parameter("x", type, contracted == 0 ? List.of(depth, side) : List.of(side, depth));
+    layers.biased(
+        layers.add(
+            type,
+            List.of(side, side),
+            "dot(%1$s, %1$s), lhs_contracting_dims={%2$d}, rhs_contracting_dims={%2$d}"
+                .formatted(x, contracted)));
+    check(layers.text(), arguments -> arguments);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"'q, k', '6,5,40'", "'k, q', '6,40,5'"})
+  void repeatedKeysMeetEachOfTheirQueries(String factors, String sizes) {
+    check(
+        """
+        e { q = f32[5,6,8] parameter(0)
+          keys = f32[40,2,8] parameter(1)
+          spread = f32[40,2,3,8] broadcast(keys), dimensions={0,1,3}
+          k = f32[40,6,8] reshape(spread)
+          s = f32[%s] dot(%s), lhs_batch_dims={1}, rhs_batch_dims={1}, lhs_contracting_dims={2}, rhs_contracting_dims={2} }"""
+            .formatted(sizes, factors),
+        arguments -> arguments);
+  }
+
   private static void forEachSeed(Function<Layers, Layers> builder) {
     for (int seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
       Random random = new Random(seed * 7919L);
@@ -178,7 +253,7 @@ class ServedLayersTest {
 
   private static Layers dense(Layers layers) {
     long rows = layers.oneOf(1, 1, 2, 3, 4, 7, 8, 16, 29, 32, 64, 130, 700);
-    long depth = layers.oneOf(5, 64, 130, 300, 770, 5000);
+    long depth = layers.oneOf(5, 64, 130, 300, 768, 5000);
     long columns = layers.oneOf(8, 17, 48, 64, 96, 100, 257, 520, 2100);
     String stored = layers.oneOf("f32", "f32", "f32", "bf16", "f16", "s8", "u8", "s4", "u4");
     String type = stored.endsWith("16") ? layers.oneOf("f32", stored) : "f32";
@@ -194,6 +269,9 @@ class ServedLayersTest {
             stored,
             join(batch, depthFirst ? List.of(depth, columns) : List.of(columns, depth)));
     w = layers.converted(w, type);
+    if (!stored.contains("f")) {
+      w = layers.perhapsScaled(w, batch.size() + (depthFirst ? 0 : 1));
+    }
     int xDepth = batch.size() + (rowsFirst ? 1 : 0);
     int wDepth = batch.size() + (depthFirst ? 0 : 1);
     boolean weightsLeft = layers.oneOf(false, false, true);
@@ -225,7 +303,7 @@ class ServedLayersTest {
     for (int count = layers.oneOf(1, 2, 3); count > 0; count--) {
       long features = layers.sizes(y).getLast();
       boolean depthwise = layers.oneOf(false, false, true);
-      int size = layers.oneOf(1, 3, 3, 5);
+      int size = layers.oneOf(1, 3, 3, 3, 5, 9);
       y =
           layers.convolution(
               y,

@@ -139,7 +139,7 @@ class MovementSimplificationTest {
   void aComputedMatrixTimesAVectorIsAReduce() {
     optimizing(
             """
-        v = bf16[5,2,3] parameter(0)  q = s8[4,3,5,2] parameter(1)  m = bf16[4,3,5,2] convert(q)
+        v = bf16[5,2,3] parameter(0)  q = bf16[4,3,5,2] parameter(1)  m = bf16[4,3,5,2] abs(q)
         ROOT d = f32[2,3,4] dot(v, m), lhs_batch_dims={1,2}, rhs_batch_dims={3,1},
           lhs_contracting_dims={0}, rhs_contracting_dims={2}
         """)
