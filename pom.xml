@@ -35,6 +35,7 @@
     <jazzer.version>0.30.0</jazzer.version>
     <jcuda.version>12.6.0</jcuda.version>
     <nullaway.version>0.14.4</nullaway.version>
+    <openblas.version>0.3.31-1.5.13</openblas.version>
     <picocli.version>4.7.7</picocli.version>
     <resilience4j.version>2.4.0</resilience4j.version>
     <spotless.version>3.11.0</spotless.version>
@@ -96,6 +97,34 @@
       <artifactId>jcuda-natives</artifactId>
       <version>${jcuda.version}</version>
       <classifier>linux-x86_64</classifier>
+    </dependency>
+
+    <!-- LAPACK, called without its Java bindings. Where it is absent, the evaluator stands in. -->
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>openblas</artifactId>
+      <version>${openblas.version}</version>
+      <classifier>linux-x86_64</classifier>
+      <optional>true</optional>
+      <exclusions>
+        <exclusion>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>javacpp</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>openblas</artifactId>
+      <version>${openblas.version}</version>
+      <classifier>linux-arm64</classifier>
+      <optional>true</optional>
+      <exclusions>
+        <exclusion>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>javacpp</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
 
     <!-- The service and the command line. Being optional, none reaches a user of the library. -->

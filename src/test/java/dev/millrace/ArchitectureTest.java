@@ -49,10 +49,10 @@ class ArchitectureTest {
     "hlo, . verify build analysis rewrite expand text",
     "eval, array elementwise linalg fft random .",
     "frontend, mlir stablehlo bytecode jax proto .",
-    "compiler, kernel scalar plan task pass shard dynamic batch step diagnose lower prepare fuse memory .",
-    "runtime, waiting profile collective feed step .",
+    "compiler, kernel scalar plan task pass shard dynamic batch step diagnose fft lower prepare fuse memory .",
+    "runtime, waiting lapack profile collective feed step .",
     "engine, store job .",
-    "compiler.pass, normalize simplify loop linalg fft ."
+    "compiler.pass, normalize simplify loop linalg ."
   })
   void partsOfALayerUseOnlyThoseBeforeThem(String layer, String parts) {
     String[] order =

@@ -46,7 +46,7 @@ class OpcodeTableTest {
       |---|---|
       | evaluated | The plain evaluator computes it. |
       | compiled | It becomes kernels on the device, or needs none. |
-      | host | The host computes it with the evaluator, between the device's kernels. The value is the same, but it is slower. Of a `while`, the host only decides whether to go on. |
+      | host | The host computes it with the evaluator or [LAPACK](numerics.md#linear-algebra), between the device's kernels. The value is the same, but it is slower. Of a `while`, the host only decides whether to go on. |
       | runtime | The runtime moves its data between replicas, or between a job and its client. |
 
       The table comes from compiling one example of each opcode for each platform. Another form

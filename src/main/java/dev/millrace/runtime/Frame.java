@@ -12,6 +12,7 @@ import dev.millrace.device.Stream;
 import dev.millrace.eval.Evaluator;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.runtime.collective.CollectiveCopies;
+import dev.millrace.runtime.lapack.NativeLapack;
 import dev.millrace.runtime.profile.KernelProbe;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -32,7 +33,7 @@ final class Frame {
   private final List<Kernel> kernels;
   private final Arguments memory;
   private final ArrayLiteral[] registers;
-  private final Evaluator evaluator;
+  private final NativeLapack host;
 
   // Copies to registers are waited for only when a register is read, so several share one wait.
   private boolean registersInFlight;
@@ -44,7 +45,7 @@ final class Frame {
     device = replica.context().device();
     stream = replica.context().compute();
     registers = new ArrayLiteral[registerCount];
-    evaluator = new Evaluator(replica);
+    host = new NativeLapack(new Evaluator(replica), replica::checkpoint);
   }
 
   private ByteRange range(Slot slot) {
@@ -97,7 +98,7 @@ final class Frame {
     for (Instruction operand : step.instruction().operands()) {
       operands.add(Literal.assemble(operand.shape(), leaves));
     }
-    List<ArrayLiteral> results = evaluator.evaluate(step.instruction(), operands).leaves();
+    List<ArrayLiteral> results = host.evaluate(step.instruction(), operands);
     for (int i = 0; i < results.size(); i++) {
       registers[step.results().get(i).number()] = results.get(i);
     }

@@ -229,7 +229,7 @@ final class FusionPlan {
     ArrayShape result = user.shape().leaves().getFirst();
     return switch (user.opcode()) {
       case TRANSPOSE -> Costs.movesMinorDimension(user) && !costs.readsOneArray(user.operand(0));
-      case SORT -> true;
+      case SORT, FFT -> true;
       case GATHER -> position == 0 || result.elementCount() > count;
       case SCATTER -> count < user.operands().getLast().arrayShape().elementCount();
       case DYNAMIC_SLICE -> position > 0;

@@ -155,6 +155,7 @@ final class Scope {
                 case DYNAMIC_UPDATE_SLICE -> List.of(Updates.dynamicUpdateSlice(this, instruction));
                 case SCATTER -> Updates.scatter(this, instruction);
                 case SORT -> Sorts.lower(this, instruction);
+                case FFT -> List.of(new FftLowering(this, instruction).lower());
                 default -> Folds.lower(this, instruction);
               });
       case PRODUCT -> fusion.product(instruction).lower(this);

@@ -45,7 +45,7 @@ enum Strategy {
           ofBitcast(instruction.operand(0).arrayShape().type(), instruction.arrayShape().type());
       case CONCATENATE -> instruction.operands().size() <= MAX_SELECTED_OPERANDS ? FUSIBLE : KERNEL;
 
-      case DYNAMIC_UPDATE_SLICE -> KERNEL;
+      case DYNAMIC_UPDATE_SLICE, FFT -> KERNEL;
       case REDUCE -> ofFold(instruction, MAX_UNROLLED_ELEMENTS);
       case REDUCE_WINDOW -> ofFold(instruction, MAX_UNROLLED_WINDOW);
       case DOT, CONVOLUTION -> ofFold(instruction, MAX_UNROLLED_ELEMENTS);

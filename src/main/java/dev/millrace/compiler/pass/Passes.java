@@ -1,6 +1,6 @@
 package dev.millrace.compiler.pass;
 
-import dev.millrace.compiler.pass.fft.FftExpansion;
+import dev.millrace.compiler.pass.linalg.BatchedEigenExpansion;
 import dev.millrace.compiler.pass.linalg.BlockedMatrixExpansion;
 import dev.millrace.compiler.pass.linalg.SmallMatrixExpansion;
 import dev.millrace.compiler.pass.loop.Growth;
@@ -9,6 +9,7 @@ import dev.millrace.compiler.pass.loop.LoopFlattening;
 import dev.millrace.compiler.pass.loop.LoopStateReduction;
 import dev.millrace.compiler.pass.loop.LoopStateSplitting;
 import dev.millrace.compiler.pass.loop.LoopUnrolling;
+import dev.millrace.compiler.pass.loop.PartialUnrolling;
 import dev.millrace.compiler.pass.normalize.AsyncRemoval;
 import dev.millrace.compiler.pass.normalize.BatchNormExpansion;
 import dev.millrace.compiler.pass.normalize.BitcastExpansion;
@@ -23,6 +24,7 @@ import dev.millrace.compiler.pass.normalize.MapExpansion;
 import dev.millrace.compiler.pass.normalize.ProductNormalization;
 import dev.millrace.compiler.pass.normalize.RaggedDotExpansion;
 import dev.millrace.compiler.pass.normalize.RandomBitsExpansion;
+import dev.millrace.compiler.pass.normalize.RealFftNormalization;
 import dev.millrace.compiler.pass.normalize.SelectAndScatterExpansion;
 import dev.millrace.compiler.pass.normalize.SortNormalization;
 import dev.millrace.compiler.pass.normalize.TopKExpansion;
@@ -110,7 +112,8 @@ public final class Passes {
 
   /** These are no optimizations: an algorithm decides where a NaN arises, so they always run. */
   private static List<Pass> algorithms() {
-    return Pass.each(FftExpansion.rule(), BlockedMatrixExpansion.rule());
+    return Pass.each(
+        RealFftNormalization.RULE, BlockedMatrixExpansion.rule(), BatchedEigenExpansion.rule());
   }
 
   /** Repeated until nothing changes, since each of these uncovers work for the others. */
@@ -178,15 +181,32 @@ public final class Passes {
       HloModule module, boolean optimize, BiConsumer<String, HloModule> observer) {
     HloModule current = run(NORMALIZATION, run(FLATTENING, module, observer), observer);
     current = run(algorithms(), current, observer);
-    List<Pass> optimization = optimization(new Growth(current));
-    for (int round = 0; optimize && round < MAX_ROUNDS; round++) {
+    return run(CLEANUP, optimize ? optimize(current, observer) : current, observer);
+  }
+
+  /**
+   * Partial unrolling hides a loop's form from the other rules, so it waits until they are done.
+   */
+  private static HloModule optimize(HloModule module, BiConsumer<String, HloModule> observer) {
+    Growth growth = new Growth(module);
+    List<Pass> optimization = optimization(growth);
+    HloModule simplified = repeat(optimization, module, observer);
+    Rule unrolling = growth.limit(2 * PartialUnrolling.MAX_COPIES, PartialUnrolling.RULE);
+    HloModule unrolled = run(Pass.each(unrolling), simplified, observer);
+    return unrolled.equals(simplified) ? simplified : repeat(optimization, unrolled, observer);
+  }
+
+  private static HloModule repeat(
+      List<Pass> passes, HloModule module, BiConsumer<String, HloModule> observer) {
+    HloModule current = module;
+    for (int round = 0; round < MAX_ROUNDS; round++) {
       HloModule previous = current;
-      current = run(optimization, previous, observer);
+      current = run(passes, previous, observer);
       if (current.equals(previous)) {
         break;
       }
     }
-    return run(CLEANUP, current, observer);
+    return current;
   }
 
   /** The module in the few opcodes that lowering knows, before any algorithm is chosen. */

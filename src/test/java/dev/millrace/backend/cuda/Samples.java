@@ -45,6 +45,7 @@ final class Samples {
     all.products();
     all.controlFlow();
     all.linearAlgebra();
+    all.spectra();
     return all.samples;
   }
 
@@ -360,6 +361,24 @@ final class Samples {
           sizes.get(0),
           sizes.get(1));
     }
+  }
+
+  private void spectra() {
+    add(
+        "spectra of a smooth and a prime length",
+        1e-5,
+        """
+        x = f32[2,37,24] parameter(0)
+        half = c64[2,37,13] fft(x), fft_type=RFFT, fft_length={37,24}
+        ROOT y = f32[2,37,24] fft(multiply(half, half)), fft_type=IRFFT, fft_length={24}""");
+    add(
+        "spectra of many small matrices",
+        1e-5,
+        """
+        a = f32[130,3,3] parameter(0)
+        e = (f32[130,3,3], f32[130,3], s32[130]) custom-call(a),
+          custom_call_target="cusolver_syevd_ffi", backend_config={lower = true}
+        ROOT values = f32[130,3] get-tuple-element(e), index=1""");
   }
 
   /** In the template, {@code $1} is the first argument. Bare instructions make up the entry. */
