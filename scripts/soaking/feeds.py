@@ -12,7 +12,9 @@ RAW = "application/octet-stream"
 
 
 class FeedJob:
-    def __init__(self, client: Client, chance: random.Random, steps: int) -> None:
+    def __init__(
+        self, client: Client, chance: random.Random, steps: int, durable: bool = False
+    ) -> None:
         self.replicas = chance.randint(1, 4)
         # At the largest, a few steps fill the outfeed budget, and the program has to wait.
         self.size = chance.choice([4, 4, 64, 64, 4096])
@@ -25,6 +27,7 @@ class FeedJob:
             "hlo": programs.feed_loop(self.size),
             "arguments": [steps],
             "replicas": self.replicas,
+            "durable": durable,
             "platform": chance.choice(["cpu", "cpu", "cpu", "reference"]),
         }
         self.path = client.call("POST /executions", request, [202]).headers["Location"]

@@ -40,6 +40,19 @@ def affine_case(chance: random.Random, size: int, offset: int) -> Case:
     return Case(affine(size, offset), [x], [2 * each + offset for each in x])
 
 
+def layer(size: int, offset: int) -> str:
+    """w, x -> x w + offset"""
+    return f"""HloModule layer
+ENTRY main {{
+  w = f32[{size},{size}] parameter(0)
+  x = f32[{size}] parameter(1)
+  product = f32[{size}] dot(x, w), lhs_contracting_dims={{0}}, rhs_contracting_dims={{0}}
+  offset = f32[] constant({offset})
+  offsets = f32[{size}] broadcast(offset), dimensions={{}}
+  ROOT y = f32[{size}] add(product, offsets)
+}}"""
+
+
 def new_case(chance: random.Random) -> Case:
     """A module that is most unlikely to be in the cache."""
     if chance.random() < 0.3:

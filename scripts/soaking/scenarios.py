@@ -11,6 +11,7 @@ from typing import Any
 from . import programs
 from .client import Client, Failure, expect
 from .feeds import RAW, FeedJob
+from .models import batched_calls, republished_model
 from .service import BODY_BYTES, HLO_BYTES
 
 Scenario = Callable[[Client, random.Random], None]
@@ -108,7 +109,7 @@ def async_job(client: Client, chance: random.Random) -> None:
 
 def polled_feed(client: Client, chance: random.Random) -> None:
     steps = chance.randint(1, 30)
-    job = FeedJob(client, chance, steps)
+    job = FeedJob(client, chance, steps, durable=chance.random() < 0.3)
     job.feed(steps)
     job.drain()
     job.finish("SUCCEEDED", steps)
@@ -237,6 +238,8 @@ WEIGHTS: dict[Scenario, int] = {
     binary: 8,
     buffers: 6,
     named_model: 2,
+    batched_calls: 6,
+    republished_model: 4,
     async_job: 4,
     polled_feed: 4,
     streamed_feed: 3,

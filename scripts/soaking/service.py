@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,39 +65,25 @@ class Service:
 
     def __enter__(self) -> Self:
         self.port = _free_port()
-        settings = [
-            f"--server.address={LOOPBACK}",
-            f"--server.port={self.port}",
-            f"--XDG_DATA_HOME={self.log.parent.resolve()}",
-            "--millrace.default-platform=cpu",
-            *(f"--millrace.limits.{name}={value}" for name, value in LIMITS.items()),
-        ]
         self.log.parent.mkdir(parents=True, exist_ok=True)
-        with self.log.open("w") as log:
-            self._process = subprocess.Popen(
-                [*self.command, *settings],
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                env={**os.environ, "JAVA_TOOL_OPTIONS": JVM_OPTIONS},
-            )
+        self.log.write_text("")
+        self._data = tempfile.TemporaryDirectory(dir=self.log.parent.resolve())
         try:
-            for _ in patiently("the service to start"):
-                if self._process.poll() is not None:
-                    sys.exit(f"The service did not start: see {self.log}")
-                if "Started " in self.log.read_text(errors="replace"):
-                    break
-                time.sleep(0.5)
+            self._start()
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._process.terminate()
-        try:
-            self._process.wait(PATIENCE_SECONDS)
-        finally:
+        with self._data:
+            self._stop()
+
+    def restart(self, *, kill: bool) -> None:
+        if kill:
             self._process.kill()
+        self._stop()
+        self._start()
 
     def metrics(self) -> Metrics:
         with self._client() as client:
@@ -147,6 +134,37 @@ class Service:
     def logged_errors(self) -> list[str]:
         errors = re.findall(r"^.* ERROR .*$", self.log.read_text(errors="replace"), re.MULTILINE)
         return [f"the log has {len(errors)} errors, first: {errors[0]}"] if errors else []
+
+    def _start(self) -> None:
+        settings = [
+            f"--server.address={LOOPBACK}",
+            f"--server.port={self.port}",
+            "--spring.grpc.server.port=0",
+            f"--XDG_DATA_HOME={self._data.name}",
+            "--millrace.default-platform=cpu",
+            *(f"--millrace.limits.{name}={value}" for name, value in LIMITS.items()),
+        ]
+        earlier = self.log.stat().st_size
+        with self.log.open("a") as log:
+            self._process = subprocess.Popen(
+                [*self.command, *settings],
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                env={**os.environ, "JAVA_TOOL_OPTIONS": JVM_OPTIONS},
+            )
+        for _ in patiently("the service to start"):
+            if self._process.poll() is not None:
+                sys.exit(f"The service did not start: see {self.log}")
+            if b"Started " in self.log.read_bytes()[earlier:]:
+                return
+            time.sleep(0.5)
+
+    def _stop(self) -> None:
+        self._process.terminate()
+        try:
+            self._process.wait(PATIENCE_SECONDS)
+        finally:
+            self._process.kill()
 
     def _held(self) -> dict[str, float]:
         with self._client() as client:

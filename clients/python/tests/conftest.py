@@ -27,24 +27,43 @@ def command(tmp_path_factory):
     return [f"{home}/bin/java" if home else "java", "-jar", jar]
 
 
-@pytest.fixture(scope="session")
-def url(command, tmp_path_factory):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    folder = tmp_path_factory.mktemp("service")
-    with (folder / "log").open("w") as log:
-        arguments = [*command, "serve", f"--server.port={port}", f"--XDG_DATA_HOME={folder}"]
-        service = subprocess.Popen(arguments, cwd=folder, stdout=log, stderr=log)
-    try:
+class Service:
+    def __init__(self, command, folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        self._arguments = [*command, "serve", f"--server.port={port}", f"--XDG_DATA_HOME={folder}"]
+        self._log = folder / "log"
+
+    def start(self):
+        with self._log.open("a") as log:
+            self._process = subprocess.Popen(
+                self._arguments, cwd=self._log.parent, stdout=log, stderr=log
+            )
         deadline = time.monotonic() + 180
-        while not _is_up(f"http://127.0.0.1:{port}"):
-            if service.poll() is not None or time.monotonic() > deadline:
-                pytest.fail("the service did not start:\n" + (folder / "log").read_text())
+        while not _is_up(self.url):
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                pytest.fail("the service did not start:\n" + self._log.read_text())
             time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}"
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+
+@pytest.fixture(scope="session")
+def service(command, tmp_path_factory):
+    service = Service(command, tmp_path_factory.mktemp("service"))
+    try:
+        service.start()
+        yield service
     finally:
         service.kill()
-        service.wait()
+
+
+@pytest.fixture(scope="session")
+def url(service):
+    return service.url
 
 
 @pytest.fixture

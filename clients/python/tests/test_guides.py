@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -15,9 +16,9 @@ ROOT = Path(__file__).resolve().parents[3]
 @pytest.fixture
 def follow(url, command, tmp_path):
     """Runs a page's Python and shell blocks in order, and gives what they printed."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
 
     def run(page, part="(?s).*"):
-        (tmp_path / "examples").symlink_to(ROOT / "examples")
         printed = ""
         text = re.search(part, (ROOT / page).read_text())[0].replace("http://localhost:8080", url)
         for language, code in re.findall(r"(?ms)^```(python|sh)\n(.*?)^```", text):
@@ -63,6 +64,31 @@ def test_stream_through_a_replicated_job(follow):
     example, own = losses[:10], losses[10:]
     assert example[-1] < example[0] / 10
     assert own[-1] < own[0] / 10
+
+
+def test_train_with_optax_across_a_crash(follow, service, client):
+    follow("docs/train-with-optax.md", r"(?s).*## Restart")
+    bystander = client.loop(lambda total, x: (total + x, x), 0, 0, steps=2, durable=True)
+    with bystander, ThreadPoolExecutor() as threads:
+        bystander.feed(1)
+        service.kill()
+        feeding = threads.submit(bystander.feed, 2)
+        service.start()
+        feeding.result()
+        assert bystander.result() == 3
+
+    printed = follow("docs/train-with-optax.md", r"(?s)## Restart.*")
+    assert "fed so far: [40, 40, 40, 40]" in printed
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", printed)]
+    assert len(losses) == 8
+    assert losses[-1] < losses[0] / 50
+
+
+def test_generate_tokens(follow):
+    answers = re.findall(r"(?m)^([\w ]+): (\[.*\])$", follow("docs/generate-tokens.md"))
+    assert [name for name, _ in answers] == ["JAX", "Hello", "Once upon", "Why", "Hello"]
+    assert answers[0][1] == answers[1][1] == answers[4][1]
+    assert len({tokens for _, tokens in answers}) == 3
 
 
 def test_the_clients_own_page(follow):
