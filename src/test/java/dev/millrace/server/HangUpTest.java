@@ -11,9 +11,13 @@ import java.net.Socket;
 import java.time.Duration;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import tools.jackson.databind.JsonNode;
 
 @Timeout(60)
@@ -54,6 +58,32 @@ class HangUpTest {
           .startsWith("HTTP/1.1 504")
           .contains("HTTP/1.1 200");
     }
+  }
+
+  @Test
+  @ExtendWith(OutputCaptureExtension.class)
+  void aClientThatGoesInTheMiddleOfAReplyIsNoBug(CapturedOutput log) throws IOException {
+    String hlo = "ENTRY e { ROOT n = s32[4000000] iota(), iota_dimension=0 }";
+    try (Socket client = new Socket(InetAddress.getLoopbackAddress(), service.port())) {
+      String head =
+          "POST /executions?output=base64 HTTP/1.1\r\nHost: localhost\r\nContent-Length: ";
+      client.getOutputStream().write((head + hlo.length() + "\r\n\r\n" + hlo).getBytes(UTF_8));
+      assertThat(client.getInputStream().readNBytes(1000))
+          .startsWith("HTTP/1.1 200".getBytes(UTF_8));
+      client.setSoLinger(true, 0);
+    }
+    await()
+        .atMost(Duration.ofSeconds(30))
+        .until(
+            () ->
+                service
+                        .get("/actuator/metrics/millrace.request.memory.bytes")
+                        .expect(200)
+                        .json()
+                        .at("/measurements/0/value")
+                        .asLong()
+                    == 0);
+    assertThat(log).doesNotContain("is a bug");
   }
 
   private static Socket post(String options, boolean chunked) throws IOException {

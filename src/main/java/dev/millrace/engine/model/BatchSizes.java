@@ -134,7 +134,10 @@ final class BatchSizes implements AutoCloseable {
     try {
       add(rows, compiler().compile(rows));
     } catch (RuntimeException | Error e) {
-      fail(compiler == null ? 2 : rows, e);
+      // A version that was replaced meanwhile has taken its weights along, which is no failure.
+      if (rows <= largest()) {
+        fail(compiler == null ? 2 : rows, e);
+      }
     } finally {
       compiling.release();
     }

@@ -19,6 +19,7 @@ import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.servlet.NoHandlerFoundException;
 import org.springframework.web.servlet.resource.NoResourceFoundException;
 import tools.jackson.core.exc.JacksonIOException;
+import tools.jackson.databind.DatabindException;
 
 /** Turns whatever a route throws into a problem. */
 @ControllerAdvice
@@ -44,6 +45,9 @@ public final class ProblemHandler {
               "the body is damaged or incomplete: "
                   + Refusals.quote(String.valueOf(failure.getMessage())));
       case ServletException wrapper when wrapper.getCause() instanceof OutOfMemoryError cause ->
+          problemOf(cause);
+      // A client that hangs up inside a nested value.
+      case DatabindException wrapper when wrapper.getCause() instanceof IOException cause ->
           problemOf(cause);
       case OutOfMemoryError _ -> {
         log.error("The heap ran out: the limits in millrace.limits are too high for it", failure);
