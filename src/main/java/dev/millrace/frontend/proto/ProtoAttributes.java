@@ -25,24 +25,6 @@ import java.util.function.Function;
 /** Turns the fields of one serialized instruction into its {@link Attributes}. */
 record ProtoAttributes(
     Wire.Operation it, List<Instruction> operands, List<Computation> called, ProtoDevices devices) {
-  /** In the order of XLA's {@code PrecisionConfig.Algorithm}. */
-  private static final List<String> ALGORITHMS =
-      List.of(
-          "unset",
-          "dot_any_f8_any_f8_f32",
-          "dot_any_f8_any_f8_f32_fast_accum",
-          "dot_f16_f16_f16",
-          "dot_f16_f16_f32",
-          "dot_bf16_bf16_bf16",
-          "dot_bf16_bf16_f32",
-          "dot_bf16_bf16_f32_x3",
-          "dot_bf16_bf16_f32_x6",
-          "dot_tf32_tf32_f32",
-          "dot_tf32_tf32_f32_x3",
-          "dot_f32_f32_f32",
-          "dot_f64_f64_f64",
-          "dot_bf16_bf16_f32_x9");
-
   private static final List<Precision> OPERAND_PRECISIONS =
       List.of(Precision.DEFAULT, Precision.HIGH, Precision.HIGHEST);
 
@@ -208,7 +190,7 @@ record ProtoAttributes(
     if (it.getDotSparsityCount() > 0 || !it.getSparsity().isEmpty()) {
       throw Messages.unsupported("a sparse operand");
     }
-    String algorithm = oneOf(ALGORITHMS, it.getAccuracy().getAlgorithm(), "algorithm");
+    String algorithm = oneOf(Precision.ALGORITHMS, it.getAccuracy().getAlgorithm(), "algorithm");
     return it.getAccuracy().getOperandPrecisionsList().stream()
         .map(number -> oneOf(OPERAND_PRECISIONS, number, "operand_precision"))
         .reduce(Precision.ofAlgorithm(algorithm).orElseThrow(), Precision::and);
