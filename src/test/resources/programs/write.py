@@ -125,6 +125,19 @@ partitioned = jax.jit(sharded).lower(grid).compile().runtime_executable().hlo_mo
 (HERE / "partitioned.pb").write_bytes(partitioned.as_serialized_hlo_module_proto())
 
 
+NARROW = "e5m2 e4m3 e4m3fn e5m2fnuz e4m3fnuz e4m3b11fnuz e3m4 e8m0fnu".split()
+
+
+def narrow(x):
+    """Shardy's operations have MLIR's own types, not VHLO's."""
+    types = [getattr(jnp, f"float8_{name}") for name in NARROW] + [jnp.float4_e2m1fn]
+    reverse = jax.shard_map(lambda block: block[::-1], mesh=mesh, in_specs=P("x"), out_specs=P("x"))
+    return [reverse(x.astype(it)).astype("f4") for it in types]
+
+
+exported("narrow.jax", narrow, (np.array([0.5, 1, 2, 4], "f4"),))
+
+
 def assorted(x, index):
     masked = jnp.where(np.arange(12).reshape(3, 4) % 5 == 0, 0, x)
     looped = lax.fori_loop(0, index[0], lambda i, y: y * 0.5 + i, masked)

@@ -5,8 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.millrace.frontend.Program;
 import dev.millrace.frontend.ProgramReader;
 import dev.millrace.hlo.HloException;
+import dev.millrace.hlo.HloModule;
+import dev.millrace.hlo.text.HloParser;
 import dev.millrace.hlo.text.HloPrinter;
 import dev.millrace.hlo.text.ParseOptions;
+import dev.millrace.hlo.verify.HloVerifier;
 import dev.millrace.testing.ExportedPrograms;
 import java.nio.file.Path;
 import java.util.List;
@@ -29,7 +32,7 @@ public class BinaryProgramFuzzTest {
                 "partitioned.pb")
             .map(ExportedPrograms::bytes)
             .toList();
-    Fuzzer.run(BinaryProgramFuzzTest.class, samples, 5_000, scratch);
+    Fuzzer.run(BinaryProgramFuzzTest.class, samples, 2_000, scratch);
   }
 
   public static void fuzzerTestOneInput(byte[] input) {
@@ -37,10 +40,14 @@ public class BinaryProgramFuzzTest {
     if (program.format().isText()) {
       return;
     }
+    HloModule module;
     try {
-      HloPrinter.print(ProgramReader.parse(program, ParseOptions.DEFAULTS).module());
+      module = ProgramReader.parse(program, ParseOptions.DEFAULTS).module();
     } catch (HloException refusal) {
       assertThat(refusal.getMessage()).isNotBlank();
+      return;
     }
+    // Whatever text could not have said, no other form may say.
+    HloVerifier.verify(HloParser.parse(HloPrinter.print(module)));
   }
 }

@@ -131,7 +131,11 @@ final class ArtifactEntries {
     return switch (dialect) {
       case "vhlo" -> VhloDialect.type(in);
       case "builtin" -> BuiltinDialect.type(in);
-      default -> new Type.Other("a type of the dialect " + dialect);
+      // Shardy's operations take StableHLO's own token, which is the first of its types.
+      default ->
+          dialect.equals("stablehlo") && in.code() == 0
+              ? new Type.Token()
+              : new Type.Other("a type of the dialect " + dialect);
     };
   }
 

@@ -53,11 +53,20 @@ final class BuiltinDialect {
       case 9 -> in.complex();
       case 13 -> in.tensor(List.of());
       case 15 -> new Type.Tuple(in.list(in::type));
+      case 22 -> new Type.Scalar(ElementType.F8E5M2);
+      case 23 -> new Type.Scalar(ElementType.F8E4M3);
+      case 24 -> new Type.Scalar(ElementType.F8E4M3FN);
+      case 25 -> new Type.Scalar(ElementType.F8E5M2FNUZ);
+      case 26 -> new Type.Scalar(ElementType.F8E4M3FNUZ);
+      case 27 -> new Type.Scalar(ElementType.F8E4M3B11FNUZ);
+      case 28 -> new Type.Scalar(ElementType.F8E3M4);
+      case 29 -> new Type.Scalar(ElementType.F4E2M1FN);
+      case 32 -> new Type.Scalar(ElementType.F8E8M0FNU);
       default -> new Type.Other("MLIR's type of code " + code);
     };
   }
 
-  /** A type that has no code is written as text. */
+  /** A type that had no code yet is written as text. */
   static Type namedType(String name) {
     return name.equals("!stablehlo.token")
         ? new Type.Token()
