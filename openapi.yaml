@@ -856,7 +856,7 @@ components:
         output: {$ref: "#/components/schemas/Output"}
         repeat: {type: integer, minimum: 1}
         compare: {type: boolean, description: Also runs on `reference`.}
-        findNonFinite: {type: boolean, description: Finds the first instructions that give a NaN and an infinity.}
+        findNonFinite: {type: boolean, description: Finds the instructions that made a NaN and an infinity that reach the result.}
         profile: {type: boolean, description: "Times the kernels one by one, which is slower."}
         timeout: {$ref: "#/components/schemas/Duration"}
         async: {type: boolean}
@@ -912,7 +912,7 @@ components:
         shape: {type: string}
         line: {type: integer}
         column: {type: integer}
-        source: {type: string, description: Where the framework traced the callback.}
+        source: {type: string, description: "Where the framework traced it, such as `model.py:12`."}
         operands: {type: array, items: {$ref: "#/components/schemas/Literal"}}
         omitted: {type: integer, format: int64, description: Further callbacks that the replica reached and that are not listed.}
     Profile:
@@ -923,11 +923,12 @@ components:
         omittedEvents: {type: integer, format: int64}
         kernels:
           type: array
-          description: The slowest first.
+          description: The slowest first, each with its median over the repeats.
           items:
             type: object
             properties:
               name: {type: string}
+              main: {$ref: "#/components/schemas/MainInstruction"}
               launches: {type: integer, format: int64}
               millis: {type: number}
               flopsPerSecond: {type: number}
@@ -1045,12 +1046,26 @@ components:
                     sides: {type: array, items: {type: string, enum: [host, device]}}
         kernels:
           type: array
-          description: Each with the lines of the text that were fused into it.
+          description: Each with the lines and the nodes that were fused into it, and the indices of the kernels that it reads from.
           items:
             type: object
             properties:
+              name: {type: string, description: As in a profile.}
               kind: {type: string}
+              main: {$ref: "#/components/schemas/MainInstruction"}
               lines: {$ref: "#/components/schemas/Numbers"}
+              nodes: {$ref: "#/components/schemas/Numbers"}
+              inputs: {$ref: "#/components/schemas/Numbers"}
+    MainInstruction:
+      type: object
+      description: The instruction that a kernel is known by. What is unknown is empty.
+      properties:
+        name: {type: string}
+        opcode: {type: string}
+        shape: {type: string}
+        line: {type: integer, description: "In a computation that several calls share, the line of the call."}
+        layer: {type: string, description: "The scopes that it was traced in, or else the name of a product's weight."}
+        source: {type: string, description: "Such as `model.py:12`."}
 
     Job:
       type: object

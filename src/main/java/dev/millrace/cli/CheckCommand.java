@@ -20,28 +20,38 @@ final class CheckCommand implements Callable<Integer> {
   @Parameters(
       arity = "1..*",
       paramLabel = "MODULE",
-      description = "A program in any form; - is standard input.")
+      description = "A program in any form, or a dump folder; - is standard input.")
   List<Path> paths = List.of();
 
+  @Mixin DumpFolder dump = new DumpFolder();
   @Mixin LimitOptions limitOptions = new LimitOptions();
+
+  private int code = Exit.SUCCESS.code();
 
   /** Goes on past a bad file, and exits as the first of them would. */
   @Override
   public Integer call() {
     Limits limits = limitOptions.limits();
-    int code = Exit.SUCCESS.code();
     for (Path path : paths) {
-      try {
-        ModuleFile file = ModuleFile.read(path, limits);
-        String report =
-            file.name() + ": " + describe(file.with(program -> Inspection.of(program, limits)));
-        command.commandLine().getOut().println(MillraceCommand.printable(report));
-      } catch (ModuleFile.Diagnostic | MillraceException e) {
-        int failure = MillraceCommand.failed(e, command.commandLine().getErr());
-        code = code == Exit.SUCCESS.code() ? failure : code;
-      }
+      attempt(() -> dump.modules(path).forEach(module -> attempt(() -> check(module, limits))));
     }
     return code;
+  }
+
+  private void check(Path path, Limits limits) {
+    ModuleFile file = ModuleFile.read(path, limits);
+    String report =
+        file.name() + ": " + describe(file.with(program -> Inspection.of(program, limits)));
+    command.commandLine().getOut().println(MillraceCommand.printable(report));
+  }
+
+  private void attempt(Runnable action) {
+    try {
+      action.run();
+    } catch (ModuleFile.Diagnostic | MillraceException e) {
+      int failure = MillraceCommand.failed(e, command.commandLine().getErr());
+      code = code == Exit.SUCCESS.code() ? failure : code;
+    }
   }
 
   private static String describe(Inspection module) {

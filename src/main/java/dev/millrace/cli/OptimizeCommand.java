@@ -25,7 +25,9 @@ final class OptimizeCommand implements Runnable {
 
   @Spec CommandSpec command = CommandSpec.create();
 
-  @Parameters(paramLabel = "MODULE", description = "A program in any form; - is standard input.")
+  @Parameters(
+      paramLabel = "MODULE",
+      description = "A program in any form, or a dump folder; - is standard input.")
   Path path = Path.of("-");
 
   @Option(
@@ -43,12 +45,13 @@ final class OptimizeCommand implements Runnable {
   Optional<Path> output = Optional.empty();
 
   @Mixin DimensionOptions dimensions = new DimensionOptions();
+  @Mixin DumpFolder dump = new DumpFolder();
   @Mixin LimitOptions limitOptions = new LimitOptions();
 
   @Override
   public void run() {
     output.ifPresent(LocalFiles::checkWritable);
-    ModuleFile file = ModuleFile.read(path, limitOptions.limits());
+    ModuleFile file = ModuleFile.read(dump.module(path), limitOptions.limits());
     String text;
     try (Engine engine = Engine.builder().limits(limitOptions.limits()).build();
         ProgressLine progress = new ProgressLine(command.commandLine().getErr())) {

@@ -1,16 +1,17 @@
 package dev.millrace.cli;
 
 import dev.millrace.engine.Finding;
+import dev.millrace.status.MainInstruction;
 import dev.millrace.status.Profile;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What a run tells the person who started it. */
 record Report(ModuleFile file, PrintWriter err) {
-  private static final int MAX_LINES_OF_A_KERNEL = 12;
 
   void timings(String platform, Duration compileTime, List<Double> executeMillis) {
     List<Double> sorted = executeMillis.stream().sorted().toList();
@@ -32,40 +33,39 @@ record Report(ModuleFile file, PrintWriter err) {
 
   void profile(Profile profile) {
     err.printf(
-        "%-20s %9s %10s %9s %9s  %s%n", "kernel", "launches", "ms", "GFLOP/s", "GB/s", "lines");
+        "%-20s %9s %10s %9s %9s %6s  %s%n",
+        "kernel", "launches", "ms", "GFLOP/s", "GB/s", "line", "from");
     for (Profile.KernelTime kernel : profile.kernels()) {
-      String lines =
-          kernel.lines().stream()
-              .limit(MAX_LINES_OF_A_KERNEL)
-              .map(String::valueOf)
-              .collect(Collectors.joining(","));
+      MainInstruction main = kernel.main();
+      String from =
+          Stream.of(main.name(), main.layer(), main.source())
+              .filter(part -> !part.isEmpty())
+              .collect(Collectors.joining("  "));
       err.printf(
           Locale.ROOT,
-          "%-20s %9d %10.3f %9.1f %9.1f  %s%n",
+          "%-20s %9d %10.3f %9.1f %9.1f %6s  %s%n",
           kernel.name(),
           kernel.launches(),
           kernel.millis(),
           kernel.flopsPerSecond() / 1e9,
           kernel.bytesPerSecond() / 1e9,
-          kernel.lines().size() > MAX_LINES_OF_A_KERNEL ? lines + ",..." : lines);
+          main.line() > 0 ? main.line() : "",
+          MillraceCommand.printable(from));
     }
   }
 
   void finding(Finding finding) {
     String what =
         switch (finding.kind()) {
-          case NAN -> "holds the first NaN";
-          case INFINITY -> "holds the first infinity";
+          case NAN -> "holds the first NaN that reaches the result";
+          case INFINITY -> "holds the first infinity that reaches the result";
           case DIVERGENCE -> "is the first to differ from reference";
-          case CALLBACK ->
-              "would call Python%s with %s"
-                  .formatted(
-                      finding.source().isEmpty() ? "" : " at " + finding.source(),
-                      finding.operands());
+          case CALLBACK -> "would call Python with " + finding.operands();
         };
+    String traced = finding.source().isEmpty() ? "" : ", traced at " + finding.source();
     String message =
-        "%s '%s' %s, on replica %d"
-            .formatted(finding.opcode(), finding.instruction(), what, finding.replica());
+        "%s '%s' %s, on replica %d%s"
+            .formatted(finding.opcode(), finding.instruction(), what, finding.replica(), traced);
     err.println(MillraceCommand.printable(file.at(finding.line(), finding.column(), message)));
     if (finding.omitted() > 0) {
       err.println(

@@ -34,13 +34,14 @@ final class RunCommand implements Callable<Integer> {
   @Spec CommandSpec command = CommandSpec.create();
   @Mixin RunOptions options = new RunOptions();
   @Mixin ComparisonOptions comparison = new ComparisonOptions();
+  @Mixin DumpFolder dump = new DumpFolder();
   @Mixin LimitOptions limitOptions = new LimitOptions();
 
   @Override
   public Integer call() {
     PrintWriter err = command.commandLine().getErr();
     Output output = Output.parse(options.output(), command.commandLine());
-    ModuleFile file = ModuleFile.read(options.module(), limitOptions.limits());
+    ModuleFile file = ModuleFile.read(dump.module(options.module()), limitOptions.limits());
     EngineBuilder settings = Engine.builder().limits(limitOptions.limits());
     options.replicas.ifPresent(count -> settings.hostDevices(Math.clamp(count, 1, MAX_DEVICES)));
     try (Engine engine = settings.build();

@@ -33,7 +33,7 @@ final class RunOptions {
       paramLabel = "MODULE [ARGUMENT...]",
       hideParamSyntax = true,
       description = {
-        "A program in any form (- is standard input), then its arguments in order, or as NAME=ARGUMENT.",
+        "A program in any form, - or a dump folder; then its arguments in order, or as NAME=ARGUMENT.",
         "An argument is JSON, or a file: npy, json, pb or bin. An npz or safetensors"
             + " file holds several, by name."
       })
@@ -102,7 +102,7 @@ final class RunOptions {
 
   @Option(
       names = "--find-non-finite",
-      description = "Points at the first instruction that makes a NaN or an infinity.")
+      description = "Points at the instruction that made a NaN or an infinity in the result.")
   boolean findNonFinite;
 
   @Option(names = "--run_test_hlo_passes", description = "=false is --no-passes.")

@@ -2,6 +2,7 @@ package dev.millrace.engine;
 
 import dev.millrace.backend.reference.EvaluatorRunner;
 import dev.millrace.compiler.diagnose.NonFiniteProbe;
+import dev.millrace.compiler.diagnose.NonFiniteProbe.Sought;
 import dev.millrace.compiler.diagnose.Prefixes;
 import dev.millrace.device.MemoryBudget;
 import dev.millrace.device.SharedDevice;
@@ -13,11 +14,13 @@ import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
-import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** Finds where an execution went wrong, by running variants of its module on its arguments. */
 final class Diagnosis {
@@ -47,19 +50,29 @@ final class Diagnosis {
   }
 
   List<Finding> nonFinite() {
-    NonFiniteProbe probe = new NonFiniteProbe(executable.module());
-    List<Literal> results = onDevice(probe.module());
-    List<Finding> findings = new ArrayList<>();
-    for (int i = 0; i < results.size(); i++) {
-      int replica = i;
-      probe
-          .firstNaN(results.get(replica))
-          .ifPresent(found -> findings.add(Finding.at(found, Finding.Kind.NAN, replica)));
-      probe
-          .firstInfinity(results.get(replica))
-          .ifPresent(found -> findings.add(Finding.at(found, Finding.Kind.INFINITY, replica)));
+    if (replicas.downloadResults().stream()
+        .flatMap(result -> result.leaves().stream())
+        .allMatch(Diagnosis::holdsFiniteFloats)) {
+      return List.of();
     }
-    return findings;
+    return Stream.concat(
+            trace(Sought.NAN, Finding.Kind.NAN), trace(Sought.INFINITY, Finding.Kind.INFINITY))
+        .sorted(Comparator.comparingInt(Finding::replica))
+        .toList();
+  }
+
+  private Stream<Finding> trace(Sought sought, Finding.Kind kind) {
+    NonFiniteProbe probe = new NonFiniteProbe(executable.module(), sought);
+    List<Literal> results = onDevice(probe.module());
+    return IntStream.range(0, results.size())
+        .boxed()
+        .flatMap(i -> probe.culprit(results.get(i)).map(it -> Finding.at(it, kind, i)).stream());
+  }
+
+  private static boolean holdsFiniteFloats(ArrayLiteral array) {
+    return array.type().componentType().isFloat()
+        && LongStream.range(0, array.positions())
+            .allMatch(i -> Double.isFinite(array.getDouble(i)));
   }
 
   /** Bisects the module, if its results differ from the reference's by more than rounding. */

@@ -2,6 +2,7 @@ package dev.millrace.engine;
 
 import dev.millrace.hlo.Callback;
 import dev.millrace.hlo.Instruction;
+import dev.millrace.hlo.text.OpMetadata;
 import dev.millrace.runtime.CallbackLog;
 import dev.millrace.tensor.Literal;
 import java.util.ArrayList;
@@ -12,7 +13,7 @@ import java.util.List;
  *
  * @param instruction its name in the module's text
  * @param line from 1
- * @param source where the framework traced a callback, such as {@code model.py:12}, or empty
+ * @param source where the framework traced it, such as {@code model.py:12}, or empty
  * @param operands a callback's arrays, a long one cut to a vector of its first elements
  * @param omitted how many callbacks the replica reached after this one, the last that is reported
  */
@@ -29,9 +30,9 @@ public record Finding(
     long omitted) {
   /** What happened. */
   public enum Kind {
-    /** Its result, or an argument, holds a NaN. */
+    /** It made a NaN that reaches the result, or is an argument that holds one. */
     NAN,
-    /** Its result, or an argument, holds an infinity. */
+    /** The same for an infinity, which may have become a NaN on its way. */
     INFINITY,
     /** Up to it the platform agrees with the reference, and after it they differ. */
     DIVERGENCE,
@@ -51,7 +52,8 @@ public record Finding(
   }
 
   static Finding at(Instruction instruction, Kind kind, int replica) {
-    return at(instruction, kind, replica, "", List.of(), 0);
+    return at(
+        instruction, kind, replica, OpMetadata.of(instruction.origin()).source(), List.of(), 0);
   }
 
   static List<Finding> ofCallbacks(CallbackLog log, int replica) {

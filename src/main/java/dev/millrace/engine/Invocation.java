@@ -147,7 +147,7 @@ public final class Invocation {
   }
 
   /**
-   * Runs once more with every value checked, for the first NaN and infinity in {@link
+   * Follows a NaN or an infinity that reaches the result back to where it was made, for {@link
    * Result#findings}.
    */
   public Invocation findNonFinite(boolean value) {

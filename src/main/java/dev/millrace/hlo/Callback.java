@@ -15,8 +15,6 @@ public record Callback(Instruction call) {
   private static final String IGNORED = "result_is_ignored";
   private static final Pattern METADATA =
       Pattern.compile("source_file=\"([^\"]{0,1000}+)\" source_line=(\\d++)");
-  private static final Pattern LIBRARY = Pattern.compile("(site|dist)-packages[/\\\\]");
-  private static final int LONGEST_FRAME = 500;
 
   public static boolean is(Instruction instruction) {
     return instruction.attributes() instanceof Attributes.CustomCall custom
@@ -37,18 +35,12 @@ public record Callback(Instruction call) {
     if (frames.isEmpty()) {
       return CallOptions.of(Map.of());
     }
-    String own = frames.stream().filter(it -> !LIBRARY.matcher(it).find()).findFirst().orElse("");
-    String source = brief(frames.getFirst());
-    if (!own.isEmpty() && !own.equals(frames.getFirst())) {
-      source += ", called from " + brief(own);
+    String own = PythonFrames.own(frames, frame -> frame).orElseThrow();
+    String source = PythonFrames.brief(frames.getFirst());
+    if (!own.equals(frames.getFirst())) {
+      source += ", called from " + PythonFrames.brief(own);
     }
     return new CallOptions(Map.of(SOURCE, source), "");
-  }
-
-  private static String brief(String frame) {
-    String end = frame.substring(Math.max(frame.length() - LONGEST_FRAME, 0));
-    Matcher library = LIBRARY.matcher(end);
-    return library.find() ? end.substring(library.end()) : end;
   }
 
   /** Such as {@code model.py:12}, or empty if the program has no locations. */
@@ -57,7 +49,7 @@ public record Callback(Instruction call) {
       return source;
     }
     Matcher metadata = METADATA.matcher(String.join(" ", call.origin().annotations()));
-    return metadata.find() ? brief(metadata.group(1) + ":" + metadata.group(2)) : "";
+    return metadata.find() ? PythonFrames.brief(metadata.group(1) + ":" + metadata.group(2)) : "";
   }
 
   public boolean isResultNeeded() {

@@ -114,6 +114,10 @@ public final class Instruction {
         : new Instruction(name, opcode, newShape, operands, attributes, origin);
   }
 
+  public Instruction withOrigin(Origin newOrigin) {
+    return new Instruction(name, opcode, shape, operands, attributes, newOrigin);
+  }
+
   @Override
   public boolean equals(@Nullable Object other) {
     return this == other;

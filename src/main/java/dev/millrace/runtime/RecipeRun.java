@@ -1,5 +1,6 @@
 package dev.millrace.runtime;
 
+import dev.millrace.compiler.plan.KernelOrigin;
 import dev.millrace.compiler.plan.Recipe;
 import dev.millrace.compiler.plan.Slot;
 import dev.millrace.compiler.plan.Step;
@@ -167,6 +168,6 @@ final class RecipeRun {
       long offset = operand instanceof Recipe.Read read ? read.offset() : 0;
       slots.add(new Slot(slots.size(), offset, operand.shape().byteSize() - offset));
     }
-    return new Step.Launch(recipe.operation(), List.copyOf(slots), List.of());
+    return new Step.Launch(recipe.operation(), List.copyOf(slots), KernelOrigin.NONE);
   }
 }

@@ -62,7 +62,7 @@ final class RegionSplit {
     return switch (step) {
       case Step.Launch launch -> {
         int region = region(List.of(launch));
-        KernelProbe probe = new KernelProbe(launch, region);
+        KernelProbe probe = new KernelProbe(launch);
         yield frame -> frame.launchTimed(region, probe);
       }
       case Step.Copy copy -> frame -> frame.copy(copy);

@@ -160,7 +160,7 @@ public final class Replica implements Effects, FedReplica {
   void startRepeat(int number) {
     repeat = number;
     random = null;
-    kernelTimes.clear();
+    kernelTimes.startRun();
     callbacks.clear();
   }
 

@@ -27,6 +27,19 @@ public record ModuleGraph(int entry, List<Subgraph> computations, List<Kernel> k
       List<Integer> calls,
       SortedSet<String> sides) {}
 
-  /** One launch, with the lines of the text that it computes. */
-  public record Kernel(String kind, List<Integer> lines) {}
+  /**
+   * One launch.
+   *
+   * @param name as in a {@link Profile}
+   * @param lines those of the text that it computes
+   * @param nodes the ids of the instructions that it computes
+   * @param inputs the places, among the kernels, of those whose results it reads
+   */
+  public record Kernel(
+      String name,
+      String kind,
+      MainInstruction main,
+      List<Integer> lines,
+      List<Integer> nodes,
+      List<Integer> inputs) {}
 }

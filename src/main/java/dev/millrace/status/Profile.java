@@ -5,7 +5,8 @@ import java.util.List;
 /**
  * Where the time of an execution went.
  *
- * @param kernels those that the first replica launched in the last repeat, the slowest first
+ * @param kernels those that the first replica launched, the slowest first. Each has its median over
+ *     the last 101 repeats.
  * @param timeline what each stream of each device did, over all repeats
  * @param omittedSpans how many more spans there were than the timeline keeps
  */
@@ -27,7 +28,13 @@ public record Profile(List<KernelTime> kernels, List<Span> timeline, long omitte
    * @param bytes the sizes of its operands
    */
   public record KernelTime(
-      String name, List<Integer> lines, long launches, double millis, double flops, double bytes) {
+      String name,
+      MainInstruction main,
+      List<Integer> lines,
+      long launches,
+      double millis,
+      double flops,
+      double bytes) {
     public double flopsPerSecond() {
       return millis > 0 ? flops / millis * 1e3 : 0;
     }

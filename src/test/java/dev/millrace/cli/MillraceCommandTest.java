@@ -154,6 +154,33 @@ class MillraceCommandTest {
   }
 
   @Test
+  void aDumpFolderIsListedAndOneOfItsModulesPicked() throws IOException {
+    Path dump = Files.createDirectory(folder.resolve("dump"));
+    assertThat(millrace("check @dump").err()).contains("holds no dump");
+    String module = "ENTRY e { ROOT c = s32[] constant(%d) }";
+    Files.writeString(
+        dump.resolve("module_0002.jit_f.before_optimizations.txt"), module.formatted(11));
+    Files.writeString(
+        dump.resolve("module_0002.jit_f.sm_9.0a_gpu_after_optimizations.txt"),
+        module.formatted(22));
+    Files.writeString(
+        dump.resolve("module_0002.jit_f.cpu_after_optimizations-live-range.txt"), "?");
+    Files.writeString(dump.resolve("module_0002.jit_f.debug_options"), "?");
+    assertThat(millrace("run @dump").out()).contains("11");
+
+    Files.writeString(
+        dump.resolve("module_0010.jit_g.cpu_after_optimizations.txt"), module.formatted(33));
+    Outcome listed = millrace("check @dump");
+    assertThat(listed.code()).isZero();
+    assertThat(listed.out().lines()).hasSize(2);
+    assertThat(millrace("run @dump").err())
+        .contains("--module", "module_0002.jit_f", "module_0010.jit_g");
+    assertThat(millrace("run @dump --module h").err()).contains("has no module", "jit_g");
+    assertThat(millrace("run @dump --module f --optimized").out()).contains("22");
+    assertThat(millrace("run @dump --module 10").out()).contains("33");
+  }
+
+  @Test
   void checkGoesOnPastABadFileAndPutsACaretUnderTheFault() {
     Outcome outcome = millrace("check @broken.hlo @divide.hlo");
     assertThat(outcome.code()).isEqualTo(3);

@@ -1,5 +1,6 @@
 package dev.millrace.compiler.diagnose;
 
+import dev.millrace.compiler.plan.KernelOrigin;
 import dev.millrace.compiler.plan.Plan;
 import dev.millrace.compiler.plan.Step;
 import dev.millrace.hlo.Computation;
@@ -64,7 +65,7 @@ public final class GraphDrawing {
   private void annotate(Plan plan) {
     for (Step step : plan.allSteps()) {
       if (step instanceof Step.Launch launch) {
-        kernels.add(new ModuleGraph.Kernel(launch.kind(), launch.lines()));
+        kernels.add(kernel(launch));
       }
     }
     for (PlacementReport.Cluster cluster : plan.placement().clusters()) {
@@ -74,6 +75,14 @@ public final class GraphDrawing {
             .add(cluster.onHost() ? "host" : "device");
       }
     }
+  }
+
+  private ModuleGraph.Kernel kernel(Step.Launch launch) {
+    KernelOrigin origin = launch.origin();
+    List<Integer> nodes =
+        origin.instructions().stream().map(this::number).filter(id -> id >= 0).distinct().toList();
+    return new ModuleGraph.Kernel(
+        launch.name(), launch.kind(), origin.main(), origin.lines(), nodes, origin.inputs());
   }
 
   private Subgraph subgraph(Computation computation) {

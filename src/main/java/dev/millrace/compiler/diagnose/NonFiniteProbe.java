@@ -1,6 +1,7 @@
 package dev.millrace.compiler.diagnose;
 
 import static dev.millrace.hlo.Attributes.None.NONE;
+import static java.util.Objects.requireNonNull;
 
 import dev.millrace.compiler.pass.Passes;
 import dev.millrace.hlo.Attributes;
@@ -20,38 +21,31 @@ import dev.millrace.tensor.Shape;
 import dev.millrace.tensor.TupleShape;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
+import java.util.function.UnaryOperator;
 
 /**
- * Rewrites a module to tell, in place of its result, which instruction was the first to give a NaN
- * and which an infinity. It runs wherever the module does, at the device's speed. Constants do not
- * count, since masks and reductions start from them on purpose.
+ * Rewrites a module to tell, in place of its result, which instruction made a NaN or an infinity
+ * that reaches the result. Each element carries a {@linkplain Marks mark}, which it loses when it
+ * is masked or becomes finite. The module runs wherever the original does.
  *
  * <pre>
  * y = log(x)      =>   y = log(x)
- *                      nan = select(nan is unset and any(y != y), number of y, nan)
+ *                      marks of y = select(y != y, marks of x or else the number of y, clean)
  * </pre>
  */
 public final class NonFiniteProbe {
-  private static final long UNSET = -1;
-  private static final ArrayShape MARK = ArrayShape.of(ElementType.S32);
-  private static final ArrayShape FLAG = ArrayShape.of(ElementType.PRED);
-
-  /** The numbers of the first instructions to give a NaN and an infinity. */
-  private record Marks(Instruction nan, Instruction infinity) {
-    static Marks of(Instruction pair, Builder builder) {
-      return new Marks(builder.element(pair, 0), builder.element(pair, 1));
-    }
-
-    Instruction pair(Builder builder) {
-      return builder.tuple(List.of(nan, infinity));
-    }
+  /** What to follow. */
+  public enum Sought {
+    /** It also counts when it reaches an integer or a predicate, as through an argmax. */
+    NAN,
+    /** It also counts when it becomes a NaN. */
+    INFINITY
   }
 
+  private final Sought sought;
   private final List<Instruction> watched = new ArrayList<>();
 
   /** For a loop's body or a branch, its twin from value and marks to result and marks. */
@@ -60,18 +54,24 @@ public final class NonFiniteProbe {
   private final HloModule module;
 
   /** Takes a verified module. */
-  public NonFiniteProbe(HloModule original) {
+  public NonFiniteProbe(HloModule original, Sought sought) {
+    this.sought = sought;
     HloModule flat = Passes.flatten(original);
     Computation entry = flat.entry();
     Draft draft = new Draft();
     Builder builder = new Builder(draft, entry.root());
-    Marks marks = new Marks(builder.filled(MARK, UNSET), builder.filled(MARK, UNSET));
-    List<Instruction> arguments = entry.parameters().stream().map(draft::add).toList();
-    for (Instruction argument : arguments) {
-      marks = watch(argument, argument, marks, builder);
+    Marks marks = new Marks(builder);
+    List<Instruction> arguments = new ArrayList<>();
+    for (Instruction parameter : entry.parameters()) {
+      Instruction value = draft.add(parameter);
+      Instruction own = watch(parameter, value, marks.clean(value.shape()), builder);
+      arguments.add(builder.tuple(List.of(value, own)));
     }
-    Instruction result = builder.element(trace(entry, arguments, marks, builder), 1);
-    module = flat.withEntry(draft.finish(entry.name(), result));
+    Instruction result = trace(entry, arguments, builder);
+    // A constant may have come all the way without being computed with.
+    Instruction last =
+        watch(entry.root(), builder.element(result, 0), builder.element(result, 1), builder);
+    module = flat.withEntry(draft.finish(entry.name(), marks.least(last)));
   }
 
   /** It takes the original's arguments. */
@@ -80,68 +80,52 @@ public final class NonFiniteProbe {
   }
 
   /** Reads the result of {@link #module}. */
-  public Optional<Instruction> firstNaN(Literal result) {
-    return marked(result, 0);
+  public Optional<Instruction> culprit(Literal result) {
+    long number = result.asArray().getLong(0);
+    return number == Marks.CLEAN ? Optional.empty() : Optional.of(watched.get((int) number));
   }
 
-  /** Reads the result of {@link #module}. */
-  public Optional<Instruction> firstInfinity(Literal result) {
-    return marked(result, 1);
-  }
-
-  private Optional<Instruction> marked(Literal result, int leaf) {
-    long number = result.leaves().get(leaf).getLong(0);
-    return number == UNSET ? Optional.empty() : Optional.of(watched.get((int) number));
-  }
-
-  /** Copies a computation with a check after each instruction; gives its result and the marks. */
-  private Instruction trace(
-      Computation computation, List<Instruction> arguments, Marks before, Builder builder) {
+  /** Copies a computation with its marks. Each argument, and the result, is a pair of the two. */
+  private Instruction trace(Computation computation, List<Instruction> arguments, Builder builder) {
     Map<Instruction, Instruction> copies = new HashMap<>();
-    Set<Instruction> constant = new HashSet<>();
-    Marks marks = before;
+    Map<Instruction, Instruction> shadows = new HashMap<>();
+    UnaryOperator<Instruction> marksOf = it -> requireNonNull(shadows.get(it));
     for (Instruction original : computation.instructions()) {
+      List<Instruction> given = original.operands().stream().map(marksOf).toList();
+      Instruction pair;
       if (original.attributes() instanceof Attributes.Parameter(int number)) {
-        copies.put(original, arguments.get(number));
+        pair = arguments.get(number);
       } else if (original.opcode() == Opcode.WHILE || original.opcode() == Opcode.CONDITIONAL) {
-        Instruction traced =
-            controlFlow(Rewriter.withOperandsFrom(copies, original), marks, builder);
-        copies.put(original, builder.element(traced, 0));
-        marks = Marks.of(builder.element(traced, 1), builder);
+        pair = controlFlow(Rewriter.withOperandsFrom(copies, original), given, builder);
       } else {
         Instruction copy = builder.copy(original, copies);
-        copies.put(original, copy);
-        if (isConstant(original, constant)) {
-          constant.add(original);
-        } else if (computes(original)) {
-          marks = watch(original, copy, marks, builder);
-        }
+        Instruction marks =
+            new Marks(builder).inherited(Rewriter.withOperandsFrom(copies, original), given);
+        pair =
+            builder.tuple(
+                List.of(copy, computes(original) ? watch(original, copy, marks, builder) : marks));
       }
+      copies.put(original, builder.element(pair, 0));
+      shadows.put(original, builder.element(pair, 1));
     }
     Instruction root = computation.root();
-    return builder.tuple(List.of(copies.getOrDefault(root, root), marks.pair(builder)));
+    return builder.tuple(List.of(copies.getOrDefault(root, root), marksOf.apply(root)));
   }
 
-  private static boolean isConstant(Instruction instruction, Set<Instruction> constant) {
-    Opcode opcode = instruction.opcode();
-    return opcode == Opcode.CONSTANT
-        || ((opcode.group() == Opcode.Group.MOVEMENT || opcode == Opcode.CONVERT)
-            && constant.containsAll(instruction.operands()));
-  }
-
+  /** Constants are not to blame, since masks and reductions start from them on purpose. */
   private static boolean computes(Instruction instruction) {
     return switch (instruction.opcode()) {
       case BROADCAST, COPY, RESHAPE, REVERSE, SLICE, TRANSPOSE -> false;
+      case CONVERT -> instruction.operand(0).opcode() != Opcode.CONSTANT;
       default -> instruction.opcode().group() != Opcode.Group.STRUCTURE;
     };
   }
 
-  private Instruction controlFlow(Instruction flow, Marks marks, Builder builder) {
-    Instruction pair = marks.pair(builder);
-    Shape shape = TupleShape.of(flow.shape(), pair.shape());
+  private Instruction controlFlow(Instruction flow, List<Instruction> marks, Builder builder) {
+    Shape shape = withMarks(flow.shape());
     List<Instruction> operands = new ArrayList<>(flow.operands());
     for (int i = flow.opcode() == Opcode.WHILE ? 0 : 1; i < operands.size(); i++) {
-      operands.set(i, builder.tuple(List.of(operands.get(i), pair)));
+      operands.set(i, builder.tuple(List.of(operands.get(i), marks.get(i))));
     }
     Attributes attributes;
     if (flow.attributes() instanceof Attributes.While(var condition, var body)) {
@@ -162,58 +146,69 @@ public final class NonFiniteProbe {
   private Computation twin(Computation computation, Builder builder) {
     Computation twin = twins.get(computation);
     if (twin == null) {
-      Shape taken = computation.parameters().getFirst().shape();
+      Shape taken = withMarks(computation.parameters().getFirst().shape());
       twin =
           builder.computation(
-              computation.name(),
-              List.of(TupleShape.of(taken, TupleShape.of(MARK, MARK))),
-              (b, p) ->
-                  trace(
-                      computation,
-                      List.of(b.element(p.getFirst(), 0)),
-                      Marks.of(b.element(p.getFirst(), 1), b),
-                      b));
+              computation.name(), List.of(taken), (b, p) -> trace(computation, p, b));
       twins.put(computation, twin);
     }
     return twin;
   }
 
-  private Marks watch(Instruction original, Instruction value, Marks before, Builder builder) {
-    Marks marks = before;
-    for (Instruction real : realArrays(value, builder)) {
-      Instruction isNaN = builder.compare(Direction.NE, real, real);
-      Instruction isFinite = builder.make(Opcode.IS_FINITE, isNaN.shape(), List.of(real), NONE);
-      Instruction isInfinite = builder.compare(Direction.EQ, isNaN, isFinite);
-      marks = new Marks(mark(marks.nan, isNaN, builder), mark(marks.infinity, isInfinite, builder));
-    }
-    watched.add(original);
-    return marks;
+  private static Shape withMarks(Shape value) {
+    return TupleShape.of(value, Marks.shapeFor(value));
   }
 
-  private static List<Instruction> realArrays(Instruction value, Builder builder) {
+  /** Clears the marks of what has become harmless, and marks what is new with this instruction. */
+  private Instruction watch(
+      Instruction original, Instruction value, Instruction inherited, Builder builder) {
     if (value.shape() instanceof TupleShape) {
-      return builder.unpack(value).stream().flatMap(e -> realArrays(e, builder).stream()).toList();
+      List<Instruction> marks = new ArrayList<>();
+      for (Instruction element : builder.unpack(value)) {
+        marks.add(watch(original, element, builder.element(inherited, marks.size()), builder));
+      }
+      return builder.tuple(marks);
     }
+    Instruction clean = new Marks(builder).clean(value.shape());
     if (!(value.shape() instanceof ArrayShape shape) || !shape.type().componentType().isFloat()) {
-      return List.of();
+      return sought == Sought.NAN ? inherited : clean;
     }
-    Shape part = shape.withType(shape.type().componentType());
-    return shape.type().isFloat()
-        ? List.of(value)
-        : List.of(
-            builder.make(Opcode.REAL, part, List.of(value), NONE),
-            builder.make(Opcode.IMAG, part, List.of(value), NONE));
+    Instruction isNaN = anyPart(value, part -> isNaN(part, builder), builder);
+    Instruction isNew =
+        sought == Sought.NAN ? isNaN : anyPart(value, part -> isInfinite(part, builder), builder);
+    Instruction own =
+        builder.select(isNew, builder.filled(clean.arrayShape(), watched.size()), clean);
+    watched.add(original);
+    Instruction marks =
+        builder.select(builder.compare(Direction.EQ, inherited, clean), own, inherited);
+    return builder.select(builder.apply(Opcode.OR, isNaN, isNew), marks, clean);
   }
 
-  private Instruction mark(Instruction mark, Instruction flags, Builder builder) {
-    Computation or =
-        builder.computation(
-            "or", List.of(FLAG, FLAG), (b, p) -> b.apply(Opcode.OR, p.get(0), p.get(1)));
-    List<Integer> all = Axes.range(flags.arrayShape().rank());
-    Instruction any =
-        builder.reduce(List.of(flags), List.of(builder.zeros(FLAG)), all, or).getFirst();
-    Instruction isFirst =
-        builder.apply(Opcode.AND, builder.compare(Direction.EQ, mark, UNSET), any);
-    return builder.select(isFirst, builder.filled(MARK, watched.size()), mark);
+  /** Whether a test holds of the real or the imaginary part, in the shape of the value's marks. */
+  private static Instruction anyPart(
+      Instruction value, UnaryOperator<Instruction> test, Builder builder) {
+    ArrayShape shape = value.arrayShape();
+    Shape part = shape.withType(shape.type().componentType());
+    Instruction flags =
+        shape.type().isFloat()
+            ? test.apply(value)
+            : builder.apply(
+                Opcode.OR,
+                test.apply(builder.make(Opcode.REAL, part, List.of(value), NONE)),
+                test.apply(builder.make(Opcode.IMAG, part, List.of(value), NONE)));
+    return Marks.isDynamic(shape)
+        ? builder.reduce(
+            Opcode.OR, flags, builder.scalar(ElementType.PRED, 0), Axes.range(shape.rank()))
+        : flags;
+  }
+
+  private static Instruction isNaN(Instruction real, Builder builder) {
+    return builder.compare(Direction.NE, real, real);
+  }
+
+  private static Instruction isInfinite(Instruction real, Builder builder) {
+    Instruction isNaN = isNaN(real, builder);
+    Instruction isFinite = builder.make(Opcode.IS_FINITE, isNaN.shape(), List.of(real), NONE);
+    return builder.compare(Direction.EQ, isNaN, isFinite);
   }
 }

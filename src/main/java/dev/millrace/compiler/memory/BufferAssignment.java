@@ -17,7 +17,6 @@ import dev.millrace.compiler.task.Task;
 import dev.millrace.compiler.task.TaskBuffer;
 import dev.millrace.compiler.task.TaskProgram;
 import dev.millrace.hlo.HloModule;
-import dev.millrace.hlo.Instruction;
 import dev.millrace.status.PlacementReport;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,6 +34,7 @@ public final class BufferAssignment {
   private final Map<TaskBuffer, Slot> givenSlots = new HashMap<>();
   private final Map<Home, Register> registers = new HashMap<>();
   private final Map<Operation, Operation> finished = new HashMap<>();
+  private final KernelFlow flow = new KernelFlow();
 
   private BufferAssignment(TaskProgram program) {
     this.program = program;
@@ -69,10 +69,15 @@ public final class BufferAssignment {
   }
 
   private List<Step> steps(Block block) {
-    return block.tasks().stream()
-        .filter(task -> !(task instanceof Task.Copy copy && isIdle(copy)))
-        .map(this::step)
-        .toList();
+    List<Step> steps = new ArrayList<>();
+    for (Task task : block.tasks()) {
+      flow.enter(task);
+      if (!(task instanceof Task.Copy copy && isIdle(copy))) {
+        steps.add(step(task));
+      }
+      flow.leave(task);
+    }
+    return List.copyOf(steps);
   }
 
   private boolean isIdle(Task.Copy copy) {
@@ -114,7 +119,10 @@ public final class BufferAssignment {
     Operation operation =
         finished.computeIfAbsent(
             kernel.operation(), it -> it instanceof Loop loop ? LoopAxes.simplify(loop, 0) : it);
-    return new Step.Launch(operation, List.copyOf(operands), lines(kernel.sources()));
+    return new Step.Launch(
+        operation,
+        List.copyOf(operands),
+        flow.next(kernel.sources(), kernel.reads(), kernel.writes()));
   }
 
   private Step collective(Task.Collective collective) {
@@ -129,21 +137,15 @@ public final class BufferAssignment {
                   new Step.Launch(
                       collective.folds().get(i),
                       List.of(output, incoming),
-                      lines(List.of(collective.instruction()))))
+                      flow.next(
+                          List.of(collective.instruction()),
+                          List.of(collective.reads().get(i)),
+                          List.of())))
               : List.of();
       transfers.add(
           new Step.Collective.Transfer(slot(collective.reads().get(i)), output, incoming, fold));
     }
     return new Step.Collective(collective.instruction(), List.copyOf(transfers));
-  }
-
-  private static List<Integer> lines(List<Instruction> sources) {
-    return sources.stream()
-        .map(source -> source.origin().line())
-        .filter(line -> line > 0)
-        .distinct()
-        .sorted()
-        .toList();
   }
 
   private Location location(TaskBuffer buffer) {

@@ -33,12 +33,13 @@ public sealed interface Step {
     return itself && blocks().stream().flatMap(List::stream).allMatch(Step::isDeviceOnly);
   }
 
-  /**
-   * Runs a kernel.
-   *
-   * @param lines the lines of the module's text that it came from
-   */
-  record Launch(Operation operation, List<Slot> operands, List<Integer> lines) implements Step {
+  /** Runs a kernel. */
+  record Launch(Operation operation, List<Slot> operands, KernelOrigin origin) implements Step {
+    /** Such as {@code gemm.3}. */
+    public String name() {
+      return kind() + "." + origin.number();
+    }
+
     /** A word or a few for the sort of kernel. */
     public String kind() {
       return OperationText.kind(operation);

@@ -7,6 +7,7 @@ import dev.millrace.hlo.Computation;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Origin;
+import dev.millrace.hlo.PythonFrames;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Draft;
 import dev.millrace.hlo.expand.Desugaring;
@@ -28,9 +29,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 
 /** Turns one serialized instruction into the instruction, or the several, that it means. */
 final class ProtoInstructions {
+  private static final int MAX_FRAMES = 32;
+
   private static final int LONGEST_FILE_NAME = 512;
 
   private final Wire.Module module;
@@ -142,15 +146,27 @@ final class ProtoInstructions {
 
   private OpMetadata metadata(Wire.Metadata metadata) {
     Wire.Frames tables = module.getFrames();
-    Optional<Wire.Frames.Place> place =
-        entry(tables.getFramesList(), metadata.getFrameId())
-            .flatMap(frame -> entry(tables.getPlacesList(), frame.getPlaceId()));
-    String file =
-        place
-            .flatMap(found -> entry(tables.getFilesList(), found.getFileId()))
-            .orElse(metadata.getSourceFile());
-    int line = place.map(Wire.Frames.Place::getLine).orElse(metadata.getSourceLine());
-    return new OpMetadata(metadata.getOpName(), file, line);
+    List<OpMetadata> stack =
+        Stream.iterate(
+                entry(tables.getFramesList(), metadata.getFrameId()),
+                Optional::isPresent,
+                frame -> frame.flatMap(it -> entry(tables.getFramesList(), it.getParentId())))
+            .limit(MAX_FRAMES)
+            .flatMap(
+                frame ->
+                    frame.flatMap(it -> entry(tables.getPlacesList(), it.getPlaceId())).stream())
+            .map(
+                place ->
+                    new OpMetadata(
+                        metadata.getOpName(),
+                        entry(tables.getFilesList(), place.getFileId()).orElse(""),
+                        place.getLine()))
+            .toList();
+    return PythonFrames.own(stack, OpMetadata::sourceFile)
+        .orElseGet(
+            () ->
+                new OpMetadata(
+                    metadata.getOpName(), metadata.getSourceFile(), metadata.getSourceLine()));
   }
 
   private static <T> Optional<T> entry(List<T> table, int id) {

@@ -14,6 +14,7 @@ import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Interruption;
 import dev.millrace.hlo.Opcode;
 import dev.millrace.hlo.Origin;
+import dev.millrace.hlo.PythonFrames;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.text.OpMetadata;
 import dev.millrace.hlo.verify.HloVerifier;
@@ -219,7 +220,11 @@ final class Importer {
 
   /** JAX gives no frames inside a library's function, so there those of the call stand in. */
   private Origin origin(MlirOperation operation) {
-    SourceLocation.Frame frame = stack.isEmpty() ? NOWHERE : stack.element().frames().getFirst();
+    SourceLocation.Frame frame =
+        stack.isEmpty()
+            ? NOWHERE
+            : PythonFrames.own(stack.element().frames(), SourceLocation.Frame::file)
+                .orElse(NOWHERE);
     OpMetadata metadata = new OpMetadata(operation.location().name(), frame.file(), frame.line());
     return new Origin(
         operation.line(),

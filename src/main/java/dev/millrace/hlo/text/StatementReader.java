@@ -166,7 +166,8 @@ final class StatementReader {
 
   /** Called once the opcode has taken its attributes, since the rest become annotations. */
   private Builder builder(Form form, Draft into) {
-    Origin origin = lexer.origin(form.statement().offset(), form.list().annotations());
+    Origin origin =
+        lexer.origin(form.statement().offset(), frames.resolve(form.list().annotations()));
     return new Builder(into, form.statement().name(), origin);
   }
 

@@ -21,9 +21,9 @@ public final class KernelProbe {
   private final Step.Launch launch;
   private final String name;
 
-  public KernelProbe(Step.Launch launch, int number) {
+  public KernelProbe(Step.Launch launch) {
     this.launch = launch;
-    name = launch.kind() + "." + number;
+    name = launch.name();
   }
 
   public String name() {
@@ -35,7 +35,8 @@ public final class KernelProbe {
     double flops = flops(launch.operation());
     return new Profile.KernelTime(
         name,
-        launch.lines(),
+        launch.origin().main(),
+        launch.origin().lines(),
         launches,
         nanos / 1e6,
         flops * (double) launches,

@@ -1,5 +1,6 @@
 package dev.millrace.server.api;
 
+import dev.millrace.status.MainInstruction;
 import dev.millrace.status.Profile;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -10,6 +11,7 @@ import java.util.Map;
 record ProfileJson(List<Object> traceEvents, long omittedEvents, List<Kernel> kernels) {
   record Kernel(
       String name,
+      MainInstruction main,
       long launches,
       double millis,
       double flopsPerSecond,
@@ -18,6 +20,7 @@ record ProfileJson(List<Object> traceEvents, long omittedEvents, List<Kernel> ke
     Kernel(Profile.KernelTime it) {
       this(
           it.name(),
+          it.main(),
           it.launches(),
           it.millis(),
           it.flopsPerSecond(),

@@ -12,6 +12,7 @@ import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.Storage;
 import dev.millrace.compiler.kernel.Store;
 import dev.millrace.compiler.kernel.ValueType;
+import dev.millrace.compiler.plan.KernelOrigin;
 import dev.millrace.compiler.plan.Slot;
 import dev.millrace.compiler.plan.Step;
 import dev.millrace.device.Arguments;
@@ -60,7 +61,8 @@ class WideIndicesTest {
 
   private static MemorySegment run(Loop loop) {
     MemorySegment result = MemorySegment.ofArray(new long[POINTS]);
-    Step launch = new Step.Launch(loop, List.of(new Slot(0, 0, result.byteSize())), List.of());
+    Step launch =
+        new Step.Launch(loop, List.of(new Slot(0, 0, result.byteSize())), KernelOrigin.NONE);
     CudaBackend backend = new CudaBackend();
     try (StandIn _ = new StandIn(1);
         Platform platform = backend.open(TestPlatforms.SETTINGS);

@@ -6,9 +6,11 @@ import dev.millrace.hlo.HloException;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.Opcode;
+import dev.millrace.hlo.Origin.CallSite;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Draft;
 import dev.millrace.hlo.rewrite.Rewriter;
+import dev.millrace.hlo.text.OpMetadata;
 import dev.millrace.tensor.Fault;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -37,12 +39,13 @@ public final class Inlining {
   /** A call that is being copied. */
   private record Frame(
       Instruction call,
+      CallSite site,
       Computation callee,
       List<Instruction> arguments,
       Iterator<Instruction> remaining,
       Map<Instruction, Instruction> copies) {
-    Frame(Instruction call, Computation callee, List<Instruction> arguments) {
-      this(call, callee, arguments, callee.instructions().iterator(), new HashMap<>());
+    Frame(Instruction call, CallSite site, Computation callee, List<Instruction> arguments) {
+      this(call, site, callee, arguments, callee.instructions().iterator(), new HashMap<>());
     }
 
     Instruction copyOf(Instruction original) {
@@ -55,10 +58,14 @@ public final class Inlining {
   public static HloModule run(HloModule module) {
     List<Computation> computations = module.computations();
     Set<Computation> remaining = new HashSet<>(List.of(module.entry()));
+    Set<Computation> called = new HashSet<>();
+    Set<Computation> shared = new HashSet<>();
     for (Computation computation : computations) {
       for (Instruction instruction : computation.instructions()) {
         if (!isCall(instruction)) {
           remaining.addAll(instruction.attributes().computations());
+        } else if (!called.add(calleeOf(instruction))) {
+          shared.add(calleeOf(instruction));
         }
       }
     }
@@ -66,7 +73,7 @@ public final class Inlining {
     return Rewriter.eachComputation(
         module,
         (computation, callees) ->
-            remaining.contains(computation) ? flatten(computation, callees) : computation);
+            remaining.contains(computation) ? flatten(computation, callees, shared) : computation);
   }
 
   private static void checkSize(List<Computation> computations, Set<Computation> remaining) {
@@ -90,11 +97,12 @@ public final class Inlining {
     }
   }
 
-  private static Computation flatten(Computation computation, UnaryOperator<Computation> callees) {
+  private static Computation flatten(
+      Computation computation, UnaryOperator<Computation> callees, Set<Computation> shared) {
     Draft draft = new Draft();
     Builder builder = new Builder(draft, computation.root());
     List<Instruction> parameters = computation.parameters().stream().map(draft::add).toList();
-    Frame outermost = new Frame(computation.root(), computation, parameters);
+    Frame outermost = new Frame(computation.root(), CallSite.NONE, computation, parameters);
     Deque<Frame> callers = new ArrayDeque<>();
     Frame frame = outermost;
     while (frame.remaining.hasNext() || !callers.isEmpty()) {
@@ -106,16 +114,32 @@ public final class Inlining {
       Instruction next = frame.remaining.next();
       if (isCall(next)) {
         callers.push(frame);
+        CallSite site = site(next, frame.site, shared.contains(calleeOf(next)));
         frame =
-            new Frame(next, calleeOf(next), next.operands().stream().map(frame::copyOf).toList());
+            new Frame(
+                next, site, calleeOf(next), next.operands().stream().map(frame::copyOf).toList());
       } else if (next.attributes() instanceof Attributes.Parameter(int number)) {
         frame.copies.put(next, frame.arguments.get(number));
       } else {
         Instruction current = next.withAttributes(next.attributes().mapComputations(callees));
+        if (!frame.site.equals(CallSite.NONE)) {
+          current = current.withOrigin(current.origin().calledFrom(frame.site));
+        }
         frame.copies.put(next, builder.copy(current, frame.copies));
       }
     }
     return draft.finish(computation.name(), outermost.copyOf(computation.root()));
+  }
+
+  /** What is inside a fusion has its own whole metadata. */
+  private static CallSite site(Instruction call, CallSite outer, boolean isShared) {
+    List<String> own = call.origin().annotations();
+    boolean saysMore =
+        call.opcode() == Opcode.CALL
+            && (outer.annotations().isEmpty() || !OpMetadata.in(own).sourceFile().isEmpty());
+    return new CallSite(
+        outer.line() == 0 && isShared ? call.origin().line() : outer.line(),
+        saysMore ? own : outer.annotations());
   }
 
   private static boolean isCall(Instruction instruction) {
