@@ -12,10 +12,17 @@ CodeMirror.defineSimpleMode("hlo", {
   ],
 });
 
-const editor = CodeMirror(byId("editor"), { mode: "hlo", lineNumbers: true, dragDrop: false, screenReaderLabel: "HLO text" });
+const editor = CodeMirror(byId("editor"), {
+  mode: "hlo",
+  lineNumbers: true,
+  dragDrop: false,
+  screenReaderLabel: "The program's text",
+  // Tab moves the focus, as it does everywhere else.
+  extraKeys: { "Tab": false, "Shift-Tab": false },
+});
 let undoMarks = [];
 
-function clearMarks() {
+export function clearMarks() {
   undoMarks.forEach((undo) => undo());
   undoMarks = [];
 }
@@ -31,12 +38,21 @@ export const text = () => editor.getValue();
 
 export const setText = (value) => editor.setValue(value);
 
-/** Highlights lines, counted from 1, and scrolls to the first. */
-export function showLines(lines) {
-  clearMarks();
-  const known = lines.filter((line) => line > 0 && line <= editor.lineCount());
-  known.forEach((line) => mark(line, "line-marked"));
-  if (known.length) editor.scrollIntoView({ line: known[0] - 1, ch: 0 }, 80);
+export const onEdit = (listener) => editor.on("change", (_, { origin }) => origin === "setValue" || listener());
+
+/** Tells the line, from 1, that the user has moved to. */
+export const onCursor = (listener) => editor.on("cursorActivity", () => editor.hasFocus() && listener(editor.getCursor().line + 1));
+
+/** Scrolls to a line, counted from 1, and highlights it. Related lines get a fainter mark. */
+export function showLine(line, related = []) {
+  const exists = (number) => number > 0 && number <= editor.lineCount();
+  editor.operation(() => {
+    clearMarks();
+    related.filter((number) => exists(number) && number !== line).forEach((number) => mark(number, "line-related"));
+    if (!exists(line)) return;
+    mark(line, "line-marked");
+    editor.scrollTo(0, editor.heightAtLine(line - 1, "local") - editor.getScrollInfo().clientHeight / 2);
+  });
 }
 
 export function showError(line, column, message) {

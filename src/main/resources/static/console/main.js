@@ -1,103 +1,88 @@
+import "./devices.js";
+import "./graph.js";
+import "./profile.js";
 import { get } from "./api.js";
-import { showDevices } from "./devices.js";
-import { byId, hint, html } from "./dom.js";
-import * as editor from "./editor.js";
-import { showGraph } from "./graph.js";
-import { showJobs } from "./jobs.js";
-import { plotOutfeed } from "./outfeed.js";
-import { showProfile } from "./profile.js";
-import { awaitEnd, compile, execute, open, outputFor } from "./program.js";
-import { showResult } from "./result.js";
-
-const REFRESH_MILLIS = 700;
+import { byId, html, onFiles } from "./dom.js";
+import { isArchive } from "./file-list.js";
+import * as options from "./options.js";
+import * as program from "./program.js";
+import { Progress } from "./progress.js";
+import { chooseModelFiles } from "./publish.js";
+import { run } from "./result.js";
+import { openTab, selectTab } from "./tabs.js";
 
 const EXAMPLES = [
-  { file: "softmax.hlo", title: "Softmax", arguments: "[[[1, 2, 3], [0, 0, 0]]]" },
-  { file: "attention.hlo", title: "Attention" },
-  { file: "train.hlo", title: "Training on 4 replicas", replicas: 4 },
+  { file: "softmax.hlo", title: "Softmax", options: { arguments: "[[[1, 2, 3], [0, 0, 0]]]" } },
+  { file: "attention.hlo", title: "Attention", options: { random: true } },
+  {
+    file: "train.hlo",
+    title: "Training on 4 replicas",
+    options: { replicas: 4, feed: true },
+    // Many small steps, so that there is time to watch the loss fall.
+    adapt: (text) => text.replaceAll("500", "200000").replace(/(?<=learning_rate = f32\[\] constant\()[\d.]+/, "0.0005"),
+  },
 ];
 
-const form = byId("options");
-const hasFeeds = (executable) => executable.infeeds.length + executable.outfeeds.length > 0;
+const holdsArguments = (file) => isArchive(file) || /\.npy$/i.test(file.name);
 
-async function profile() {
-  const executable = await compile();
-  if (hasFeeds(executable)) {
-    byId("profile").replaceChildren(hint("To profile a module with feeds, post it with profile=true and read its job."));
-    return;
+let opening = null;
+
+/** Of two programs that are being opened, the later wins. */
+async function open(name, read, given) {
+  opening?.stop();
+  const progress = (opening = new Progress());
+  progress.say(`Opening ${name}…`);
+  byId("program-name").after(progress.node);
+  try {
+    program.open(await progress.follow(() => read(progress.signal)));
+  } catch (problem) {
+    if (progress.signal.aborted) return;
+    throw new Error(`${name}: ${problem.message}`);
   }
-  byId("profile").replaceChildren(hint("Running…"));
-  showProfile((await execute(executable, { profile: true })).profile);
+  if (given) options.reset(given);
+  selectTab(openTab() === "profile" ? "result" : openTab());
 }
 
-const LIVE_TABS = { jobs: showJobs, devices: showDevices };
-const TABS = { result: () => {}, graph: async () => showGraph(await compile()), profile, ...LIVE_TABS };
-let openTab = "result";
+const openExample = ({ file, adapt = (text) => text, options: given }) =>
+  open(file, async (signal) => ({ name: file, text: adapt(await get(`console/examples/${file}`, { signal })) }), given);
 
-function selectTab(name) {
-  openTab = name;
-  for (const tab of document.querySelectorAll("[role=tab]")) {
-    tab.setAttribute("aria-selected", tab.dataset.tab === name);
-    byId(tab.dataset.tab).hidden = tab.dataset.tab !== name;
-  }
-  return TABS[name]();
+/** A file that is opened again, after an edit elsewhere, keeps its arguments. */
+async function openFiles(files) {
+  const file = files.find((it) => !holdsArguments(it));
+  if (file) await open(file.name, (signal) => program.read(file, signal), file.name === program.current().opened.name ? null : {});
+  options.argumentFiles.add(files.filter(holdsArguments));
 }
 
-async function run() {
-  byId("problem").hidden = true;
-  byId("result").replaceChildren();
-  byId("run").disabled = true;
-  const [executable, reply] = await compile()
-    .then(async (compiled) => [compiled, await execute(compiled)])
-    .finally(() => (byId("run").disabled = false));
-  if (!hasFeeds(executable)) {
-    showResult(executable, reply);
-    await selectTab(openTab in LIVE_TABS ? "result" : openTab);
-    return;
-  }
-  await Promise.all([selectTab("jobs"), plotOutfeed(reply.id)]);
-  const job = await awaitEnd(reply, outputFor(executable));
-  if (job.results) showResult(executable, job);
-}
-
-function load(text, options = {}) {
-  editor.setText(text);
-  form.elements.arguments.value = options.arguments ?? "";
-  form.elements.dimensions.value = "";
-  form.elements.replicas.value = options.replicas ?? "";
-  byId("problem").hidden = true;
-  return selectTab(openTab === "profile" ? "result" : openTab);
-}
-
-const loadExample = async (example) => load(await get(`console/examples/${example.file}`), example);
-
-const loadFile = async (file) => file && load(await open(file));
-
-// Every failed action ends here.
+// An action with no place of its own fails here, and the next one clears that.
 window.addEventListener("unhandledrejection", (event) => {
-  const { message, line, column } = event.reason;
   event.preventDefault();
-  byId("problem").textContent = message;
+  byId("problem").textContent = event.reason.message;
   byId("problem").hidden = false;
-  if (line) editor.showError(line, column, message);
 });
+["click", "input", "drop", "submit"].forEach((type) => window.addEventListener(type, () => (byId("problem").hidden = true), true));
 
-form.addEventListener("submit", (event) => {
+byId("options").addEventListener("submit", (event) => {
   event.preventDefault();
   run();
+  byId("output").scrollIntoView({ block: "nearest" });
 });
-window.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit());
+window.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && byId("options").requestSubmit());
 window.addEventListener("dragover", (event) => event.preventDefault());
 window.addEventListener("drop", (event) => {
+  const files = [...event.dataTransfer.files];
+  if (!files.length) return;
   event.preventDefault();
-  loadFile(event.dataTransfer.files[0]);
+  (byId("models").contains(event.target) ? chooseModelFiles : openFiles)(files);
 });
-byId("open").addEventListener("click", () => byId("file").click());
-byId("file").addEventListener("change", (event) => loadFile(event.target.files[0]));
-byId("example").append(...EXAMPLES.map((example) => html("option", {}, example.title)));
-byId("example").addEventListener("change", (event) => loadExample(EXAMPLES[event.target.selectedIndex]));
-for (const tab of document.querySelectorAll("[role=tab]")) {
-  tab.addEventListener("click", () => selectTab(tab.dataset.tab));
-}
-setInterval(() => document.hidden || LIVE_TABS[openTab]?.(), REFRESH_MILLIS);
-loadExample(EXAMPLES[0]);
+onFiles(byId("open"), byId("file"), openFiles);
+byId("example").append(...EXAMPLES.map(({ title }, i) => html("option", { value: i }, title)));
+byId("example").addEventListener("change", ({ target }) => openExample(EXAMPLES[target.value]));
+program.onChange(() => {
+  const { name } = program.current();
+  const example = EXAMPLES.findIndex(({ file }) => file === name);
+  byId("example").value = example < 0 ? "" : example;
+});
+
+selectTab("result");
+if (program.restore()) options.restore();
+else openExample(EXAMPLES[0]);

@@ -1,42 +1,91 @@
-import { get } from "./api.js";
-import { byId, hint, html } from "./dom.js";
-import { leaves } from "./result.js";
+import { get, withQuery } from "./api.js";
+import { bar, hint, html } from "./dom.js";
+import { counted, significant } from "./format.js";
+import { leaves } from "./values.js";
 
-const MOST_POINTS = 5000;
-const MOST_SERIES = 8;
-const PAUSE_MILLIS = 100;
+const PAGE = 4000;
+const MAX_POINTS = 4000;
 const COLOURS = ["#0b62c4", "#c2570c", "#2c8746", "#7444b8", "#b3261e", "#0a7d85", "#8a6d00", "#5b6777"];
 
-/** Stands for the reader that is current. An older one stops when it sees another here. */
-let current = null;
+const shownValue = (value) => value === null ? "–" : significant(value);
 
-function newPlot(count) {
-  const series = Array.from({ length: count }, (_, leaf) => ({ label: `leaf ${leaf}`, stroke: COLOURS[leaf], width: 2 }));
-  const width = Math.max(300, byId("output").clientWidth - 48);
-  return new uPlot({ width, height: 260, scales: { x: { time: false } }, series: [{ label: "step" }, ...series] }, [], byId("outfeed"));
-}
+/** Plots the mean of each leaf that a job's first replica sends. It only peeks, so other readers miss nothing. */
+export class OutfeedPlot {
+  #points = [];
+  #stride = 1;
+  #seen = 0;
+  #next;
+  #isDone = false;
+  #plot = null;
+  #status = hint("Waiting for outfeed…");
+  #logarithmic = html("input", { type: "checkbox", onchange: () => this.#draw(true) });
+  #canvas = html("div", { class: "plot" });
 
-/** Plots the mean of each leaf that a job's first replica sends. Reading acknowledges the values. */
-export async function plotOutfeed(jobId) {
-  const reader = (current = {});
-  const status = hint("Waiting for outfeed…");
-  byId("outfeed").replaceChildren(html("h2", {}, `Outfeed of ${jobId.slice(0, 8)}, replica 0`), status);
-  const columns = [[]];
-  let plot = null;
-  for (let page = { done: false }; !page.done && current === reader; ) {
-    page = await get(`jobs/${jobId}/outfeed?output=summary&wait=5s${page.next === undefined ? "" : `&from=${page.next}`}`);
-    for (const { step, value } of page.values.filter((entry) => entry.replica === 0)) {
-      const means = leaves(value).map((leaf) => Number(leaf.mean)).slice(0, MOST_SERIES);
-      while (!columns[0].length && columns.length <= means.length) columns.push([]);
-      columns.forEach((column, i) => column.push(i === 0 ? step : Number.isFinite(means[i - 1]) ? means[i - 1] : null));
-    }
-    columns.forEach((column) => column.splice(0, column.length - MOST_POINTS));
-    if (columns[0].length && current === reader) {
-      plot ??= newPlot(columns.length - 1);
-      plot.setData(columns);
-      status.textContent = `${columns[0].at(-1) + 1} values; an array is shown by its mean.`;
-    }
-    await new Promise((resume) => setTimeout(resume, PAUSE_MILLIS));
+  node = html("div", { id: "outfeed" }, bar(this.#status, html("label", {}, this.#logarithmic, " Logarithmic")), this.#canvas);
+
+  constructor(jobId) {
+    this.jobId = jobId;
   }
-  if (!plot) status.textContent = "No outfeed is left to read.";
+
+  async refresh() {
+    if (!this.#isDone) await this.#read();
+    this.#draw(false);
+  }
+
+  async #read() {
+    let page;
+    try {
+      page = await get(withQuery(`jobs/${this.jobId}/outfeed`, { peek: true, output: "summary", limit: PAGE, from: this.#next }));
+    } catch (problem) {
+      if (problem.code !== "gone") throw problem;
+      // Its reader has taken those values. The next page starts at the oldest that is left.
+      this.#next = undefined;
+      return this.#read();
+    }
+    page.values.filter(({ replica }) => replica === 0).forEach((entry) => this.#add(entry));
+    this.#next = page.next;
+    this.#isDone = page.done;
+  }
+
+  #add({ step, value }) {
+    const means = leaves(value).slice(0, COLOURS.length).map(({ mean }) => Number(mean ?? NaN));
+    this.latest = { step, means };
+    if (this.#seen++ % this.#stride === 0) this.#points.push(this.latest);
+    if (this.#points.length > MAX_POINTS) {
+      this.#points = this.#points.filter((_, i) => i % 2 === 0);
+      this.#stride *= 2;
+    }
+  }
+
+  #draw(anew) {
+    if (!this.latest) {
+      if (this.#isDone) this.#status.textContent = "No outfeed is held. It sent none, or its reader has taken it.";
+      return;
+    }
+    const missed = this.latest.step + 1 - this.#seen;
+    this.#status.textContent = `${counted(this.#seen, "value")} from replica 0, the last ${this.latest.means.map(significant).join(", ")}.`
+      + (missed ? ` Its reader took ${missed} before they were seen here.` : "");
+    const size = { width: this.#canvas.clientWidth, height: 240 };
+    const isLog = this.#logarithmic.checked;
+    const leafCount = this.#points[0].means.length;
+    if (anew || !this.#plot) {
+      this.#plot?.destroy();
+      this.#plot = new uPlot({
+        ...size,
+        scales: { x: { time: false }, y: { distr: isLog ? 3 : 1 } },
+        axes: [{}, { size: 72, values: (_, ticks) => ticks.map((tick) => tick === null ? "" : significant(tick)) }],
+        series: [{ label: "number" }, ...COLOURS.slice(0, leafCount).map((stroke, leaf) =>
+          ({ label: `mean of leaf ${leaf}`, stroke, width: 2, value: (_, value) => shownValue(value) }))],
+      }, [], this.#canvas);
+    } else if (this.drawn === this.#seen && this.#plot.width === size.width) {
+      return;
+    }
+    const plottable = (value) => Number.isFinite(value) && (!isLog || value > 0) ? value : null;
+    this.drawn = this.#seen;
+    this.#plot.setSize(size);
+    this.#plot.setData([
+      this.#points.map(({ step }) => step),
+      ...Array.from({ length: leafCount }, (_, leaf) => this.#points.map(({ means }) => plottable(means[leaf]))),
+    ]);
+  }
 }

@@ -1,71 +1,69 @@
-import { Problem, call, get } from "./api.js";
+// The program in the editor. A value of `current()` never changes, so a view can tell which one it shows.
+
+import { call, withQuery } from "./api.js";
 import { byId } from "./dom.js";
 import * as editor from "./editor.js";
 
-/** Larger results are asked for as a summary. */
-const MOST_SHOWN_ELEMENTS = 2000;
+const STORAGE_KEY = "millrace.program";
 
-const form = byId("options").elements;
+const listeners = [];
 
-/** A binary file that was opened, for as long as the editor shows the note about it. */
-let binary;
+/** What was opened last: its name and text, and its file if that is binary. The text is then a note about it. */
+let opened = { name: "Untitled", text: "" };
+let program;
+let isStored = true;
 
-export const dimensions = () => form.dimensions.value.trim();
+function update(event) {
+  const text = editor.text();
+  const isEdited = text !== opened.text;
+  const name = isEdited ? `${/^\s*(?:HloModule |module @)([\w.-]+)/m.exec(text)?.[1] ?? opened.name} (edited)` : opened.name;
+  program = { opened, text, name, file: isEdited ? undefined : opened.file };
+  byId("program-name").textContent = name;
+  try {
+    sessionStorage.removeItem(STORAGE_KEY);
+    if (!program.file) sessionStorage.setItem(STORAGE_KEY, JSON.stringify({ name: name.replace(/( \(edited\))+$/, "$1"), text }));
+    isStored = true;
+  } catch {
+    isStored = !isEdited;
+  }
+  listeners.forEach((listener) => listener(event));
+}
 
-/** A symbolic size that was not typed counts as 1. */
-const sizeOf = (text) =>
-  Number(/^(?:<=)?(\d+)$/.exec(text)?.[1] ?? dimensions().split(/[\s,]+/).find((it) => it.startsWith(`${text}=`))?.split("=")[1] ?? 1);
+export const current = () => program;
 
-const elementCount = (shape) =>
-  [...shape.matchAll(/\[([^\]]*)\]/g)]
-    .map(([, sizes]) => sizes.split(",").reduce((count, size) => count * sizeOf(size), 1))
-    .reduce((a, b) => a + b, 0);
+export const isCurrent = (other) => other.opened === program.opened && other.text === program.text;
 
-export const outputFor = (executable) => elementCount(executable.result) > MOST_SHOWN_ELEMENTS ? "summary" : "data";
+/** The listener hears "opened" or "edited". */
+export const onChange = (listener) => listeners.push(listener);
 
-const compileFile = (file) => call("POST", `executables${form.platform.value && `?platform=${form.platform.value}`}`, file);
+export function open({ name, text, file }) {
+  editor.setText(text);
+  opened = { name, text: editor.text(), file };
+  update("opened");
+}
 
-/** What the editor shows of a file: its text, or else a note with its signature. */
-export async function open(file) {
+/** Brings back what this browser tab held before a reload, and says whether there was anything. */
+export function restore() {
+  const stored = JSON.parse(sessionStorage.getItem(STORAGE_KEY));
+  open(stored ?? opened);
+  return Boolean(stored?.text);
+}
+
+/** That costs nothing when the program has not changed. */
+export const compile = ({ text, file }, options, signal) =>
+  call("POST", withQuery("executables", options), { body: file ?? JSON.stringify({ hlo: text }), signal });
+
+/** A file as `open` takes it. */
+export async function read(file, signal) {
   const start = new Uint8Array(await file.slice(0, 1024).arrayBuffer());
   const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[start[0]];
-  if (encoding || !start.some((byte) => byte < 9)) return new TextDecoder(encoding).decode(await file.arrayBuffer());
-  const { parameterNames, parameters, result } = await compileFile(file);
+  if (encoding || !start.some((byte) => byte < 9)) {
+    return { name: file.name, text: new TextDecoder(encoding).decode(await file.arrayBuffer()) };
+  }
+  const { parameterNames, parameters, result } = await compile({ file }, {}, signal);
   const lines = [`${file.name} is a binary program. It takes`, ...parameters.map((shape, i) => `  ${parameterNames[i]}: ${shape}`), `and gives ${result}.`];
-  binary = { file, note: lines.map((line) => `// ${line.replace(/\s/g, " ")}\n`).join("") };
-  return binary.note;
+  return { name: file.name, file, text: lines.map((line) => `// ${line.replace(/\s/g, " ")}\n`).join("") };
 }
 
-/** Compiles the editor's program. That costs nothing when it has not changed. */
-export const compile = () => editor.text() === binary?.note
-  ? compileFile(binary.file)
-  : call("POST", "executables", JSON.stringify({ hlo: editor.text(), platform: form.platform.value || undefined }));
-
-/** Runs an executable with the form's options. The reply is a job if the module has feeds. */
-export function execute(executable, extra = {}) {
-  const typed = form.arguments.value.trim();
-  const request = JSON.stringify({
-    executable: executable.id,
-    output: outputFor(executable),
-    random: typed ? undefined : true,
-    dimensions: dimensions() || undefined,
-    replicas: form.replicas.valueAsNumber || undefined,
-    repeat: form.repeat.valueAsNumber > 1 ? form.repeat.valueAsNumber : undefined,
-    compare: form.compare.checked || undefined,
-    findNonFinite: form.findNonFinite.checked || undefined,
-    infeed: executable.infeeds.length && form.feed.checked ? { random: true, steps: -1 } : undefined,
-    ...extra,
-  });
-  // The arguments go as they were typed: JavaScript would round 64-bit integers, and refuse NaN.
-  return call("POST", "executions", typed ? `${request.slice(0, -1)},"arguments":${typed}}` : request);
-}
-
-/** The job once it has ended. It throws the problem of one that failed. */
-export async function awaitEnd(job, output) {
-  let latest = job;
-  do {
-    latest = await get(`jobs/${job.id}?wait=20s&output=${output}`);
-  } while (latest.state === "QUEUED" || latest.state === "RUNNING");
-  if (latest.state === "FAILED") throw new Problem(latest.problem);
-  return latest;
-}
+editor.onEdit(() => update("edited"));
+window.addEventListener("beforeunload", (event) => isStored || event.preventDefault());

@@ -10,10 +10,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.logging.Level;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.openqa.selenium.Alert;
 import org.openqa.selenium.By;
 import org.openqa.selenium.OutputType;
 import org.openqa.selenium.StaleElementReferenceException;
@@ -21,13 +23,22 @@ import org.openqa.selenium.WebElement;
 import org.openqa.selenium.chrome.ChromeDriver;
 import org.openqa.selenium.chrome.ChromeDriverService;
 import org.openqa.selenium.chrome.ChromeOptions;
+import org.openqa.selenium.interactions.Actions;
 import org.openqa.selenium.logging.LogEntry;
 import org.openqa.selenium.logging.LogType;
+import org.openqa.selenium.support.ui.ExpectedConditions;
 import org.openqa.selenium.support.ui.WebDriverWait;
 
 /** Headless Chromium from the PATH. Without one, tests are skipped, except in CI. */
 final class Browser implements AutoCloseable {
   private static final Path SCREENSHOTS = Path.of("target", "screenshots");
+
+  /** One call, where asking for each element's text would be hundreds. */
+  private static final String FIND =
+      """
+      return [...document.querySelectorAll(arguments[0])].find((it) =>
+          (it.closest('select') ?? it).checkVisibility() && it.textContent.includes(arguments[1])) ?? null;
+      """;
 
   private final ChromeDriver driver;
 
@@ -65,7 +76,7 @@ final class Browser implements AutoCloseable {
 
   /** The first visible match whose text holds {@code text}, once there is one. */
   WebElement await(String selector, String text) {
-    return new WebDriverWait(driver, Duration.ofSeconds(60), Duration.ofMillis(100))
+    return new WebDriverWait(driver, Duration.ofSeconds(60), Duration.ofMillis(50))
         .ignoring(StaleElementReferenceException.class)
         .withMessage(
             () ->
@@ -75,16 +86,47 @@ final class Browser implements AutoCloseable {
                     + "' in: "
                     + driver.findElement(By.tagName("body")).getText()
                     + errors())
-        .until(
-            _ ->
-                all(selector).stream()
-                    .filter(element -> element.isDisplayed() && element.getText().contains(text))
-                    .findFirst()
-                    .orElse(null));
+        .until(_ -> (WebElement) script(FIND, selector, text));
   }
 
   void click(String selector, String text) {
-    await(selector, text).click();
+    new WebDriverWait(driver, Duration.ofSeconds(60))
+        .ignoring(StaleElementReferenceException.class)
+        .until(
+            _ -> {
+              await(selector, text).click();
+              return true;
+            });
+  }
+
+  String text(String selector) {
+    return (String) script("return document.querySelector(arguments[0]).innerText", selector);
+  }
+
+  Actions actions() {
+    return new Actions(driver);
+  }
+
+  Alert dialog() {
+    return new WebDriverWait(driver, Duration.ofSeconds(60))
+        .until(ExpectedConditions.alertIsPresent());
+  }
+
+  void reload() {
+    driver.navigate().refresh();
+  }
+
+  /** A window cannot be made as narrow as a phone, but its page can. */
+  void resize(int width, int height) {
+    driver.executeCdpCommand(
+        "Emulation.setDeviceMetricsOverride",
+        Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", false));
+  }
+
+  void downloadTo(Path folder) {
+    driver.executeCdpCommand(
+        "Browser.setDownloadBehavior",
+        Map.of("behavior", "allow", "downloadPath", folder.toString()));
   }
 
   List<WebElement> all(String selector) {
