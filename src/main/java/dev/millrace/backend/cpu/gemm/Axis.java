@@ -40,21 +40,19 @@ record Axis(long size, long a, long b, long c) {
     C
   }
 
+  long stride(Side side) {
+    return side == Side.A ? a : side == Side.B ? b : c;
+  }
+
   /** The offset of the point with a row-major number. */
   static long offset(List<Axis> axes, long point, Side side) {
     long offset = 0;
     long rest = point;
     for (int i = axes.size() - 1; i >= 0 && rest > 0; i--) {
       Axis axis = axes.get(i);
-      offset +=
-          rest
-              % axis.size
-              * switch (side) {
-                case A -> axis.a;
-                case B -> axis.b;
-                case C -> axis.c;
-              };
-      rest /= axis.size;
+      long outer = rest < axis.size ? 0 : rest / axis.size;
+      offset += (rest - outer * axis.size) * axis.stride(side);
+      rest = outer;
     }
     return offset;
   }

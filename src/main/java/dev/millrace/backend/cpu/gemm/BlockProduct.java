@@ -105,7 +105,7 @@ final class BlockProduct {
       Scratch scratch) {
     Axis rows = work.rows();
     for (long next = fromBand; next < toBand; ) {
-      long run = next / bandsPerRun;
+      long run = next < bandsPerRun ? 0 : next / bandsPerRun;
       long runA = a + Axis.offset(work.runs(), run, Axis.Side.A);
       long runC = c + Axis.offset(work.runs(), run, Axis.Side.C);
       for (long inRun = next - run * bandsPerRun;

@@ -45,7 +45,7 @@ record Blocking(
   private static final int STREAMS = 8;
   private static final int STREAMING_BLOCK_BYTES = 8 << 10;
   private static final double MIN_UNIT_NANOS = 4000;
-  private static final int STRIPS_PER_BAND = 4;
+  static final int STRIPS_PER_BAND = 4;
   private static final int SYMMETRIC_BLOCKS = 8;
   private static final int SLAB_BYTES = 512 << 10;
 

@@ -44,6 +44,7 @@ final class NativeProduct {
   private final long partialBytes;
   private final long bands;
   private final long columnBlocks;
+  private final long blockBytes;
   private final long columnUnits;
   private final long units;
   private final long unitsPerThread;
@@ -72,6 +73,7 @@ final class NativeProduct {
     this.partialBytes = splits ? RawMemory.align(work.resultElements() * work.elementBytes()) : 0;
     this.bands = Blocking.bands(work, blocking.bandRows());
     this.columnBlocks = ceilDiv(work.columns().size(), blocking.blockColumns());
+    this.blockBytes = work.right().offset(blocking.blockColumns());
     this.columnUnits = ceilDiv(columnBlocks, blocking.blocksPerUnit());
     this.units =
         Axis.count(work.batch()) * blocking.depthSplits() * blocking.rowBlocks() * columnUnits;
@@ -130,70 +132,97 @@ final class NativeProduct {
             : new BlockProduct(unit, work, blocking, steps, rest, finish));
   }
 
+  /** Counts through the units like an odometer, since small products cannot afford divisions. */
   private void multiply(Operands operands, long from, long to, Scratch scratch) {
+    long columnUnit = 0;
+    long rowBlock = 0;
+    long split = 0;
+    long batch = 0;
+    if (from > 0) {
+      columnUnit = from % columnUnits;
+      rowBlock = from / columnUnits % blocking.rowBlocks();
+      split = split(from);
+      batch = batch(from);
+    }
     for (long unit = from; unit < to; unit++) {
-      multiply(operands, unit, scratch);
+      multiply(operands, unit, batch, split, rowBlock, columnUnit, scratch);
+      if (++columnUnit == columnUnits) {
+        columnUnit = 0;
+        if (++rowBlock == blocking.rowBlocks()) {
+          rowBlock = 0;
+          if (++split == blocking.depthSplits()) {
+            split = 0;
+            batch++;
+          }
+        }
+      }
     }
   }
 
-  private void multiply(Operands operands, long unit, Scratch scratch) {
-    long rowBlock = unit / columnUnits % blocking.rowBlocks();
-    long split = split(unit);
-    long batch = batch(unit);
+  private void multiply(
+      Operands operands,
+      long unit,
+      long batch,
+      long split,
+      long rowBlock,
+      long columnUnit,
+      Scratch scratch) {
     long origin =
         partialBytes == 0
             ? operands.address(matrices.c()) + matrices.cOffset()
             : operands.workspace() + partialsOffset + split * partialBytes;
     long a = operands.address(matrices.a()) + Axis.offset(work.batch(), batch, Axis.Side.A);
-    long b = work.startOfB(operands, matrices.b()) + Axis.offset(work.batch(), batch, Axis.Side.B);
+    long allOfB = work.startOfB(operands, matrices.b());
+    long b = allOfB + Axis.offset(work.batch(), batch, Axis.Side.B);
     long c = origin + Axis.offset(work.batch(), batch, Axis.Side.C);
-    long firstColumn = firstColumn(unit);
-    long endColumn =
-        Math.min(
-            work.columns().size(),
-            firstColumn + blocking.blocksPerUnit() * blocking.blockColumns());
-    long first = firstBlock(split);
-    long end = firstBlock(split + 1);
-    long fromBand = bands * rowBlock / blocking.rowBlocks();
-    long toBand = bands * (rowBlock + 1) / blocking.rowBlocks();
+    long firstBlock = columnUnit * blocking.blocksPerUnit();
+    long endBlock = Math.min(columnBlocks, firstBlock + blocking.blocksPerUnit());
+    long first = share(depthBlocks, split, blocking.depthSplits());
+    long end = share(depthBlocks, split + 1, blocking.depthSplits());
+    long fromBand = share(bands, rowBlock, blocking.rowBlocks());
+    long toBand = share(bands, rowBlock + 1, blocking.rowBlocks());
     long memory = scratch.address();
-    boolean looksAhead = blocking.fetching().aheadBytes() > 0;
-    for (long block = first; block < end && !operands.isCancelled(); block++) {
+    for (long level = first; level < end && !operands.isCancelled(); level++) {
       Across across =
-          block == depthBlocks - 1 ? finishing : block % cuts == cuts - 1 ? lastCut : whole;
-      long rowsOfA =
-          a + Axis.offset(outerDepth, block / cuts, Axis.Side.A) + stepsTo(block) * cutDepth.a();
-      long rowsOfB = b + depthInB(block);
-      StripFrame.set(memory, StripFrame.ACCUMULATE, block > first ? 1 : 0);
-      for (long column = firstColumn; column < endColumn; column += blocking.blockColumns()) {
-        long next = column + blocking.blockColumns();
-        if (looksAhead) {
-          long ahead;
-          if (next < endColumn) {
-            ahead = rowsOfB + work.right().offset(next);
-          } else if (block + 1 < end) {
-            ahead = b + depthInB(block + 1) + work.right().offset(firstColumn);
-          } else if ((unit + 1) % unitsPerThread != 0 && unit + 1 < units) {
-            ahead = work.startOfB(operands, matrices.b()) + startInB(unit + 1);
-          } else {
-            // The next unit is likely to be another thread's.
-            ahead = rowsOfB + work.right().offset(column);
+          level == depthBlocks - 1 ? finishing : level % cuts == cuts - 1 ? lastCut : whole;
+      long rowsOfA = a + depthOffset(level, Axis.Side.A);
+      long rowsOfB = b + depthOffset(level, Axis.Side.B);
+      StripFrame.set(memory, StripFrame.ACCUMULATE, level > first ? 1 : 0);
+      for (long block = firstBlock; block < endBlock; block++) {
+        long blockOfB = rowsOfB + block * blockBytes;
+        if (blocking.fetching().aheadBytes() > 0) {
+          long ahead = blockOfB;
+          if (block + 1 < endBlock) {
+            ahead += blockBytes;
+          } else if (level + 1 < end) {
+            ahead = b + depthOffset(level + 1, Axis.Side.B) + firstBlock * blockBytes;
+          } else if (unit + 1 < units && (unit + 1) % unitsPerThread != 0) {
+            // Otherwise the next unit is likely to be another thread's.
+            ahead = allOfB + startInB(unit + 1);
           }
           StripFrame.set(memory, StripFrame.AHEAD, ahead);
         }
-        BlockProduct product = next < work.columns().size() ? across.usual() : across.last();
+        long column = block * blocking.blockColumns();
+        BlockProduct product = block + 1 < columnBlocks ? across.usual() : across.last();
         product.multiply(
             rowsOfA + column * work.columns().a(),
-            product.block(rowsOfB + work.right().offset(column), memory),
+            product.block(blockOfB, memory),
             c + column * work.columns().c(),
             origin,
             fromBand,
-            work.symmetric() ? Math.min(toBand, ceilDiv(next, blocking.bandRows())) : toBand,
+            work.symmetric()
+                ? Math.min(toBand, ceilDiv(column + blocking.blockColumns(), blocking.bandRows()))
+                : toBand,
             memory,
             operands,
             scratch);
       }
     }
+  }
+
+  /** Where a part starts when a whole is cut into so many. */
+  private static long share(long whole, long part, long parts) {
+    return parts == 1 ? whole * part : whole * part / parts;
   }
 
   private long batch(long unit) {
@@ -204,26 +233,17 @@ final class NativeProduct {
     return unit / (columnUnits * blocking.rowBlocks()) % blocking.depthSplits();
   }
 
-  private long firstColumn(long unit) {
-    return unit % columnUnits * blocking.blocksPerUnit() * blocking.blockColumns();
-  }
-
-  private long firstBlock(long split) {
-    return depthBlocks * split / blocking.depthSplits();
-  }
-
-  private long stepsTo(long block) {
-    return block % cuts * blocking.depthStep();
-  }
-
-  private long depthInB(long block) {
-    return Axis.offset(outerDepth, block / cuts, Axis.Side.B) + stepsTo(block) * cutDepth.b();
+  /** Where the blocks at a level of the depth start in A or B. */
+  private long depthOffset(long level, Axis.Side side) {
+    long outer = level < cuts ? 0 : level / cuts;
+    return Axis.offset(outerDepth, outer, side)
+        + (level - outer * cuts) * blocking.depthStep() * cutDepth.stride(side);
   }
 
   private long startInB(long unit) {
     return Axis.offset(work.batch(), batch(unit), Axis.Side.B)
-        + depthInB(firstBlock(split(unit)))
-        + work.right().offset(firstColumn(unit));
+        + depthOffset(share(depthBlocks, split(unit), blocking.depthSplits()), Axis.Side.B)
+        + unit % columnUnits * blocking.blocksPerUnit() * blockBytes;
   }
 
   /** Adds up the shares of the depth, as the product of a row of ones and the partial results. */

@@ -17,6 +17,7 @@ final class PanelBlocking {
   /** Nothing hides the wait for a thread's first block, so few strips take smaller ones. */
   private static final int MIN_DEPTH = RightFactor.MAX_GROUP_ROWS;
 
+  private static final int MAX_UNCUT_DEPTH = 256;
   private static final int DEPTH_PER_STRIP = 32;
 
   /** What a unit reads of A for each block, and what it keeps of C, should fit L2 beside B. */
@@ -34,6 +35,9 @@ final class PanelBlocking {
   private static final int STREAMED_BYTES_AHEAD = 2048;
   private static final int MAX_STRIPS_THAT_WAIT = 4;
 
+  /** Taking over a shorter unit costs a thread more, in moving its part of B, than it saves. */
+  private static final int MIN_BALANCING_NANOS = 15000;
+
   private PanelBlocking() {}
 
   static Blocking of(Contraction work, Isa isa, int threads) {
@@ -41,15 +45,22 @@ final class PanelBlocking {
     boolean widens = work.right().isNarrow() && rows >= MIN_ROWS_FOR_WIDENING;
     TileShape tile = TileShape.of(work, isa, threads);
     boolean packsA = Blocking.packsA(work, tile);
-    int bandRows = Blocking.bandRows(work, tile, packsA);
+    long tiles = ceilDiv(work.columns().size(), tile.columns());
+    // Where the threads can divide the columns, a few strips make one band.
+    int bandRows =
+        Math.max(
+            Blocking.bandRows(work, tile, packsA),
+            tiles >= 2L * threads ? Blocking.STRIPS_PER_BAND * tile.rows() : 0);
     long bands = Blocking.bands(work, bandRows);
     long strips = Axis.count(work.runs()) * ceilDiv(work.rows().size(), tile.rows());
-    long tiles = ceilDiv(work.columns().size(), tile.columns());
 
     long mostDepth =
         strips == 1
             ? MAX_STREAMED_DEPTH
-            : Math.clamp(strips * DEPTH_PER_STRIP, MIN_DEPTH, MAX_DEPTH);
+            : Math.clamp(
+                strips * DEPTH_PER_STRIP,
+                work.depthCount() <= MAX_UNCUT_DEPTH ? MAX_UNCUT_DEPTH : MIN_DEPTH,
+                MAX_DEPTH);
     int depthAxis = work.depth().size() - 1;
     long innerDepth = 1;
     while (depthAxis > 0 && innerDepth * work.depth().get(depthAxis).size() <= mostDepth) {
@@ -65,7 +76,11 @@ final class PanelBlocking {
     long mostTiles = blockDepth == work.depthCount() ? tiles : Math.max(1, slab / tileOfC);
     Division division =
         new Division(Axis.count(work.batch()), tiles, evenShare(tiles, mostTiles), rowBlocks);
-    long wanted = Blocking.wantedUnits(work, isa, threads, UNITS_PER_THREAD);
+    int perThread =
+        (int)
+            Math.clamp(
+                Blocking.nanos(work, isa) / threads / MIN_BALANCING_NANOS, 1, UNITS_PER_THREAD);
+    long wanted = Blocking.wantedUnits(work, isa, threads, perThread);
     long busy = Math.min(wanted, threads);
     // Rows come first, because the kernels around this one divide theirs among threads that way.
     if (Axis.count(work.batch()) < busy

@@ -325,7 +325,8 @@ final class StripCode {
       return;
     }
     long covered = 0;
-    for (int v = 0; v < vectors; v++) {
+    // Along an unpacked row the processor follows by itself, and few rows leave no loads to spare.
+    for (int v = 0; v < vectors && (right.isPacked() || covered < (long) rows * CACHE_LINE); v++) {
       long offset = right.offset((long) v * lanes);
       boolean startsPanel = right.isPacked() && v * lanes % right.layout().panelColumns() == 0;
       if (offset >= covered || startsPanel) {
