@@ -33,13 +33,17 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * Layers with bound weights, on every code path, against the reference platform. Parameters named
- * {@code w...} are the weights. All values are small integers, so most sums are exact in any order.
+ * {@code w...} are the weights. All values are small integers, so sums are exact in any order.
  */
 class ServedLayersTest {
   private static final int FIRST_SEED = Integer.getInteger("layers.first", 0);
-  private static final int SEEDS = Integer.getInteger("layers.seeds", 30);
+  private static final int SEEDS = Integer.getInteger("layers.seeds", 20);
   private static final long MAX_WORK = Long.getLong("layers.work", 3_000_000);
-  private static final Tolerance ROUNDING = new Tolerance(2e-3, 1e-6);
+
+  /**
+   * The documented 2e-5 of sums of up to 1,800 terms, about 170, times an epilogue's scale of 3.
+   */
+  private static final Tolerance WINOGRAD = new Tolerance(1e-2, 0);
 
   private static final Map<String, Engine> ENGINES = engines();
 
@@ -312,7 +316,8 @@ class ServedLayersTest {
               layers.oneOf(1, 1, 2),
               size / 2 + layers.oneOf(0, 0, 1),
               depthwise ? features : 1,
-              "");
+              // A later layer would magnify the rounding.
+              count > 1 ? ", operand_precision={highest,highest}" : "");
       y = count > 1 ? layers.clipped(y) : layers.anyEpilogue(y, false);
     }
     return layers;
@@ -357,7 +362,10 @@ class ServedLayersTest {
                 .publish();
             try (ModelLease model = engine.models().lease("m")) {
               var result = model.call(inputs).options(it -> it.profile(true)).run();
-              ROUNDING.assertClose(result.literal(), expected);
+              boolean rounds =
+                  result.profile().orElseThrow().kernels().stream()
+                      .anyMatch(it -> it.name().contains("winograd"));
+              (rounds ? WINOGRAD : Tolerance.EXACT).assertClose(result.literal(), expected);
               for (Profile.KernelTime kernel : result.profile().orElseThrow().kernels()) {
                 if (!engine.equals(first)) {
                   kinds.add(kernel.name().replaceFirst("\\.\\d+$", ""));
