@@ -14,7 +14,7 @@ import java.util.Set;
  * @param leastRows large loops are grouped only into at least this many rows
  * @param leastParts the fewest parts of a {@code Pipeline}, about twice the threads; 0 for none
  * @param tiles present if the back end generates its own product kernels. Only then does it get
- *     packed or narrow right factors, epilogues, depthwise convolutions, chains and Winograd.
+ *     packed or narrow right factors, epilogues, chains and Winograd.
  */
 public record Target(
     Set<ElementType> gemmTypes,
@@ -32,6 +32,11 @@ public record Target(
    * @param multipliesBytes whether it has products of words of four bytes
    */
   public record Tiles(int lanes, int panelVectors, boolean multipliesBytes) {}
+
+  /** Whether depthwise convolutions are kernels of their own, as they are wherever parts are. */
+  public boolean takesDepthwise(ElementType input) {
+    return tiles.isPresent() || (leastParts > 0 && input == ElementType.F32);
+  }
 
   /** A target without pipelines, whose products go to a library. */
   public Target(Set<ElementType> gemmTypes, long leastGemmWork, long rowBytes, long leastRows) {

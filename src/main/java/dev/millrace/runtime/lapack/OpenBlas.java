@@ -58,14 +58,27 @@ final class OpenBlas {
    */
   int call(String name, Object... arguments) {
     MethodHandle function = functions.computeIfAbsent(name, _ -> link(name, arguments));
-    calls.acquireUninterruptibly();
+    enter();
     try {
       return (int) function.invokeExact(arguments);
     } catch (Throwable e) {
       throw new IllegalStateException("cannot call " + name, e);
     } finally {
-      calls.release();
+      leave();
     }
+  }
+
+  /** A function that may be called between {@link #enter} and {@link #leave}. */
+  MethodHandle link(String name, FunctionDescriptor signature) {
+    return Linker.nativeLinker().downcallHandle(symbols.findOrThrow(name), signature);
+  }
+
+  void enter() {
+    calls.acquireUninterruptibly();
+  }
+
+  void leave() {
+    calls.release();
   }
 
   private MethodHandle link(String name, Object[] arguments) {
@@ -73,8 +86,7 @@ final class OpenBlas {
         Arrays.stream(arguments)
             .map(it -> it instanceof MemorySegment ? ADDRESS : JAVA_INT)
             .toArray(MemoryLayout[]::new);
-    return Linker.nativeLinker()
-        .downcallHandle(symbols.findOrThrow(name), FunctionDescriptor.of(JAVA_INT, layouts))
+    return link(name, FunctionDescriptor.of(JAVA_INT, layouts))
         .asSpreader(Object[].class, arguments.length);
   }
 
@@ -87,7 +99,7 @@ final class OpenBlas {
           default -> null;
         };
     if (folder == null || OpenBlas.class.getResource(folder + FILES.getLast()) == null) {
-      log.info("No OpenBLAS for {} is on the class path, so eigenproblems are slow", machine);
+      log.info("No OpenBLAS for {} is on the class path, so linear algebra is slower", machine);
       return Optional.empty();
     }
     try {
@@ -97,7 +109,7 @@ final class OpenBlas {
       }
       return last.map(OpenBlas::new);
     } catch (IOException | IllegalArgumentException | IllegalCallerException e) {
-      log.warn("Cannot load OpenBLAS, so eigenproblems are slow: {}", e.toString());
+      log.warn("Cannot load OpenBLAS, so linear algebra is slower: {}", e.toString());
       return Optional.empty();
     }
   }

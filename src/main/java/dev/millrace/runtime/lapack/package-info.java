@@ -1,4 +1,6 @@
-/** Eigenproblems and complex factorizations on the host, by OpenBLAS where it is present. */
+/**
+ * OpenBLAS, where it is present: for eigenproblems, complex factorizations and portable products.
+ */
 @NullMarked
 package dev.millrace.runtime.lapack;
 

@@ -54,7 +54,7 @@ public record CpuPath(Optional<Isa> isa) {
   }
 
   /** The buffers lie between guard pages, and closing one fails if anything around it changed. */
-  private static synchronized void launch(CpuKernel kernel, List<ArrayLiteral> operands) {
+  public static synchronized void launch(CpuKernel kernel, List<ArrayLiteral> operands) {
     List<HostBuffer> copies = new ArrayList<>();
     try (DeviceBuffer workspace = GUARDED.allocate(kernel.workspaceBytes())) {
       Operands table = LAUNCHER.operands();

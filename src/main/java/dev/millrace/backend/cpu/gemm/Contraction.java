@@ -206,6 +206,12 @@ record Contraction(
     return Axis.count(runs) * rows.size();
   }
 
+  /** Where a row starts in A or in C, counted over all runs. */
+  long rowOffset(long row, Axis.Side side) {
+    long step = side == Axis.Side.A ? rows.a() : rows.c();
+    return Axis.offset(runs, row / rows.size(), side) + row % rows.size() * step;
+  }
+
   long depthCount() {
     return Axis.count(depth);
   }

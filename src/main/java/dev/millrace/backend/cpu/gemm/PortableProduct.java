@@ -7,7 +7,7 @@ import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
 import dev.millrace.backend.cpu.task.Scratch;
 
-/** A contraction in plain Java, for machines without a code generator. */
+/** A contraction in plain Java, for machines with neither a code generator nor OpenBLAS. */
 final class PortableProduct implements Phase.Task {
   private static final double MULTIPLICATIONS_PER_NANO = 4;
 
@@ -67,18 +67,12 @@ final class PortableProduct implements Phase.Task {
               Axis.offset(work.depth(), step + k, Axis.Side.A));
         }
         for (int row = 0; row < rows; row++) {
-          block.addProducts(
-              row, a + rowOffset(firstRow + row, Axis.Side.A, work.rows().a()), depth, columns);
+          block.addProducts(row, a + work.rowOffset(firstRow + row, Axis.Side.A), depth, columns);
         }
       }
       for (int row = 0; row < rows; row++) {
-        block.store(row, c + rowOffset(firstRow + row, Axis.Side.C, work.rows().c()), columns);
+        block.store(row, c + work.rowOffset(firstRow + row, Axis.Side.C), columns);
       }
     }
-  }
-
-  private long rowOffset(long row, Axis.Side side, long stride) {
-    return Axis.offset(work.runs(), row / work.rows().size(), side)
-        + row % work.rows().size() * stride;
   }
 }

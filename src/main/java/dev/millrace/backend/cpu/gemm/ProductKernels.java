@@ -19,7 +19,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Kernels for products in f32 and f64: machine code if there is a unit to put it in, else Java.
+ * Kernels for products in f32 and f64: machine code if there is a unit to put it in, else OpenBLAS
+ * or Java.
  *
  * @param innerLoops makes the kernel of a loop that one thread runs inside another kernel
  * @param wholeLoops makes the kernel of a loop that the threads share
@@ -97,19 +98,28 @@ public record ProductKernels(
 
   private Contraction contraction(Convolution convolution, List<Long> sizes) {
     Contraction depthwise = Contraction.of(convolution, sizes, convolution.isDepthwise());
-    return unit != null && NativeProduct.supports(depthwise)
+    return (unit != null && NativeProduct.supports(depthwise))
+            || PortableDepthwise.supports(depthwise)
         ? depthwise
         : Contraction.of(convolution, sizes, false);
   }
 
   private CpuKernel of(Contraction work, NativeProduct.Matrices matrices, @Nullable Loop epilogue) {
     if (unit == null || !NativeProduct.supports(work)) {
-      return followedBy(PortableProduct.of(work, matrices.a()), epilogue);
+      return followedBy(portable(work, matrices.a()), epilogue);
     }
     return epilogue != null && NativeProduct.takesEpilogue(unit, work, threads)
         ? NativeProduct.of(
             unit, work, threads, matrices, new Epilogue(epilogue, own -> own, innerLoops))
         : followedBy(NativeProduct.of(unit, work, threads, matrices, null), epilogue);
+  }
+
+  private CpuKernel portable(Contraction work, int left) {
+    if (work.isDepthwise()) {
+      return PortableDepthwise.of(work, left);
+    }
+    Optional<CpuKernel> library = unit == null ? BlasProduct.of(work, left) : Optional.empty();
+    return library.orElseGet(() -> PortableProduct.of(work, left));
   }
 
   private CpuKernel followedBy(CpuKernel product, @Nullable Loop epilogue) {

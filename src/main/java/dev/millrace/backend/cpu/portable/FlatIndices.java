@@ -20,6 +20,7 @@ import java.util.List;
 record FlatIndices(BodyBuilder body) {
   NodeValue add(Node node) {
     return switch (node) {
+      case Node.InRange test when test.index().isAffine() -> body.add(test);
       case Node.InRange(Index index, long limit) -> {
         Expression value = value(index);
         yield value.apply(Op.LESS_UNSIGNED, value.integer(limit)).value();

@@ -115,7 +115,10 @@ final class FloatLoops {
       case LESS ->
           (r, x, y, _, n) -> {
             for (int i = 0; i < n; i++) {
-              r[i] = x[i] < y[i] ? 1 : 0;
+              // The JIT vectorizes no comparison, but these bits say that a difference is above
+              // zero.
+              int bits = Float.floatToRawIntBits(y[i] - x[i]);
+              r[i] = (-bits & ~bits & (bits - 0x7F80_0001)) >>> 31;
             }
           };
       case LESS_EQUAL ->

@@ -6,6 +6,28 @@ final class Selections {
 
   static TileStep step(
       TileRegister result, TileRegister condition, TileRegister x, TileRegister y) {
+    TileStep mixed = mixed(result, condition, x, y);
+    // Away from the edges of a padding or a concatenation, all lanes choose alike.
+    return (frame, lanes) -> {
+      int taken = count(frame.ints(condition), lanes);
+      if (taken == 0 || taken == lanes) {
+        frame.copy(taken == 0 ? y : x, 0, result, lanes);
+      } else {
+        mixed.run(frame, lanes);
+      }
+    };
+  }
+
+  private static int count(int[] condition, int lanes) {
+    int count = 0;
+    for (int i = 0; i < lanes; i++) {
+      count += condition[i];
+    }
+    return count;
+  }
+
+  private static TileStep mixed(
+      TileRegister result, TileRegister condition, TileRegister x, TileRegister y) {
     return switch (result.type()) {
       case BOOL, I32 ->
           (f, lanes) -> select(f.ints(result), f.ints(condition), f.ints(x), f.ints(y), lanes);

@@ -25,6 +25,10 @@ record TileAccess(int operand, Storage storage, TileIndex index) {
         int from = run * index.runLanes();
         int to = Math.min(lanes, from + index.runLanes());
         long first = base + index.offset(frame, run);
+        long last = first + (to - 1 - from) * step;
+        if (Math.max(first, last) < 0 || Math.min(first, last) >= limit) {
+          continue;
+        }
         while (from < to && Long.compareUnsigned(first, limit) >= 0) {
           from++;
           first += step;

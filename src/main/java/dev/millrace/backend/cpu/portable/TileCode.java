@@ -131,7 +131,9 @@ final class TileCode {
             ? Level.AFTER_REDUCTIONS
             : own.length() > parallelRank
                 ? Level.EACH_REDUCED_TILE
-                : own.isEmpty() ? Level.ONCE : Level.EACH_PARALLEL_TILE;
+                : own.stream().allMatch(tiling::isAlikeInAllTiles)
+                    ? Level.ONCE
+                    : Level.EACH_PARALLEL_TILE;
     uniform.set(id, !late && !tiling.varies(own));
     lastUses[id] = isGiven(node) ? KEPT : id;
     for (NodeValue input : inputs) {
@@ -169,7 +171,8 @@ final class TileCode {
       case Node.Load load ->
           new TileAccess(load.operand(), load.storage(), index(load.index()))
               .loadTo(result, load.limit());
-      case Node.InRange _, Node.Argument _, Node.Reduced _ ->
+      case Node.InRange test -> index(test.index()).testTo(result, test.limit());
+      case Node.Argument _, Node.Reduced _ ->
           throw new IllegalArgumentException(node + " has no step");
     };
   }

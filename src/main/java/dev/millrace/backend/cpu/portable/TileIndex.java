@@ -1,6 +1,7 @@
 package dev.millrace.backend.cpu.portable;
 
 import dev.millrace.compiler.kernel.Index;
+import java.util.Arrays;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
@@ -76,6 +77,28 @@ final class TileIndex {
   /** The index at any lane. */
   long at(TileFrame frame, int lane) {
     return base(frame) + offset(frame, lane / runLanes) + step * (lane % runLanes);
+  }
+
+  /**
+   * Writes whether each lane's index lies in {@code [0, limit)}. In a run, those that do adjoin.
+   */
+  TileStep testTo(TileRegister target, long limit) {
+    return (frame, lanes) -> {
+      int[] results = frame.ints(target);
+      Arrays.fill(results, 0, lanes, 1);
+      long base = base(frame);
+      for (int run = 0; run * runLanes < lanes; run++) {
+        int from = run * runLanes;
+        int last = Math.min(lanes, from + runLanes) - 1;
+        long origin = base + offset(frame, run) - from * step;
+        while (from <= last && Long.compareUnsigned(origin + from * step, limit) >= 0) {
+          results[from++] = 0;
+        }
+        while (from <= last && Long.compareUnsigned(origin + last * step, limit) >= 0) {
+          results[last--] = 0;
+        }
+      }
+    };
   }
 
   /** Writes the index of each lane to a register. */

@@ -10,6 +10,7 @@ import dev.millrace.compiler.kernel.Node;
 import dev.millrace.compiler.kernel.Reduction;
 import dev.millrace.compiler.kernel.Store;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -148,7 +149,8 @@ final class TiledLoop {
 
   private void begin(TileFrame frame) {
     frame.reserve(registerLimit, parallel.rank());
-    once.run(frame, 1);
+    Arrays.fill(frame.position(), 0);
+    once.run(frame, parallel.lanes());
   }
 
   private void runTile(TileFrame frame, int lanes) {

@@ -11,6 +11,7 @@ import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Store;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -76,7 +77,8 @@ final class TiledScatter {
 
   void run(TileFrame frame, long fromUnit, long toUnit) {
     frame.reserve(registerLimit, tiling.rank());
-    once.run(frame, 1);
+    Arrays.fill(frame.position(), 0);
+    once.run(frame, tiling.lanes());
     long tilesPerUnit = tiling.tiles() / units;
     for (long tile = fromUnit * tilesPerUnit;
         tile < toUnit * tilesPerUnit && !frame.isCancelled();

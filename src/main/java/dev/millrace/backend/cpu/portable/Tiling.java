@@ -67,6 +67,11 @@ final class Tiling {
     return axis < cut || axis >= end ? 1 : axis == cut ? stretch : (int) extents[axis];
   }
 
+  /** Whether each tile spans all of an axis. Axis 0 never counts, since a row group moves it. */
+  boolean isAlikeInAllTiles(int axis) {
+    return axis > cut && axis < end;
+  }
+
   int rank() {
     return extents.length;
   }

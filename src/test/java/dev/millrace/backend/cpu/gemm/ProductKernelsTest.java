@@ -115,7 +115,11 @@ class ProductKernelsTest {
         }
       }
       ElementType type = type(random);
-      long groups = random.nextInt(4) == 0 ? 2 : 1;
+      boolean depthwise = seed % 5 == 0;
+      long groups =
+          depthwise
+              ? (seed % 50 == 0 && rank < 2 ? 1100 : 2 + seed % 37)
+              : random.nextInt(4) == 0 ? 2 : 1;
       Convolution convolution =
           new Convolution(
               type,
@@ -123,8 +127,8 @@ class ProductKernelsTest {
               type,
               random.nextLong(1, 4),
               sizes,
-              groups * random.nextLong(1, 12),
-              groups * random.nextLong(1, 75),
+              depthwise ? groups : groups * random.nextLong(1, 12),
+              depthwise ? groups : groups * random.nextLong(1, 75),
               groups,
               window,
               Precision.DEFAULT,
@@ -194,6 +198,12 @@ class ProductKernelsTest {
       result.data().copyFrom(before.data());
       path.run(operation, List.of(left, right, result));
       assertThat(result).as("seed %d on %s: %s", seed, path, operation).isEqualTo(expected);
+    }
+    if (operation instanceof Gemm gemm) {
+      ArrayLiteral result = ArrayLiteral.allocate(before.shape());
+      result.data().copyFrom(before.data());
+      CpuPath.launch(PortableProduct.of(Contraction.of(gemm), 0), List.of(left, right, result));
+      assertThat(result).as("seed %d without OpenBLAS: %s", seed, gemm).isEqualTo(expected);
     }
   }
 
