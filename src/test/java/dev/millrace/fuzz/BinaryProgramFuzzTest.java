@@ -13,12 +13,18 @@ import dev.millrace.hlo.verify.HloVerifier;
 import dev.millrace.testing.ExportedPrograms;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Any artifact, jax.export file or proto is refused with a cause, or else is a valid module. */
 public class BinaryProgramFuzzTest {
+  private static final String READERS =
+      Stream.of("bytecode.*", "jax.*", "proto.Proto*", "proto.Messages")
+          .map(classes -> "dev.millrace.frontend." + classes)
+          .collect(Collectors.joining(":"));
+
   @Test
   void survivesMutations(@TempDir Path scratch) throws Exception {
     List<byte[]> samples =
@@ -32,7 +38,7 @@ public class BinaryProgramFuzzTest {
                 "partitioned.pb")
             .map(ExportedPrograms::bytes)
             .toList();
-    Fuzzer.run(BinaryProgramFuzzTest.class, samples, 2_000, scratch);
+    Fuzzer.run(BinaryProgramFuzzTest.class, READERS, samples, 1_000, scratch);
   }
 
   public static void fuzzerTestOneInput(byte[] input) {

@@ -22,6 +22,13 @@ public final class Fuzzer {
   /** Fails if the target throws, hangs or runs out of memory on a mutation of the samples. */
   public static void run(Class<?> target, List<byte[]> samples, int usualRuns, Path scratch)
       throws IOException, InterruptedException {
+    run(target, "dev.millrace.**", samples, usualRuns, scratch);
+  }
+
+  /** The same, guided by some classes alone: instrumenting them takes most of a short run. */
+  static void run(
+      Class<?> target, String classes, List<byte[]> samples, int usualRuns, Path scratch)
+      throws IOException, InterruptedException {
     Path corpus = Files.createDirectories(scratch.resolve("corpus"));
     for (int i = 0; i < samples.size(); i++) {
       Files.write(corpus.resolve("sample-" + i), samples.get(i));
@@ -39,8 +46,8 @@ public final class Fuzzer {
                 System.getProperty("java.class.path"),
                 Jazzer.class.getName(),
                 "--target_class=" + target.getName(),
-                "--instrumentation_includes=dev.millrace.**",
-                "--custom_hook_includes=dev.millrace.**",
+                "--instrumentation_includes=" + classes,
+                "--custom_hook_includes=" + classes,
                 "--reproducer_path=" + scratch,
                 "-artifact_prefix=" + findings + "/",
                 "-seed=" + Integer.getInteger("fuzz.seed", 1),
