@@ -37,8 +37,14 @@ function edgesOf(items) {
   for (const { id, inputs } of items) {
     const drawn = [...new Set(inputs)].filter((input) => depths.has(input));
     depths.set(id, 1 + Math.max(0, ...drawn.map((input) => depths.get(input))));
-    edges.push(...drawn.map((from) => ({ from, to: id, span: depths.get(id) - depths.get(from) })));
+    edges.push(...drawn.map((from) => ({ from, to: id })));
   }
+  // The layout puts an item just above its first user.
+  const uses = Map.groupBy(edges, ({ from }) => from);
+  for (const { id } of items.toReversed().filter((item) => uses.has(item.id))) {
+    depths.set(id, Math.min(...uses.get(id).map(({ to }) => depths.get(to))) - 1);
+  }
+  edges.forEach((edge) => (edge.span = depths.get(edge.to) - depths.get(edge.from)));
   let spanned = 0;
   return edges.sort((a, b) => a.span - b.span).map((edge) => ({ ...edge, isRouted: (spanned += 2 * edge.span - 2) <= MAX_SPANNED_RANKS }));
 }
@@ -85,6 +91,8 @@ export class Drawing {
     this.selected = undefined;
     this.#scale = 1;
     this.#draw(centre);
+    // It may not be on the page yet.
+    requestAnimationFrame(() => this.selected === undefined && this.#views.has(centre) && this.#centre(this.#views.get(centre)));
   }
 
   /** Marks an item and scrolls to it, drawing its neighbourhood if not everything is drawn. */

@@ -21,8 +21,10 @@ const editor = CodeMirror(byId("editor"), {
   extraKeys: { "Tab": false, "Shift-Tab": false },
 });
 let undoMarks = [];
+let hasError = false;
 
-export function clearMarks() {
+function clearMarks() {
+  hasError = false;
   undoMarks.forEach((undo) => undo());
   undoMarks = [];
 }
@@ -41,7 +43,7 @@ export const setText = (value) => editor.setValue(value);
 export const onEdit = (listener) => editor.on("change", (_, { origin }) => origin === "setValue" || listener());
 
 /** Tells the line, from 1, that the user has moved to. */
-export const onCursor = (listener) => editor.on("cursorActivity", () => editor.hasFocus() && listener(editor.getCursor().line + 1));
+export const onCursor = (listener) => editor.on("cursorActivity", () => listener(editor.getCursor().line + 1));
 
 /** Scrolls to a line, counted from 1, and highlights it. Related lines get a fainter mark. */
 export function showLine(line, related = []) {
@@ -55,8 +57,11 @@ export function showLine(line, related = []) {
   });
 }
 
+export const clearError = () => hasError && clearMarks();
+
 export function showError(line, column, message) {
   clearMarks();
+  hasError = true;
   const at = { line: Math.min(line, editor.lineCount()) - 1, ch: Math.max(0, column - 1) };
   mark(at.line + 1, "line-error");
   const widget = editor.addLineWidget(at.line, html("div", { class: "line-message" }, message), { noHScroll: true });

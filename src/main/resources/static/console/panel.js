@@ -29,7 +29,7 @@ export class Panel {
   /** Compiles the editor's program, and shows what `work` makes of it. That replaces any work that is under way. */
   async show(work) {
     this.#clear();
-    editor.clearMarks();
+    editor.clearError();
     options.clearArgumentProblem();
     const shown = (this.#shown = program.current());
     const progress = (this.#progress = new Progress());
@@ -62,7 +62,7 @@ export class Panel {
 
   #review() {
     if (this.#hasFailed) {
-      editor.clearMarks();
+      editor.clearError();
       this.#clear();
     }
     this.#outdated.hidden = this.isCurrent;

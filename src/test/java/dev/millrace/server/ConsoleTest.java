@@ -291,6 +291,10 @@ class ConsoleTest {
     browser.actions().moveToElement(browser.await(".u-over", "")).perform();
     browser.await(".u-legend", "2.00e-5");
     assertThat(service.get(job + "/outfeed").json().path("values")).hasSize(3);
+
+    service.delete(job + "/infeed");
+    browser.await("#job h3", "Results");
+    browser.await("#job td", "4.30e-4");
   }
 
   @Test
