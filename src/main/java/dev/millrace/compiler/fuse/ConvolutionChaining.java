@@ -30,6 +30,9 @@ public final class ConvolutionChaining implements Clustering.Rule<List<Task.Kern
   /** A thread computes the lines at the edges of its share again, so the share must be larger. */
   private static final int MIN_LINES_PER_PART = 3;
 
+  private static final int MAX_REPEATED_LINES = 6;
+  private static final int MAX_LINKS = 16;
+
   private final Target target;
   private final Map<TaskBuffer, Integer> reads = new HashMap<>();
 
@@ -71,6 +74,12 @@ public final class ConvolutionChaining implements Clustering.Rule<List<Task.Kern
     longer.add(later);
     boolean joins =
         later.operands().getFirst().equals(image)
+            && longer.size() <= MAX_LINKS
+            && longer.stream()
+                    .skip(1)
+                    .mapToLong(it -> Convolution.overlap(convolution(it).window().getFirst()))
+                    .sum()
+                <= MAX_REPEATED_LINES
             && reads.getOrDefault(image, 0) == 1
             && before.outputSizes().equals(after.inputSizes())
             && before.outputFeatures() == after.inputFeatures()

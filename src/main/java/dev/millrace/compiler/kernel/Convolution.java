@@ -127,6 +127,11 @@ public record Convolution(
         method);
   }
 
+  /** How many positions a window shares with the next. */
+  public static long overlap(WindowDimension window) {
+    return Math.max(0, reach(window, 1) - window.stride());
+  }
+
   /** How many padded positions a window covers in so many places. */
   public static long reach(WindowDimension window, long places) {
     return (places - 1) * window.stride() + (window.size() - 1) * window.windowDilation() + 1;

@@ -30,6 +30,8 @@ final class LineConvolution {
   private static final int BAND_BYTES = 16 << 10;
 
   private static final int UNITS_PER_THREAD = 2;
+  private static final int MIN_UNIT_LINES = 14;
+  private static final int LINES_PER_REPEATED_LINE = 8;
 
   private final @Nullable LineConvolution before;
   private final WindowDimension down;
@@ -114,9 +116,10 @@ final class LineConvolution {
   /** Units are few, since each fills the rings anew. */
   CpuKernel kernel(int threads) {
     long lines = images * outputLines;
-    long least = threads * (1 + (long) (nanos / Launcher.MAX_CHUNK_NANOS / threads));
-    long balanced = threads * Math.clamp(lines / threads / 14, 1L, UNITS_PER_THREAD);
-    long units = Math.min(lines, Math.max(least, balanced));
+    long brief = Math.max(UNITS_PER_THREAD, (long) (nanos / Launcher.MAX_CHUNK_NANOS / threads));
+    long worthwhile =
+        lines / threads / Math.max(MIN_UNIT_LINES, LINES_PER_REPEATED_LINE * repeatedLines());
+    long units = Math.min(lines, threads * Math.clamp(worthwhile, 1, brief));
     return CpuKernel.of(
         new Phase(
             units,
@@ -142,6 +145,11 @@ final class LineConvolution {
       long target = operands.address(outputOperand) + line * outputLineBytes;
       computeLine(line, target, memory, operands, scratch);
     }
+  }
+
+  /** About how many lines the earlier convolutions compute twice where two units meet. */
+  private long repeatedLines() {
+    return before == null ? 0 : before.repeatedLines() + Convolution.overlap(down);
   }
 
   private boolean isPaddedDown() {

@@ -54,13 +54,15 @@ final class PanelBlocking {
     long bands = Blocking.bands(work, bandRows);
     long strips = Axis.count(work.runs()) * ceilDiv(work.rows().size(), tile.rows());
 
+    // Processors without AVX-512 have smaller caches.
+    int cacheShare = isa == Isa.AVX512 ? 1 : 2;
     long mostDepth =
         strips == 1
             ? MAX_STREAMED_DEPTH
             : Math.clamp(
                 strips * DEPTH_PER_STRIP,
                 work.depthCount() <= MAX_UNCUT_DEPTH ? MAX_UNCUT_DEPTH : MIN_DEPTH,
-                MAX_DEPTH);
+                MAX_DEPTH / cacheShare);
     int depthAxis = work.depth().size() - 1;
     long innerDepth = 1;
     while (depthAxis > 0 && innerDepth * work.depth().get(depthAxis).size() <= mostDepth) {
@@ -70,7 +72,7 @@ final class PanelBlocking {
     long depthStep = evenShare(steps, mostDepth / innerDepth);
     long blockDepth = depthStep * innerDepth;
 
-    long slab = isa == Isa.AVX512 ? SLAB_BYTES : SLAB_BYTES / 2;
+    long slab = SLAB_BYTES / cacheShare;
     long rowBlocks = Math.min(bands, ceilDiv(rows * blockDepth * Float.BYTES, slab));
     long tileOfC = ceilDiv(rows, rowBlocks) * tile.columns() * Float.BYTES;
     long mostTiles = blockDepth == work.depthCount() ? tiles : Math.max(1, slab / tileOfC);

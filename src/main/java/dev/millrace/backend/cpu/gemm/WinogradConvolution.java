@@ -39,6 +39,9 @@ final class WinogradConvolution {
   /** So many tiles keep a core busy while the next part of the kernel comes from memory. */
   private static final int TILES_FOR_STREAMED_KERNEL = 48;
 
+  /** Keeps the points of a tile within reach of an instruction's displacement. */
+  private static final int MAX_SHARED_BANDS = 32;
+
   private static final int CHECK_BYTES = 64;
   private static final double TRANSFORMED_BYTES_PER_NANO = 16;
 
@@ -94,8 +97,9 @@ final class WinogradConvolution {
     boolean cached = winograd.points() * matrixBytes() <= CACHED_KERNEL_BYTES;
     long wanted =
         ceilDiv(cached ? TILES_FOR_CACHED_KERNEL : TILES_FOR_STREAMED_KERNEL, tilesAcross);
-    sharesOneBand = rows / wanted < threads;
-    long bands = sharesOneBand ? 1 : rows / wanted / threads * threads;
+    long most = rows / wanted;
+    sharesOneBand = most < Math.min(threads, MAX_SHARED_BANDS);
+    long bands = sharesOneBand ? 1 : most < threads ? most : most - most % threads;
     bandRows = ceilDiv(rows, bands);
     // The gap keeps the points of a tile out of each other's cache sets.
     inputPoint = RawMemory.align(bandRows * tilesAcross * inputPixel) | RawMemory.ALIGNMENT;
