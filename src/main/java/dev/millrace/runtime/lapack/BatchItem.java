@@ -10,48 +10,58 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /** One matrix of a batch: its share of each operand and result. */
-record BatchItem(
-    List<ArrayLiteral> operands, List<ArrayLiteral> results, int batchRank, long number) {
+record BatchItem(List<Shares> operands, List<Shares> results, long number) {
+  /** An array cut into one part of some shape for each item. */
+  record Shares(MemorySegment data, ArrayShape shape, long bytes) {
+    /** A result that no routine writes may have any shape, and then has empty shares. */
+    static Shares of(ArrayLiteral array, List<Long> batch) {
+      List<Long> sizes = array.shape().dimensions();
+      boolean isBatched =
+          sizes.size() >= batch.size() && sizes.subList(0, batch.size()).equals(batch);
+      ArrayShape shape =
+          ArrayShape.of(
+              array.type(), isBatched ? sizes.subList(batch.size(), sizes.size()) : List.of(0L));
+      return new Shares(array.data(), shape, shape.byteSize());
+    }
+
+    MemorySegment at(long number) {
+      return data.asSlice(number * bytes, bytes);
+    }
+  }
+
   ArrayLiteral operand(int index) {
-    return share(operands.get(index));
+    return new ArrayLiteral(operands.get(index).shape(), operandData(index));
   }
 
   ArrayLiteral result(int index) {
-    return share(results.get(index));
+    return new ArrayLiteral(results.get(index).shape(), resultData(index));
   }
 
-  /** A result that no routine writes may have any shape. */
-  boolean hasResult(int index) {
-    List<Long> sizes = results.get(index).shape().dimensions();
-    List<Long> batch = operands.getFirst().shape().dimensions().subList(0, batchRank);
-    return sizes.size() >= batchRank && sizes.subList(0, batchRank).equals(batch);
+  MemorySegment operandData(int index) {
+    return operands.get(index).at(number);
   }
 
-  ArrayShape resultShape(int index) {
-    return hasResult(index) ? result(index).shape() : ArrayShape.of(results.get(index).type());
+  MemorySegment resultData(int index) {
+    return results.get(index).at(number);
   }
 
   boolean isFinite() {
-    return operands.stream().map(this::share).allMatch(BatchItem::isFinite);
+    boolean finite = true;
+    for (Shares operand : operands) {
+      finite &= isFinite(operand.at(number), operand.shape().type().componentType());
+    }
+    return finite;
   }
 
-  private static boolean isFinite(ArrayLiteral array) {
-    MemorySegment data = array.data();
-    ElementType type = array.type().componentType();
+  private static boolean isFinite(MemorySegment data, ElementType type) {
     boolean finite = true;
-    for (int i = 0, count = (int) array.positions(); type.isFloat() && i < count; i++) {
+    int count = type.isFloat() ? (int) (data.byteSize() / type.bytes()) : 0;
+    for (int i = 0; i < count; i++) {
       finite &=
           type == ElementType.F32
               ? Float.isFinite(data.getAtIndex(JAVA_FLOAT_UNALIGNED, i))
               : Double.isFinite(data.getAtIndex(JAVA_DOUBLE_UNALIGNED, i));
     }
     return finite;
-  }
-
-  private ArrayLiteral share(ArrayLiteral array) {
-    List<Long> sizes = array.shape().dimensions();
-    ArrayShape shape = ArrayShape.of(array.type(), sizes.subList(batchRank, sizes.size()));
-    return new ArrayLiteral(
-        shape, array.data().asSlice(number * shape.byteSize(), shape.byteSize()));
   }
 }

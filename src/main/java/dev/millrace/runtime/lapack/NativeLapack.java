@@ -5,6 +5,7 @@ import dev.millrace.hlo.Axes;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.hlo.build.Builder;
 import dev.millrace.hlo.build.Draft;
+import dev.millrace.runtime.lapack.BatchItem.Shares;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Literal;
@@ -17,7 +18,6 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
-import java.util.stream.IntStream;
 
 /** Evaluates what the host computes: with LAPACK where that can, and else with the evaluator. */
 public final class NativeLapack {
@@ -49,23 +49,24 @@ public final class NativeLapack {
     List<ArrayLiteral> arrays = operands.stream().map(Literal::asArray).toList();
     List<ArrayLiteral> results =
         instruction.shape().leaves().stream().map(ArrayLiteral::allocate).toList();
-    int batchRank = arrays.getFirst().shape().rank() - 2;
+    List<Long> sizes = arrays.getFirst().shape().dimensions();
+    List<Long> batch = sizes.subList(0, sizes.size() - 2);
+    List<Shares> given = arrays.stream().map(it -> Shares.of(it, batch)).toList();
+    List<Shares> wanted = results.stream().map(it -> Shares.of(it, batch)).toList();
     // Given a NaN, LAPACK may iterate for ever or report success. The evaluator does neither.
     Queue<BatchItem> notFinite = new ConcurrentLinkedQueue<>();
     LongConsumer task =
         number -> {
-          BatchItem item = new BatchItem(arrays, results, batchRank, number);
+          BatchItem item = new BatchItem(given, wanted, number);
           if (item.isFinite()) {
             Routines.run(routine, library.get(), item);
           } else {
             notFinite.add(item);
           }
         };
-    List<Long> sizes = arrays.getFirst().shape().dimensions();
-    long count = Axes.product(sizes.subList(0, batchRank));
     double elements = arrays.stream().mapToDouble(it -> (double) it.positions()).sum();
-    double depth = (double) Math.max(sizes.get(batchRank), sizes.getLast());
-    LapackThreads.forEach(count, elements * depth, task, checkpoint);
+    double depth = (double) Math.max(sizes.get(batch.size()), sizes.getLast());
+    LapackThreads.forEach(Axes.product(batch), elements * depth, task, checkpoint);
     notFinite.forEach(item -> evaluate(instruction, item));
     return results;
   }
@@ -87,8 +88,7 @@ public final class NativeLapack {
       operands.add(item.operand(i));
       parameters.add(builder.parameter(i, item.operand(i).shape()));
     }
-    List<Shape> shapes =
-        IntStream.range(0, item.results().size()).<Shape>mapToObj(item::resultShape).toList();
+    List<Shape> shapes = item.results().stream().<Shape>map(Shares::shape).toList();
     Shape shape =
         instruction.shape() instanceof TupleShape ? new TupleShape(shapes) : shapes.getFirst();
     List<ArrayLiteral> values =
@@ -96,9 +96,7 @@ public final class NativeLapack {
             .evaluate(instruction.withOperands(parameters).withShape(shape), operands)
             .leaves();
     for (int i = 0; i < values.size(); i++) {
-      if (item.hasResult(i)) {
-        item.result(i).data().copyFrom(values.get(i).data());
-      }
+      item.resultData(i).copyFrom(values.get(i).data());
     }
   }
 }

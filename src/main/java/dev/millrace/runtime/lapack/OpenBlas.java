@@ -44,8 +44,10 @@ final class OpenBlas {
 
   private OpenBlas(SymbolLookup symbols) {
     this.symbols = symbols;
-    // Its own threads would spin beside the kernels', and make results depend on their number.
+    // Its own threads spin while they wait, which makes it several times slower on busy cores.
     call("openblas_set_num_threads", 1);
+    // Each matrix has been checked already.
+    call("LAPACKE_set_nancheck", 0);
   }
 
   /** The library, which the first call loads; empty if this machine has none that works. */

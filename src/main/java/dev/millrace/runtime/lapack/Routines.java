@@ -1,6 +1,7 @@
 package dev.millrace.runtime.lapack;
 
 import static java.lang.foreign.MemorySegment.NULL;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import dev.millrace.hlo.Attributes;
 import dev.millrace.hlo.CallOptions;
@@ -39,7 +40,7 @@ final class Routines {
     this.library = library;
     this.item = item;
     this.arena = arena;
-    ArrayShape matrix = item.operand(0).shape();
+    ArrayShape matrix = item.operands().getFirst().shape();
     type = matrix.type();
     m = (int) matrix.dimension(0);
     n = (int) matrix.dimension(1);
@@ -257,12 +258,12 @@ final class Routines {
   }
 
   private MemorySegment in(int operand) {
-    MemorySegment data = item.operand(operand).data();
+    MemorySegment data = item.operandData(operand);
     return arena.allocate(data.byteSize(), ALIGNMENT).copyFrom(data);
   }
 
   private MemorySegment out(int result) {
-    return fill(result, arena.allocate(item.result(result).data().byteSize(), ALIGNMENT));
+    return fill(result, arena.allocate(item.resultData(result).byteSize(), ALIGNMENT));
   }
 
   private MemorySegment inOut(int operand, int result) {
@@ -270,7 +271,7 @@ final class Routines {
   }
 
   private MemorySegment fill(int result, MemorySegment from) {
-    copiesBack.add(() -> item.result(result).data().copyFrom(from));
+    copiesBack.add(() -> item.resultData(result).copyFrom(from));
     return from;
   }
 
@@ -280,7 +281,7 @@ final class Routines {
   }
 
   private void status(int info) {
-    item.result(item.results().size() - 1).setLong(0, info);
+    item.resultData(item.results().size() - 1).set(JAVA_INT_UNALIGNED, 0, info);
   }
 
   private static void fillWithNaN(ArrayLiteral array) {

@@ -19,6 +19,8 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
@@ -223,6 +225,38 @@ class NativeLapackTest {
     a.setDouble(3 * N * N + N, Double.POSITIVE_INFINITY);
     assertThat(run(results, target, options, a).getLast().toLongs())
         .containsExactly(0, 1, 0, 1, 0, 0, 0);
+  }
+
+  /** The eigenvalues of a chain of springs are known. */
+  @Test
+  void severalCallersAtOnceGetTheSameBits() {
+    int n = 256;
+    TestMatrix chain =
+        TestMatrix.of(n, n, (i, j) -> Complex.of(i.equals(j) ? 2 : Math.abs(i - j) == 1 ? -1 : 0));
+    ArrayLiteral a = TestMatrix.batch(ElementType.F64, List.of(chain));
+    double[] want =
+        IntStream.rangeClosed(1, n)
+            .mapToDouble(k -> 2 - 2 * Math.cos(k * Math.PI / (n + 1)))
+            .toArray();
+    try (ExecutorService callers = Executors.newVirtualThreadPerTaskExecutor()) {
+      List<CompletableFuture<List<ArrayLiteral>>> runs =
+          IntStream.range(0, Integer.getInteger("callers", 4))
+              .mapToObj(
+                  _ ->
+                      CompletableFuture.supplyAsync(
+                          () ->
+                              run(
+                                  "T[B,256,256], R[B,256], s32[B]",
+                                  "lapack_?syevd_ffi",
+                                  "uplo = 76",
+                                  a),
+                          callers))
+              .toList();
+      for (var run : runs) {
+        assertThat(run.join().get(1).toDoubles()).containsExactly(want, within(1e-13));
+        assertThat(run.join()).isEqualTo(runs.getFirst().join());
+      }
+    }
   }
 
   @Test
