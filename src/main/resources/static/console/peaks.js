@@ -2,7 +2,7 @@
 
 import { call, withQuery } from "./api.js";
 
-const RUNS = 7;
+const RUNS = 25;
 
 const product = (n) => `HloModule peak_arithmetic
 ENTRY main {

@@ -28,8 +28,8 @@ import java.util.function.UnaryOperator;
 
 /**
  * Rewrites a module to tell, in place of its result, which instruction made a NaN or an infinity
- * that reaches the result. Each element carries a {@linkplain Marks mark}, which it loses when it
- * is masked or becomes finite. The module runs wherever the original does.
+ * that reaches the result. Each element carries a {@linkplain BlameMarks mark}, which it loses when
+ * it is masked or becomes finite. The module runs wherever the original does.
  *
  * <pre>
  * y = log(x)      =>   y = log(x)
@@ -60,7 +60,7 @@ public final class NonFiniteProbe {
     Computation entry = flat.entry();
     Draft draft = new Draft();
     Builder builder = new Builder(draft, entry.root());
-    Marks marks = new Marks(builder);
+    BlameMarks marks = new BlameMarks(builder);
     List<Instruction> arguments = new ArrayList<>();
     for (Instruction parameter : entry.parameters()) {
       Instruction value = draft.add(parameter);
@@ -82,7 +82,7 @@ public final class NonFiniteProbe {
   /** Reads the result of {@link #module}. */
   public Optional<Instruction> culprit(Literal result) {
     long number = result.asArray().getLong(0);
-    return number == Marks.CLEAN ? Optional.empty() : Optional.of(watched.get((int) number));
+    return number == BlameMarks.CLEAN ? Optional.empty() : Optional.of(watched.get((int) number));
   }
 
   /** Copies a computation with its marks. Each argument, and the result, is a pair of the two. */
@@ -100,7 +100,7 @@ public final class NonFiniteProbe {
       } else {
         Instruction copy = builder.copy(original, copies);
         Instruction marks =
-            new Marks(builder).inherited(Rewriter.withOperandsFrom(copies, original), given);
+            new BlameMarks(builder).inherited(Rewriter.withOperandsFrom(copies, original), given);
         pair =
             builder.tuple(
                 List.of(copy, computes(original) ? watch(original, copy, marks, builder) : marks));
@@ -156,7 +156,7 @@ public final class NonFiniteProbe {
   }
 
   private static Shape withMarks(Shape value) {
-    return TupleShape.of(value, Marks.shapeFor(value));
+    return TupleShape.of(value, BlameMarks.shapeFor(value));
   }
 
   /** Clears the marks of what has become harmless, and marks what is new with this instruction. */
@@ -169,7 +169,7 @@ public final class NonFiniteProbe {
       }
       return builder.tuple(marks);
     }
-    Instruction clean = new Marks(builder).clean(value.shape());
+    Instruction clean = new BlameMarks(builder).clean(value.shape());
     if (!(value.shape() instanceof ArrayShape shape) || !shape.type().componentType().isFloat()) {
       return sought == Sought.NAN ? inherited : clean;
     }
@@ -196,7 +196,7 @@ public final class NonFiniteProbe {
                 Opcode.OR,
                 test.apply(builder.make(Opcode.REAL, part, List.of(value), NONE)),
                 test.apply(builder.make(Opcode.IMAG, part, List.of(value), NONE)));
-    return Marks.isDynamic(shape)
+    return BlameMarks.isDynamic(shape)
         ? builder.reduce(
             Opcode.OR, flags, builder.scalar(ElementType.PRED, 0), Axes.range(shape.rank()))
         : flags;

@@ -17,20 +17,20 @@ import java.util.stream.IntStream;
  * The shadow of a value: for each element, the number of the instruction that is to blame for it.
  * Where several meet, the least wins. An array with dynamic sizes has one mark for all elements.
  */
-final class Marks {
+final class BlameMarks {
   static final long CLEAN = Integer.MAX_VALUE;
 
   private static final ArrayShape ONE = ArrayShape.of(ElementType.S32);
 
   private final Builder builder;
 
-  Marks(Builder builder) {
+  BlameMarks(Builder builder) {
     this.builder = builder;
   }
 
   static Shape shapeFor(Shape value) {
     if (value instanceof TupleShape(List<Shape> elements)) {
-      return new TupleShape(elements.stream().map(Marks::shapeFor).toList());
+      return new TupleShape(elements.stream().map(BlameMarks::shapeFor).toList());
     }
     return value instanceof ArrayShape array && !isDynamic(array)
         ? ArrayShape.of(ElementType.S32, array.dimensions())
