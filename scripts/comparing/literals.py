@@ -55,7 +55,7 @@ def decode(literal: Literal) -> Array:
         return np.frombuffer(raw, DTYPES[element])
     if element == "bf16":
         return np.asarray(np.frombuffer(raw, "<u2").astype("<u4") << 16).view("<f4")
-    return small_float_values(element)[np.frombuffer(raw, "u1")]
+    return np.take(small_float_values(element), np.frombuffer(raw, "u1"))
 
 
 def leaves(literal: Literal) -> Iterator[Literal]:
