@@ -1,7 +1,7 @@
 package dev.millrace.compiler.pass;
 
-import dev.millrace.compiler.pass.linalg.BatchedEigenExpansion;
 import dev.millrace.compiler.pass.linalg.BlockedMatrixExpansion;
+import dev.millrace.compiler.pass.linalg.JacobiExpansion;
 import dev.millrace.compiler.pass.linalg.SmallMatrixExpansion;
 import dev.millrace.compiler.pass.loop.Growth;
 import dev.millrace.compiler.pass.loop.InvariantHoisting;
@@ -113,7 +113,7 @@ public final class Passes {
   /** These are no optimizations: an algorithm decides where a NaN arises, so they always run. */
   private static List<Pass> algorithms() {
     return Pass.each(
-        RealFftNormalization.RULE, BlockedMatrixExpansion.rule(), BatchedEigenExpansion.rule());
+        RealFftNormalization.RULE, JacobiExpansion.rule(), BlockedMatrixExpansion.rule());
   }
 
   /** Repeated until nothing changes, since each of these uncovers work for the others. */

@@ -378,7 +378,11 @@ final class Samples {
         a = f32[130,3,3] parameter(0)
         e = (f32[130,3,3], f32[130,3], s32[130]) custom-call(a),
           custom_call_target="cusolver_syevd_ffi", backend_config={lower = true}
-        ROOT values = f32[130,3] get-tuple-element(e), index=1""");
+        s = (f32[130,3,3], f32[130,3], f32[130,3,3], f32[130,3,3], s32[130]) custom-call(a),
+          custom_call_target="cusolver_gesvd_ffi", backend_config={compute_uv = false}
+        eigenvalues = f32[130,3] get-tuple-element(e), index=1
+        singular = f32[130,3] get-tuple-element(s), index=1
+        ROOT values = f32[130,3] add(eigenvalues, singular)""");
   }
 
   /** In the template, {@code $1} is the first argument. Bare instructions make up the entry. */

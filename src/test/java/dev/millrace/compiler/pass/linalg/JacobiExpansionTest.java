@@ -26,7 +26,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class BatchedEigenExpansionTest {
+class JacobiExpansionTest {
   private static final Engine ENGINE = Engine.create();
   private static final int BATCH = 133;
 
@@ -68,6 +68,60 @@ class BatchedEigenExpansionTest {
     Arrays.fill(want, 0, 18, Double.NaN);
     assertThat(got.getFirst().toDoubles()).isEqualTo(want);
     assertThat(got.getLast().toLongs()).startsWith(1, 1, 0, 0);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"F32, 3, 3, false", "F64, 2, 5, false", "F32, 8, 6, true", "F32, 1, 4, true"})
+  void singularValueDecompositionsLeaveSmallResiduals(
+      ElementType type, int m, int n, boolean full) {
+    int k = Math.min(m, n);
+    String vectors =
+        "%1$s[%2$d,%3$d,%4$d], %1$s[%2$d,%5$d,%6$d]"
+            .formatted(type, BATCH, m, full ? m : k, full ? n : k, n);
+    HloModule module =
+        Rewrites.parse(
+            """
+            a = %1$s[%2$d,%3$d,%4$d] parameter(0)
+            e = (%1$s[1], %1$s[%2$d,%5$d], %6$s, s32[%2$d]) custom-call(a), custom_call_target="cusolver_gesvd_ffi",
+              backend_config={compute_uv = true, full_matrices = %7$b}
+            """
+                .formatted(type, BATCH, m, n, k, vectors, full));
+    new Rewrites(Passes.run(module, true, (_, stage) -> HloVerifier.verify(stage)))
+        .hasNo(Opcode.CUSTOM_CALL);
+    Random random = new Random(m);
+    List<Spectrum> spectra = List.of(Spectrum.values());
+    ArrayLiteral a =
+        TestMatrix.batch(
+            type,
+            IntStream.range(0, BATCH)
+                .mapToObj(
+                    i ->
+                        i % 3 == 0
+                            ? TestMatrix.of(m, n, (_, _) -> Complex.of(random.nextInt(3) - 1))
+                            : TestMatrix.general(
+                                m, n, spectra.get(i % spectra.size()), false, random))
+                .toList());
+    a.setDouble(0, Double.NaN);
+    List<ArrayLiteral> got = run(module, a);
+    double bound = 4 * Math.max(m, n) * (type == ElementType.F32 ? Math.ulp(1f) : Math.ulp(1.0));
+    for (int i = 1; i < BATCH; i++) {
+      TestMatrix left = TestMatrix.of(got.get(2), i);
+      TestMatrix right = TestMatrix.of(got.get(3), i);
+      TestMatrix values = TestMatrix.diagonal(got.get(1), i);
+      TestMatrix middle =
+          TestMatrix.of(
+              left.columns(),
+              right.rows(),
+              (r, c) -> r.equals(c) ? values.get(r, c) : Complex.ZERO);
+      TestMatrix matrix = TestMatrix.of(a, i);
+      assertThat(left.times(middle).times(right).distanceTo(matrix))
+          .isLessThanOrEqualTo(bound * matrix.norm());
+      assertThat(Math.max(left.skew(), right.adjoint().skew())).isLessThan(bound);
+      assertThat(Arrays.copyOfRange(got.get(1).toDoubles(), i * k, i * k + k))
+          .isSortedAccordingTo(Collections.reverseOrder());
+    }
+    assertThat(got.getLast().toLongs()).startsWith(1).containsOnlyOnce(1);
+    assertThat(got.get(1).getDouble(0)).isNaN();
   }
 
   @Test
