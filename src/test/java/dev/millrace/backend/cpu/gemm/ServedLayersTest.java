@@ -71,6 +71,41 @@ class ServedLayersTest {
     forEachSeed(ServedLayersTest::convolutions);
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          f32  | 2,40,24     | 5,24,40     | 2,40,40    | size=5 pad=2_2                                | 0   | 1
+          f32  | 2,40,24     | 20,1,24     | 2,40,24    | size=20 pad=19_0                              | 0   | 24
+          f32  | 1,4,5,6,20  | 2,3,3,20,32 | 1,3,5,6,32 | size=2x3x3 pad=0_0x1_1x1_1                    | 012 | 1
+          f32  | 1,9,9,32    | 3,3,16,48   | 1,9,9,48   | size=3x3 pad=1_1x1_1                          | 01  | 2
+          f32  | 1,6,7,16    | 4,4,16,32   | 1,12,14,32 | size=4x4 pad=2_2x2_2 lhs_dilate=2x2           | 01  | 1
+          f32  | 1,12,12,16  | 3,3,16,32   | 1,12,12,32 | size=3x3 pad=2_2x2_2 rhs_dilate=2x2           | 01  | 1
+          f32  | 1,12,12,16  | 3,3,1,16    | 1,12,11,16 | size=3x3 pad=2_2x4_-1 rhs_dilate=2x2          | 01  | 16
+          f32  | 1,16,15,32  | 3,3,32,32   | 1,14,12,32 | size=3x3 pad=0_0x0_-1                         | 01  | 1
+          bf16 | 1,14,14,32  | 3,3,32,48   | 1,7,7,48   | size=3x3 stride=2x2 pad=0_1x0_1               | 01  | 1
+          bf16 | 1,10,10,100 | 1,1,100,80  | 1,10,10,80 | size=1x1                                      | 01  | 1
+          """)
+  void unusualConvolutions(
+      String type,
+      String input,
+      String kernel,
+      String output,
+      String window,
+      String axes,
+      int groups) {
+    check(
+        """
+        e { x = %1$s[%2$s] parameter(0)
+          w = %1$s[%3$s] parameter(1)
+          residual = %1$s[%4$s] parameter(2)
+          sums = %1$s[%4$s] convolution(x, w), window={%5$s}, dim_labels=b%6$sf_%6$sio->b%6$sf, feature_group_count=%7$d
+          y = %1$s[%4$s] add(sums, residual) }"""
+            .formatted(type, input, kernel, output, window, axes, groups),
+        arguments -> arguments);
+  }
+
   @Test
   void anInvertedResidualBlockIsOneKernel() {
     Layers layers = new Layers(new Random(0));
