@@ -15,8 +15,18 @@ public record DeviceValue(Shape shape, List<DeviceArray> leaves) implements Auto
         held -> new DeviceValue(shape, leaves.stream().map(it -> held.add(it.retain())).toList()));
   }
 
+  /** Takes one more reference for whoever holds one, who then closes it twice. */
+  public DeviceValue share() {
+    leaves.forEach(DeviceArray::retain);
+    return this;
+  }
+
   public long paddedBytes() {
-    return leaves.stream().mapToLong(leaf -> leaf.buffer().paddedBytes()).sum();
+    long bytes = 0;
+    for (DeviceArray leaf : leaves) {
+      bytes += leaf.buffer().paddedBytes();
+    }
+    return bytes;
   }
 
   @Override

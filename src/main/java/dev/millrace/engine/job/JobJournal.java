@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -99,8 +100,8 @@ public final class JobJournal implements InfeedJournal {
   }
 
   @Override
-  public void accept(Map<Integer, Long> steps, Input value, Runnable publish) {
-    WithValues record = new JobRecord.Fed(steps).with(List.of(value.toLiteral()));
+  public void accept(Supplier<Map<Integer, Long>> steps, Input value, Runnable publish) {
+    WithValues record = new JobRecord.Fed(steps.get()).with(List.of(value.toLiteral()));
     orRefuse(
         () -> {
           append(record);

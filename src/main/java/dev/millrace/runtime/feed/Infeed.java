@@ -347,14 +347,12 @@ public final class Infeed {
     }
     try (Holdings copies = new Holdings()) {
       List<DeviceValue> placed = new ArrayList<>();
-      Map<Integer, Long> steps = new TreeMap<>();
       for (InfeedQueue queue : claimed) {
         try (var _ = permit.apply(queue.context.device())) {
           placed.add(copies.add(value.placeOn(queue.context)));
         }
-        steps.put(queues.indexOf(queue), queue.nextStep);
       }
-      journal.accept(steps, value, () -> publish(claimed, placed));
+      journal.accept(() -> nextSteps(claimed), value, () -> publish(claimed, placed));
     } catch (MillraceException e) {
       // The stream is broken for good, so the program could only wait for ever.
       if (e.fault() == Fault.DEVICE_FAILED) {
@@ -367,9 +365,15 @@ public final class Infeed {
     onChange.run();
   }
 
+  private synchronized Map<Integer, Long> nextSteps(List<InfeedQueue> claimed) {
+    Map<Integer, Long> steps = new TreeMap<>();
+    claimed.forEach(queue -> steps.put(queues.indexOf(queue), queue.nextStep));
+    return steps;
+  }
+
   private synchronized void publish(List<InfeedQueue> claimed, List<DeviceValue> copies) {
     for (int i = 0; i < copies.size(); i++) {
-      claimed.get(i).values.add(copies.get(i).retain());
+      claimed.get(i).values.add(copies.get(i).share());
       claimed.get(i).nextStep++;
     }
   }

@@ -2,6 +2,7 @@ package dev.millrace.runtime.feed;
 
 import dev.millrace.device.Input;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /** Where a job's infeed is written down before its program can see it. */
 public interface InfeedJournal {
@@ -12,5 +13,5 @@ public interface InfeedJournal {
    *
    * @param steps for each replica that gets the value, the step that it is there
    */
-  void accept(Map<Integer, Long> steps, Input value, Runnable publish);
+  void accept(Supplier<Map<Integer, Long>> steps, Input value, Runnable publish);
 }

@@ -42,7 +42,7 @@ final class InfeedQueue {
   }
 
   void keep(DeviceValue taken) {
-    kept.add(taken.retain());
+    kept.add(taken.share());
     keptBytes += cost(taken);
   }
 

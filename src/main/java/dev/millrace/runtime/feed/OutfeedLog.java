@@ -15,6 +15,7 @@ import dev.millrace.tensor.TupleLiteral;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -46,7 +47,7 @@ public final class OutfeedLog {
   private final OutfeedBudget budget;
   private final Deque<Entry> passed = new ArrayDeque<>();
   private final Deque<Entry> ahead = new ArrayDeque<>();
-  private final Map<Integer, Long> stepsByReplica = new TreeMap<>();
+  private long[] stepsByReplica = new long[0];
   private long first;
   private long afterDelivered;
   private @Nullable Claim claim;
@@ -78,8 +79,9 @@ public final class OutfeedLog {
     for (Deque<Entry> held : List.of(ahead, passed)) {
       held.reversed().stream().takeWhile(it -> it.index() >= index).forEach(entries::add);
     }
-    return new Part(
-        first, undelivered(), nextIndex(), Map.copyOf(stepsByReplica), entries.reversed());
+    Map<Integer, Long> steps = new TreeMap<>();
+    Arrays.stream(stepsByReplica).forEach(count -> steps.put(steps.size(), count));
+    return new Part(first, undelivered(), nextIndex(), steps, entries.reversed());
   }
 
   /** Takes in the parts that an earlier process wrote down, in their order. */
@@ -94,7 +96,7 @@ public final class OutfeedLog {
       }
     }
     afterDelivered = part.delivered();
-    stepsByReplica.putAll(part.steps());
+    part.steps().forEach(this::setSteps);
   }
 
   /** Turns all readers away from now on, also those who wait. */
@@ -233,7 +235,14 @@ public final class OutfeedLog {
 
   /** A run that starts from a checkpoint gives some values a second time. */
   private boolean hasHad(int replica, long step) {
-    return step < stepsByReplica.getOrDefault(replica, 0L);
+    return replica < stepsByReplica.length && step < stepsByReplica[replica];
+  }
+
+  private void setSteps(int replica, long count) {
+    if (replica >= stepsByReplica.length) {
+      stepsByReplica = Arrays.copyOf(stepsByReplica, replica + 1);
+    }
+    stepsByReplica[replica] = count;
   }
 
   private boolean isOver() {
@@ -338,7 +347,7 @@ public final class OutfeedLog {
 
   private void add(int replica, long step, Literal value) {
     ahead.add(new Entry(nextIndex(), replica, step, value));
-    stepsByReplica.put(replica, step + 1);
+    setSteps(replica, step + 1);
     account(cost(value));
     trimPassed();
   }

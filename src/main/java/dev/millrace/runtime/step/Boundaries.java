@@ -37,7 +37,7 @@ public final class Boundaries {
   private static final class Lane {
     final long goal;
     long reached;
-    long passed;
+    volatile long passed;
     long savedAt = System.nanoTime();
     @Nullable ReplicaCheckpoint saved;
     boolean idle;
@@ -73,7 +73,8 @@ public final class Boundaries {
   private final List<Lane> lanes = new ArrayList<>();
   private final boolean coupled;
   private final AtomicLong requestCount = new AtomicLong();
-  private @Nullable Request request;
+  private volatile @Nullable Request request;
+  private volatile boolean opening;
   private boolean leaving;
   private boolean left;
   private long steps;
@@ -95,7 +96,8 @@ public final class Boundaries {
   public Request ask() {
     Request asked;
     synchronized (this) {
-      asked = leaving && request != null ? request : open();
+      Request open = request;
+      asked = leaving && open != null ? open : open();
     }
     infeed.wake();
     return asked;
@@ -147,7 +149,10 @@ public final class Boundaries {
 
   /** For each replica, the last boundary that another run could reach with what was fed. */
   public synchronized List<Long> reached() {
-    List<Long> each = lanes.stream().map(lane -> Math.max(lane.reached, lane.goal)).toList();
+    List<Long> each =
+        lanes.stream()
+            .map(lane -> Math.max(Math.max(lane.reached, lane.passed), lane.goal))
+            .toList();
     long slowest = each.stream().min(Long::compare).orElseThrow();
     return coupled ? each.stream().map(_ -> slowest).toList() : each;
   }
@@ -158,6 +163,19 @@ public final class Boundaries {
 
   Optional<ReplicaCheckpoint> start(int replica) {
     return Optional.ofNullable(start.get(replica));
+  }
+
+  /**
+   * Lets a replica that has its next value through without the lock, unless something is wanted. It
+   * writes before it reads and {@link #open} does the same, so one of them sees the other.
+   */
+  boolean passes(int replica, long step) {
+    Lane lane = lanes.get(replica);
+    if (step <= lane.goal || step >= terms.lastStep() || request != null) {
+      return false;
+    }
+    lane.passed = step;
+    return !opening && request == null;
   }
 
   /** Notes that a replica is at a boundary, after a step of so many nanoseconds. */
@@ -192,7 +210,8 @@ public final class Boundaries {
       return Move.GO;
     }
     boolean last = at.step() >= terms.lastStep();
-    boolean owes = request != null && !request.answers.containsKey(replica) && isFor(request, at);
+    Request asked = request;
+    boolean owes = asked != null && !asked.answers.containsKey(replica) && isFor(asked, at);
     boolean wanted =
         owes
             || last
@@ -257,10 +276,12 @@ public final class Boundaries {
   }
 
   private Request open() {
+    opening = true;
     Request opened =
         new Request(
             lanes.stream().mapToLong(it -> Math.max(it.passed + 1, it.goal)).max().orElseThrow());
     request = opened;
+    opening = false;
     requestCount.incrementAndGet();
     IntStream.range(0, lanes.size()).filter(i -> hasEnded(lanes.get(i))).forEach(this::answer);
     return opened;

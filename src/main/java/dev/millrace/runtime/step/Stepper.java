@@ -23,6 +23,10 @@ public final class Stepper {
     }
   }
 
+  // Looking whether a checkpoint is due would show in steps this short, so it is done less often.
+  private static final long SHORT_STEP_NANOS = 50_000;
+  private static final int STEPS_BETWEEN_LOOKS = 32;
+
   private final Boundaries boundaries;
   private final FedReplica replica;
   private final Feeder feeder;
@@ -32,7 +36,9 @@ public final class Stepper {
   private final long memoryBytes;
   private Optional<RandomState.Saved> toRestore;
   private long step;
-  private long stepBegan = System.nanoTime();
+  private long nextLook;
+  private long lookedAtStep;
+  private long lookedAt = System.nanoTime();
 
   public Stepper(
       Boundaries boundaries,
@@ -49,6 +55,7 @@ public final class Stepper {
     memoryBytes = replica.context().device().memory().limitBytes();
     Optional<ReplicaCheckpoint> start = boundaries.start(index);
     step = start.map(ReplicaCheckpoint::step).orElse(0L) - 1;
+    lookedAtStep = step;
     toRestore = start.flatMap(ReplicaCheckpoint::random);
     feeder.startAt(start.map(ReplicaCheckpoint::infeedSteps).orElse(0L));
     collector.startAt(start.map(ReplicaCheckpoint::outfeedSteps).orElse(0L));
@@ -62,12 +69,22 @@ public final class Stepper {
    */
   public void reach(Attributes.Boundary boundary, Supplier<Literal> state) {
     // Not earlier: what comes before the loop must draw what it drew the first time.
-    toRestore.ifPresent(saved -> random.get().restore(saved));
-    toRestore = Optional.empty();
+    if (toRestore.isPresent()) {
+      random.get().restore(toRestore.get());
+      toRestore = Optional.empty();
+    }
     step++;
+    if (step < nextLook
+        && boundary == Attributes.Boundary.STEP
+        && supply() == Supply.READY
+        && boundaries.passes(index, step)) {
+      return;
+    }
     long requestsSeen = boundaries.requestCount();
     Arrival at = arrival(boundary);
-    Move move = boundaries.arrive(index, at, at.nanoTime() - stepBegan);
+    long stepNanos = (at.nanoTime() - lookedAt) / Math.max(1, step - lookedAtStep);
+    nextLook = step + (stepNanos < SHORT_STEP_NANOS ? STEPS_BETWEEN_LOOKS : 1);
+    Move move = boundaries.arrive(index, at, stepNanos);
     while (move != Move.GO) {
       switch (move) {
         case SAVE -> save(state);
@@ -78,14 +95,19 @@ public final class Stepper {
       at = arrival(boundary);
       move = boundaries.next(index, at);
     }
-    stepBegan = at.nanoTime();
+    lookedAt = at.nanoTime();
+    lookedAtStep = step;
+  }
+
+  private Supply supply() {
+    return boundaries.terms().leadingInfeed().isPresent() ? feeder.supply() : Supply.READY;
   }
 
   private Arrival arrival(Attributes.Boundary boundary) {
     return new Arrival(
         step,
         boundary == Attributes.Boundary.END,
-        boundaries.terms().leadingInfeed().isPresent() ? feeder.supply() : Supply.READY,
+        supply(),
         feeder.keptBytes(),
         memoryBytes,
         System.nanoTime());
