@@ -119,6 +119,21 @@ public final class Jobs {
     return job.status();
   }
 
+  /** Deletes a stored job that cannot go on here. False if there is no such job. */
+  public synchronized boolean deleteStranded(String id, String owner) {
+    Absent away = absent.get(id);
+    if (away == null || away.why().isEmpty() || !away.found().submitted().owner().equals(owner)) {
+      return false;
+    }
+    try {
+      away.found().file().delete();
+    } catch (IOException e) {
+      throw new MillraceException(Fault.UNAVAILABLE, "cannot delete " + away.found().file(), e);
+    }
+    absent.remove(id);
+    return true;
+  }
+
   Job submit(ExecutionSpec request) {
     synchronized (this) {
       ended.checkRoomForResults();

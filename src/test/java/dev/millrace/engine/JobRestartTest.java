@@ -172,6 +172,22 @@ class JobRestartTest extends EngineFixture {
   }
 
   @Test
+  void aJobThatCannotGoOnHereWaitsInTheStoreUntilItCanOrIsDeleted() {
+    Job kept = loop("cpu", Steps.SHARED_TOTAL, 1).replicas(4).submit();
+    Job unwanted = loop("cpu", Steps.SHARED_TOTAL, 1).replicas(4).submit();
+    restart(settings -> settings.storeDirectory(store).hostDevices(2));
+    for (Job job : List.of(kept, unwanted)) {
+      assertRefused(() -> find(job), Fault.UNAVAILABLE, "4 replicas", "2 devices");
+    }
+    assertThat(engine.jobs().deleteStranded(unwanted.id(), "another")).isFalse();
+    assertThat(engine.jobs().deleteStranded(unwanted.id(), "")).isTrue();
+    restart();
+    assertRefused(() -> find(unwanted), Fault.NOT_FOUND, "no job");
+    find(kept).feed(s32(1));
+    assertThat(find(kept).join().literal()).isEqualTo(TupleLiteral.of(s32(4)));
+  }
+
+  @Test
   void aCancelledDurableJobStaysCancelled() throws IOException {
     Job job = loop("cpu", Steps.TOTAL, ENDLESS).durable(true).submit();
     job.cancel();

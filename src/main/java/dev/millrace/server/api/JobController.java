@@ -102,6 +102,10 @@ final class JobController {
   @Routed(To.JOB)
   void delete(@PathVariable String id, Exchange exchange) throws IOException {
     exchange.query();
+    if (jobs.deleteStranded(id, exchange.owner())) {
+      exchange.reply().status(HttpStatus.NO_CONTENT);
+      return;
+    }
     Job job = jobs.get(id, exchange.owner());
     if (job.status().state().hasEnded()) {
       jobs.delete(job);
