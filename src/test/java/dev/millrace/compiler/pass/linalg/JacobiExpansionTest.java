@@ -110,8 +110,8 @@ class JacobiExpansionTest {
       TestMatrix values = TestMatrix.diagonal(got.get(1), i);
       TestMatrix middle =
           TestMatrix.of(
-              left.columns(),
-              right.rows(),
+              /* rows= */ left.columns(),
+              /* columns= */ right.rows(),
               (r, c) -> r.equals(c) ? values.get(r, c) : Complex.ZERO);
       TestMatrix matrix = TestMatrix.of(a, i);
       assertThat(left.times(middle).times(right).distanceTo(matrix))
