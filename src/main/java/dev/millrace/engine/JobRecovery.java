@@ -101,7 +101,7 @@ final class JobRecovery {
     }
     Platforms platforms = executions.platforms();
     CompileOptions options = source.options();
-    if (platforms.unavailable().containsKey(source.platform())) {
+    if (platforms.allDevices().stream().noneMatch(it -> it.platform().equals(source.platform()))) {
       options = options.withPlatform(platforms.defaultName());
     }
     Executable executable;

@@ -4,9 +4,9 @@ import dev.millrace.status.LoopState;
 import dev.millrace.tensor.TupleLiteral;
 
 /** Step functions and loops whose state says exactly what they have been fed. */
-final class Steps {
+public final class Steps {
   /** Adds what it is fed to its state, and gives the new total. */
-  static final String TOTAL =
+  public static final String TOTAL =
       """
       ENTRY step {
         total = s32[] parameter(0)
@@ -16,7 +16,7 @@ final class Steps {
       }""";
 
   /** The same for the sum of what all replicas are fed. */
-  static final String SHARED_TOTAL =
+  public static final String SHARED_TOTAL =
       """
       sum {
         a = s32[] parameter(0)
@@ -32,7 +32,7 @@ final class Steps {
       }""";
 
   /** Adds a random number too. */
-  static final String NOISY_TOTAL =
+  public static final String NOISY_TOTAL =
       """
       ENTRY step {
         total = s32[] parameter(0)
@@ -46,7 +46,7 @@ final class Steps {
       }""";
 
   /** Never comes back from a step in which it is fed 0. */
-  static final String STUCK_AT_ZERO =
+  public static final String STUCK_AT_ZERO =
       """
       is_zero {
         x = s32[] parameter(0)
@@ -69,7 +69,7 @@ final class Steps {
    * A loop within a call, of as many steps as its argument says. Each gives its total and only then
    * takes a value to add, so it waits within a step. The result is the total times the steps.
    */
-  static final String PROMPTING =
+  public static final String PROMPTING =
       """
       more {
         carry = (s32[], s32[], s32[], token[]) parameter(0)
@@ -108,13 +108,13 @@ final class Steps {
 
   private Steps() {}
 
-  static Invocation loop(Engine engine, String platform, String step, long steps) {
+  public static Invocation loop(Engine engine, String platform, String step, long steps) {
     CompileOptions options = CompileOptions.on(platform).withFeedLoop(new FeedLoop(1, steps));
     return engine.invoke(engine.compile(step, options)).arguments(Programs.s32(0));
   }
 
   /** Its step, and the first variable. */
-  static String describe(LoopState state) {
+  public static String describe(LoopState state) {
     return state.step()
         + ": "
         + ((TupleLiteral) state.value()).elements().getFirst().asArray().getLong(0);
