@@ -1,6 +1,7 @@
 package dev.millrace.engine;
 
 import dev.millrace.compiler.step.LaneLoop;
+import dev.millrace.device.Permit;
 import dev.millrace.device.SharedDevice;
 import dev.millrace.engine.job.LaneDriver;
 import dev.millrace.engine.job.SessionPool;
@@ -113,14 +114,15 @@ final class SharedSteps implements SessionPool.Model {
   }
 
   private static void run(Execution execution, FeedOptions feeds) {
-    try (execution) {
+    // The infeed goes first, since a shutdown waits only for executions.
+    try (execution;
+        Permit _ = feeds.infeed()::release) {
       var _ = execution.runToEnd();
     } catch (MillraceException e) {
       if (e.fault() != Fault.CANCELLED) {
         log.warn("The loop that sessions share has failed: {}", e.getMessage());
       }
     } finally {
-      feeds.infeed().release();
       feeds.outfeed().end();
     }
   }

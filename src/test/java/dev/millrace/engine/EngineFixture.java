@@ -59,6 +59,8 @@ abstract class EngineFixture {
     engine.models().unloadAll();
     engine.buffers().clear();
     engine.executables().clear();
+    // A variant that compiles in the background may still be preparing weights.
+    eventually(() -> engine.devices().stream().allMatch(it -> it.streams().borrowed() == 0));
     for (DeviceStatus device : engine.devices()) {
       assertThat(device.memory().usedBytes()).as("bytes on %s", device.id()).isZero();
       assertThat(device.memory().constantBytes()).as("constants on %s", device.id()).isZero();
