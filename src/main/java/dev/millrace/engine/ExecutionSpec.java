@@ -40,7 +40,8 @@ record ExecutionSpec(
       long seed,
       Optional<InfeedSource> infeed,
       boolean keepOnDevice,
-      String owner) {
+      String owner,
+      boolean durable) {
     return new ExecutionSpec(
         executable,
         new Random(),
@@ -56,7 +57,7 @@ record ExecutionSpec(
         false,
         false,
         owner,
-        false,
+        durable,
         Map.of());
   }
 

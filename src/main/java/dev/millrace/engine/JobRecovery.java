@@ -128,7 +128,8 @@ final class JobRecovery {
             recipe().seed(),
             infeedSource(),
             recipe().keepOnDevice(),
-            submitted.owner());
+            submitted.owner(),
+            submitted.durable());
     try (HeldWeights held =
         recipe()
             .model()

@@ -93,7 +93,7 @@ final class SharedSteps implements SessionPool.Model {
             new Infeed(Optional.empty(), INFEED_DEPTH),
             new OutfeedLog(new OutfeedBudget(Long.MAX_VALUE, Long.MAX_VALUE)));
     ExecutionSpec request =
-        ExecutionSpec.of(variant, 0, Optional.empty(), false, "")
+        ExecutionSpec.of(variant, 0, Optional.empty(), false, "", false)
             .with(variant, List.of(weights), List.of(device.id()));
     Execution execution;
     try {

@@ -152,6 +152,32 @@ class SessionsTest extends EngineFixture {
         "no executable");
   }
 
+  @Test
+  void durableSessionsShareNoStepsAfterARestart(@TempDir Path store) {
+    restart(settings -> settings.storeDirectory(store));
+    publish("cpu");
+    List<String> ids;
+    try (ModelLease model = engine.models().lease("decoder");
+        ModelLease loop = model.inLoop(2, ENDLESS)) {
+      ids =
+          IntStream.range(0, 4)
+              .mapToObj(_ -> loop.call(initialState()).options(it -> it.durable(true)).submit())
+              .map(Job::id)
+              .toList();
+    }
+
+    restart(settings -> settings.storeDirectory(store));
+    List<Job> sessions = ids.stream().map(id -> engine.jobs().get(id, Caller.DEFAULT.id())).toList();
+    for (int step = 0; step < 120; step += 12) {
+      int done = step;
+      sessions.stream()
+          .map(session -> inBackground(() -> check(session, 0, done, 12)))
+          .toList()
+          .forEach(user -> assertThat(user.join()).isEqualTo(done + 12));
+    }
+    assertThat(hasShared()).isFalse();
+  }
+
   /** Feeds a user's next inputs, compares the outputs with plain Java's, and returns the steps. */
   private int check(Job session, int user, int done, int more) {
     IntStream.range(done, done + more).forEach(step -> session.feed(input(user, step)));
