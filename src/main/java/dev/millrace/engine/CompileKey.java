@@ -4,18 +4,15 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import dev.millrace.engine.store.Digests;
 import dev.millrace.frontend.Program;
 import dev.millrace.tensor.format.ReadBudget;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.io.SequenceInputStream;
-import java.security.DigestOutputStream;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
-import java.util.HexFormat;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -30,7 +27,6 @@ record CompileKey(
     boolean runHloPasses,
     OptionalLong elidedConstantSeed,
     Optional<FeedLoop> feedLoop) {
-  private static final int ID_BYTES = 16;
   private static final int LONGEST_HEADER = 256 << 10;
   private static final Pattern HEADER =
       Pattern.compile(
@@ -94,11 +90,9 @@ record CompileKey(
 
   String id() {
     try {
-      MessageDigest digest = MessageDigest.getInstance("SHA-256");
-      open().transferTo(new DigestOutputStream(OutputStream.nullOutputStream(), digest));
-      return HexFormat.of().formatHex(digest.digest(), 0, ID_BYTES);
-    } catch (NoSuchAlgorithmException | IOException e) {
-      throw new IllegalStateException("every JDK has SHA-256, and memory can be read", e);
+      return Digests.idOf(open());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 

@@ -141,13 +141,14 @@ final class Executions {
     }
     Executable executable = request.executable();
     request.infeed().ifPresent(source -> source.check(executable.signature()));
+    Optional<WeightBinding> weights = WeightBinding.of(executable, request.arguments());
     ModuleRunner runner =
-        WeightBinding.of(executable, request.arguments())
+        weights
             .map(it -> executables.runners(executable, it).on(it.set(), request.profile()))
             .orElseGet(() -> executable.runner(request.profile()));
     List<Assignment> assignments =
         executables.makingRoom(
-            () -> Replication.assign(request, runner.peakBytes(), platforms, load));
+            () -> Replication.assign(request, weights, runner.peakBytes(), platforms, load));
     if (request.keepOnDevice()) {
       buffers.checkRoomFor(
           (long) assignments.size() * executable.signature().result().leaves().size());

@@ -137,7 +137,7 @@ final class JobLoop implements AutoCloseable {
 
   /** Of each replica, on the host, as a restored job takes them. */
   synchronized List<List<Literal>> arguments() {
-    if (feedLoop.isPresent() && feeds.checkpoints().latest().isEmpty()) {
+    if (feedLoop.isPresent()) {
       feeds.checkpoints().commitFirst(latest());
     }
     return arguments.stream()
@@ -152,18 +152,7 @@ final class JobLoop implements AutoCloseable {
 
   /** As it stands at its checkpoints, waiting for infeed. */
   List<Progress> progress() {
-    SortedMap<Integer, ReplicaCheckpoint> latest = feeds.checkpoints().latest();
-    List<Progress> all = new ArrayList<>();
-    for (SharedDevice device : devices) {
-      Optional<ReplicaCheckpoint> at = Optional.ofNullable(latest.get(all.size()));
-      all.add(
-          new Progress(
-              device.id(),
-              at.map(ReplicaCheckpoint::infeedSteps).orElse(0L),
-              at.map(ReplicaCheckpoint::outfeedSteps).orElse(0L),
-              terms.leadingInfeed().map(Waits::describe)));
-    }
-    return all;
+    return feeds.checkpoints().progress(deviceIds(), terms.leadingInfeed().map(Waits::describe));
   }
 
   /** An execution that goes on from the checkpoints. */
@@ -180,7 +169,7 @@ final class JobLoop implements AutoCloseable {
             ? request.executable()
             : request.executable().resuming(executions.executables());
     return executions.reopen(
-        request.with(executable, lists, devices.stream().map(SharedDevice::id).toList()),
+        request.with(executable, lists, deviceIds()),
         feeds.options(),
         Optional.of(new Boundaries(terms, feeds.checkpoints(), feeds.infeed(), goals)));
   }
@@ -258,6 +247,10 @@ final class JobLoop implements AutoCloseable {
             && loop.leadingInfeed().isPresent()
             && request.infeed().isEmpty()
             && !request.profile());
+  }
+
+  private List<String> deviceIds() {
+    return devices.stream().map(SharedDevice::id).toList();
   }
 
   private List<Long> nCopies(long step) {

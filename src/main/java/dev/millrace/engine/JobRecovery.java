@@ -11,8 +11,6 @@ import dev.millrace.engine.store.JobRecord;
 import dev.millrace.engine.store.JobRecord.WithValues;
 import dev.millrace.engine.store.VersionRecord;
 import dev.millrace.runtime.feed.InfeedSource;
-import dev.millrace.runtime.step.ReplicaCheckpoint;
-import dev.millrace.status.Progress;
 import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.MillraceException;
@@ -62,27 +60,16 @@ final class JobRecovery {
   /** The status of one that does not go on. Fills the feeds. */
   JobStatus ending(JobFeeds feeds) {
     feeds.restore(records, false);
-    Map<Integer, ReplicaCheckpoint> state = feeds.checkpoints().latest();
     Optional<WithValues> ended = first(JobRecord.Ended.class);
     if (ended.isPresent()) {
       return JobEnding.status(
           (JobRecord.Ended) ended.get().record(),
           ended.get().values(),
           submitted.devices(),
-          state.values());
-    }
-    List<Progress> replicas = new ArrayList<>();
-    for (String device : submitted.devices()) {
-      Optional<ReplicaCheckpoint> at = Optional.ofNullable(state.get(replicas.size()));
-      replicas.add(
-          new Progress(
-              device,
-              at.map(ReplicaCheckpoint::infeedSteps).orElse(0L),
-              at.map(ReplicaCheckpoint::outfeedSteps).orElse(0L),
-              Optional.empty()));
+          feeds.checkpoints().latest().values());
     }
     return JobStatus.failed(
-        replicas,
+        feeds.checkpoints().progress(submitted.devices(), Optional.empty()),
         new MillraceException(
             Fault.UNAVAILABLE,
             "Millrace crashed or was killed, and the job was lost because it was not durable"));

@@ -18,6 +18,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
@@ -29,11 +30,19 @@ final class Replication {
   private final Platforms platforms;
   private final int count;
 
-  private Replication(ExecutionSpec request, Platforms platforms) {
+  /** A plan does not take its weights as arguments, but what diagnoses it does. */
+  private final Set<Integer> bound;
+
+  private Replication(ExecutionSpec request, Optional<WeightBinding> weights, Platforms platforms) {
     this.request = request;
     this.executable = request.executable();
     this.platforms = platforms;
     count = request.replicas().orElseGet(this::impliedCount);
+    bound =
+        weights
+            .filter(_ -> !request.compare() && !request.findNonFinite())
+            .map(it -> it.numbers().keySet())
+            .orElse(Set.of());
   }
 
   /**
@@ -43,10 +52,11 @@ final class Replication {
    */
   static List<Assignment> assign(
       ExecutionSpec request,
+      Optional<WeightBinding> weights,
       long peakBytes,
       Platforms platforms,
       ToIntFunction<SharedDevice> load) {
-    return new Replication(request, platforms).assign(peakBytes, load);
+    return new Replication(request, weights, platforms).assign(peakBytes, load);
   }
 
   private List<Assignment> assign(long peakBytes, ToIntFunction<SharedDevice> load) {
@@ -139,13 +149,7 @@ final class Replication {
     return lists;
   }
 
-  /** A plan does not take its weights as arguments, but what diagnoses it does. */
   private List<Input> inputs(List<Value> values) {
-    Set<Integer> bound =
-        WeightBinding.of(executable, request.arguments())
-            .filter(_ -> !request.compare() && !request.findNonFinite())
-            .map(it -> it.numbers().keySet())
-            .orElse(Set.of());
     return IntStream.range(0, values.size())
         .mapToObj(
             i ->

@@ -167,7 +167,8 @@ class SessionsTest extends EngineFixture {
     }
 
     restart(settings -> settings.storeDirectory(store));
-    List<Job> sessions = ids.stream().map(id -> engine.jobs().get(id, Caller.DEFAULT.id())).toList();
+    List<Job> sessions =
+        ids.stream().map(id -> engine.jobs().get(id, Caller.DEFAULT.id())).toList();
     for (int step = 0; step < 120; step += 12) {
       int done = step;
       sessions.stream()

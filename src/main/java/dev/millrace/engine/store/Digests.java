@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.security.DigestInputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -29,6 +30,13 @@ public final class Digests {
 
   static String idOf(String text) {
     return HexFormat.of().formatHex(sha256().digest(text.getBytes(UTF_8))).substring(0, ID_LENGTH);
+  }
+
+  /** Reads to the end of the stream. */
+  public static String idOf(InputStream source) throws IOException {
+    DigestInputStream in = hashing(source);
+    in.transferTo(OutputStream.nullOutputStream());
+    return finish(in).substring(0, ID_LENGTH);
   }
 
   static DigestInputStream hashing(InputStream in) {

@@ -2,10 +2,13 @@ package dev.millrace.runtime.step;
 
 import dev.millrace.device.DeviceValue;
 import dev.millrace.runtime.feed.Infeed;
+import dev.millrace.status.Progress;
 import dev.millrace.tensor.ArrayShape;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
@@ -44,6 +47,19 @@ public final class Checkpoints {
   /** By replica. There are none until all have reached the loop. */
   public synchronized SortedMap<Integer, ReplicaCheckpoint> latest() {
     return new TreeMap<>(latest);
+  }
+
+  /** How far the replicas on some devices had come at their checkpoints. */
+  public synchronized List<Progress> progress(List<String> devices, Optional<String> waitingOn) {
+    List<Progress> all = new ArrayList<>();
+    for (String device : devices) {
+      ReplicaCheckpoint at = latest.get(all.size());
+      all.add(
+          at == null
+              ? new Progress(device, 0, 0, waitingOn)
+              : new Progress(device, at.infeedSteps(), at.outfeedSteps(), waitingOn));
+    }
+    return all;
   }
 
   public synchronized Snapshot snapshot() {

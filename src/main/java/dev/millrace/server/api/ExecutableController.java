@@ -61,7 +61,7 @@ final class ExecutableController {
   @PostMapping("/executables")
   void compile(Exchange exchange) throws IOException {
     Object reply;
-    try (ProgramRequest request = new ProgramRequest(exchange, engine, catalog, OF_MODEL)) {
+    try (ProgramRequest request = ProgramRequest.toCompile(exchange, engine, catalog, OF_MODEL)) {
       Optional<String> name = request.options().text("name");
       if (name.isEmpty()
           && (!request.arguments().isEmpty()

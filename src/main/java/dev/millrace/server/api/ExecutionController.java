@@ -36,7 +36,7 @@ final class ExecutionController {
     OutputStyle output;
     Outcome outcome;
     // A client that is slow to read its reply must not keep a model's version loaded.
-    try (var request = new ProgramRequest(exchange, engine, catalog, InvocationReader.OPTIONS)) {
+    try (var request = ProgramRequest.toExecute(exchange, engine, catalog)) {
       Options options = request.options();
       output = options.choice("output", OutputStyle.class).orElse(OutputStyle.DATA);
       ResolvedProgram program = request.program().resolve();

@@ -45,14 +45,26 @@ final class ProgramRequest implements AutoCloseable {
   private @Nullable List<GivenArguments> replicaArguments;
   private @Nullable UncheckedValue infeedValue;
 
+  /** Reads the whole of a request to run a program. */
+  static ProgramRequest toExecute(Exchange exchange, Engine engine, Catalog catalog)
+      throws IOException {
+    return new ProgramRequest(exchange, engine, catalog, InvocationReader.OPTIONS, true);
+  }
+
   /** Reads the whole request. {@code known} are the route's options, besides the program's. */
-  ProgramRequest(Exchange exchange, Engine engine, Catalog catalog, List<String> known)
+  static ProgramRequest toCompile(
+      Exchange exchange, Engine engine, Catalog catalog, List<String> known) throws IOException {
+    return new ProgramRequest(exchange, engine, catalog, known, false);
+  }
+
+  private ProgramRequest(
+      Exchange exchange, Engine engine, Catalog catalog, List<String> known, boolean executes)
       throws IOException {
     this.exchange = exchange;
     this.options =
         exchange.query(
             Stream.concat(ProgramSource.OPTIONS.stream(), known.stream()).toArray(String[]::new));
-    this.program = new ProgramSource(engine, catalog, options, exchange, known.contains("async"));
+    this.program = new ProgramSource(engine, catalog, options, exchange, executes);
     options.text("hlo").map(Program::of).ifPresent(program::set);
     if (options.text("hloBase64").isPresent()) {
       throw onlyInJson();
