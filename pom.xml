@@ -290,7 +290,8 @@
         <configuration>
           <failOnWarning>true</failOnWarning>
           <compilerArgs>
-            <arg>-Xlint:rawtypes,unchecked,deprecation</arg>
+            <arg>--add-modules=jdk.incubator.vector</arg>
+            <arg>-Xlint:rawtypes,unchecked,deprecation,-incubating</arg>
             <arg>-XDcompilePolicy=simple</arg>
             <arg>-XDaddTypeAnnotationsToSymbol=true</arg>
             <arg>--should-stop=ifError=FLOW</arg>
@@ -331,7 +332,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- Most tests are over before the optimizing JIT would have paid for itself. -->
-          <argLine>--enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m</argLine>
+          <argLine>--enable-native-access=ALL-UNNAMED --add-exports=java.base/jdk.internal.module=ALL-UNNAMED -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m</argLine>
         </configuration>
         <executions>
           <execution>
@@ -385,6 +386,8 @@
               <archive>
                 <manifestEntries>
                   <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
+                  <!-- VectorApi loads its module through this. -->
+                  <Add-Exports>java.base/jdk.internal.module</Add-Exports>
                 </manifestEntries>
               </archive>
             </configuration>
@@ -494,7 +497,10 @@
               <execution>
                 <id>default-compile</id>
                 <configuration>
-                  <compilerArgs combine.self="override"/>
+                  <compilerArgs combine.self="override">
+                    <arg>--add-modules=jdk.incubator.vector</arg>
+                    <arg>-Xlint:-incubating</arg>
+                  </compilerArgs>
                   <proc>none</proc>
                 </configuration>
               </execution>

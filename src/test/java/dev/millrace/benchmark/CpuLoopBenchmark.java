@@ -1,5 +1,6 @@
 package dev.millrace.benchmark;
 
+import dev.millrace.backend.cpu.CodePath;
 import dev.millrace.backend.cpu.CpuBackend;
 import dev.millrace.backend.cpu.x86.Isa;
 import dev.millrace.engine.CompileOptions;
@@ -12,7 +13,6 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 
 /**
  * Times each kind of loop on the widest instruction set with all cores, and gives every other way
@@ -24,8 +24,8 @@ public final class CpuLoopBenchmark {
   private static final int REPEATS = 8;
 
   private record Way(String name, Engine engine) {
-    Way(String name, Optional<Isa> isa, int threads) {
-      this(name, TestEngines.on(new CpuBackend(isa, threads)).build());
+    Way(String name, CodePath path, int threads) {
+      this(name, TestEngines.on(new CpuBackend(path, threads)).build());
     }
   }
 
@@ -52,9 +52,9 @@ public final class CpuLoopBenchmark {
     int cores = Runtime.getRuntime().availableProcessors();
     List<Way> ways = new ArrayList<>();
     List<Isa> isas = Isa.available().reversed();
-    isas.forEach(isa -> ways.add(new Way(isa.name(), Optional.of(isa), cores)));
-    ways.add(new Way("portable", Optional.empty(), cores));
-    ways.add(new Way("one thread", isas.stream().findFirst(), 1));
+    isas.forEach(isa -> ways.add(new Way(isa.name(), new CodePath.Machine(isa), cores)));
+    ways.add(new Way("portable", CodePath.Portable.fastest(), cores));
+    ways.add(new Way("one thread", CodePath.fastest(), 1));
     return ways;
   }
 

@@ -1,5 +1,6 @@
 package dev.millrace.benchmark;
 
+import dev.millrace.backend.cpu.CodePath;
 import dev.millrace.backend.cpu.CpuBackend;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
@@ -19,7 +20,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Random;
 
 /**
@@ -35,7 +35,7 @@ public final class PortableBenchmark {
   public static void main(String[] files) throws IOException {
     System.out.printf("%-24s%12s%12s%8s%n", "model", "portable ms", "x86 ms", "ratio");
     CpuBackend portable =
-        new CpuBackend(Optional.empty(), Runtime.getRuntime().availableProcessors());
+        new CpuBackend(CodePath.Portable.fastest(), Runtime.getRuntime().availableProcessors());
     try (Engine first = TestEngines.on(portable).build();
         Engine second = TestEngines.on(new CpuBackend()).build()) {
       for (String file : files) {

@@ -30,7 +30,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What fusion and buffer assignment make of a module. Each module is also run and checked. */
 class PlanShapeTest {
   private static final Target TARGET =
-      new Target(Set.of(ElementType.F32), 4096, 256 << 10, 8, 4, Optional.empty());
+      new Target(Set.of(ElementType.F32), 4096, 256 << 10, 8, 4, Optional.empty(), false);
   private static final Engine ENGINE = Engine.create();
   private static final String ADD =
       "add { a = f32[] parameter(0)  b = f32[] parameter(1)  ROOT s = f32[] add(a, b) }\n";

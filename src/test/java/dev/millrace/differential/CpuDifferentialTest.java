@@ -3,8 +3,9 @@ package dev.millrace.differential;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.millrace.backend.cpu.CodePath;
 import dev.millrace.backend.cpu.CpuBackend;
-import dev.millrace.backend.cpu.x86.Isa;
+import dev.millrace.backend.cpu.CpuPath;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.TestEngines;
@@ -14,22 +15,20 @@ import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Literal;
 import java.util.List;
-import java.util.Optional;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class CpuDifferentialTest {
-  static Stream<Optional<Isa>> instructionSets() {
-    return Stream.concat(Stream.of(Optional.empty()), Isa.available().stream().map(Optional::of));
+  static List<CodePath> codePaths() {
+    return CpuPath.codePaths();
   }
 
   @ParameterizedTest
-  @MethodSource("instructionSets")
-  void agreesWithTheReferenceWithAndWithoutPasses(Optional<Isa> isa) {
-    int threads = 2 + isa.map(Isa.available()::indexOf).orElse(1);
-    try (Engine engine = TestEngines.on(new CpuBackend(isa, threads)).build()) {
+  @MethodSource("codePaths")
+  void agreesWithTheReferenceWithAndWithoutPasses(CodePath path) {
+    int threads = 2 + codePaths().indexOf(path) % 2;
+    try (Engine engine = TestEngines.on(new CpuBackend(path, threads)).build()) {
       for (boolean runPasses : List.of(true, false)) {
         Differential.seeds(80).forEach(Differential.of(engine, "cpu", runPasses)::check);
       }

@@ -1,7 +1,6 @@
 package dev.millrace.backend.cpu;
 
 import dev.millrace.backend.cpu.task.WorkerPool;
-import dev.millrace.backend.cpu.x86.Isa;
 import dev.millrace.compiler.plan.Target;
 import dev.millrace.device.Platform;
 import dev.millrace.device.PlatformSettings;
@@ -21,22 +20,22 @@ import org.jspecify.annotations.Nullable;
  * Runs plans on the host's cores, as machine code where it can and on portable kernels elsewhere.
  */
 public final class CpuBackend implements Backend {
-  private final Supplier<Optional<Isa>> isa;
+  private final Supplier<CodePath> path;
   private final int threads;
   private volatile @Nullable LauncherPool executions;
 
+  private static final class Fastest {
+    static final CodePath PATH = CodePath.fastest();
+  }
+
   /** A back end that uses the widest vectors and all the cores that this process may. */
   public CpuBackend() {
-    this.isa = () -> Isa.available().reversed().stream().findFirst();
+    this.path = () -> Fastest.PATH;
     this.threads = Runtime.getRuntime().availableProcessors();
   }
 
-  /** A back end for one of {@link Isa#available}, or with portable kernels only. */
-  public CpuBackend(Optional<Isa> isa, int threads) {
-    if (isa.isPresent() && !Isa.available().contains(isa.get())) {
-      throw new IllegalArgumentException(isa.get() + " is not available here");
-    }
-    this.isa = () -> isa;
+  public CpuBackend(CodePath path, int threads) {
+    this.path = () -> path;
     this.threads = threads;
   }
 
@@ -47,14 +46,14 @@ public final class CpuBackend implements Backend {
 
   @Override
   public Target target() {
-    Optional<Target.Tiles> tiles =
-        isa.get()
-            .map(
-                it ->
-                    new Target.Tiles(
-                        it.vectorBytes() / Float.BYTES, it.vectorRegisters() / 8, it.hasVnni()));
     return new Target(
-        Set.of(ElementType.F32, ElementType.F64), 4096, 256 << 10, 8, 2L * threads, tiles);
+        Set.of(ElementType.F32, ElementType.F64),
+        4096,
+        256 << 10,
+        8,
+        2L * threads,
+        Optional.of(path.get().tiles()),
+        path.get() instanceof CodePath.Machine);
   }
 
   @Override
@@ -72,7 +71,7 @@ public final class CpuBackend implements Backend {
 
   @Override
   public GeneratedCode compile(List<Region> regions) {
-    KernelLibrary library = new KernelLibrary(isa.get(), threads, null);
+    KernelLibrary library = new KernelLibrary(path.get(), threads, null);
     List<CpuStep> actions = actions(library, regions);
     library.install();
     return new CpuCode(
@@ -82,7 +81,7 @@ public final class CpuBackend implements Backend {
   @Override
   public String code(List<Region> regions) {
     StringBuilder listing = new StringBuilder();
-    KernelLibrary library = new KernelLibrary(isa.get(), threads, listing);
+    KernelLibrary library = new KernelLibrary(path.get(), threads, listing);
     actions(library, regions);
     library.finishListing();
     return listing.toString();

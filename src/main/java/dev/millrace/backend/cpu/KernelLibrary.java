@@ -1,6 +1,9 @@
 package dev.millrace.backend.cpu;
 
+import dev.millrace.backend.cpu.gemm.MicroKernels;
 import dev.millrace.backend.cpu.gemm.ProductKernels;
+import dev.millrace.backend.cpu.gemm.machine.MachineMicroKernels;
+import dev.millrace.backend.cpu.gemm.portable.PortableMicroKernels;
 import dev.millrace.backend.cpu.loop.NativeKernels;
 import dev.millrace.backend.cpu.portable.PortableKernels;
 import dev.millrace.backend.cpu.sort.SortKernels;
@@ -29,6 +32,7 @@ import org.jspecify.annotations.Nullable;
 /** The kernels of one program. Equal operations share one. */
 final class KernelLibrary implements AutoCloseable {
   private final @Nullable CodeUnit code;
+  private final MicroKernels microKernels;
   private Optional<NativeKernels> generator;
   private final int threads;
   private final @Nullable StringBuilder listing;
@@ -37,8 +41,17 @@ final class KernelLibrary implements AutoCloseable {
   private long workspaceBytes;
 
   /** A library that describes its kernels in {@code listing}, if there is one. */
-  KernelLibrary(Optional<Isa> isa, int threads, @Nullable StringBuilder listing) {
-    this.code = isa.map(chosen -> new CodeUnit(chosen, listing)).orElse(null);
+  KernelLibrary(CodePath path, int threads, @Nullable StringBuilder listing) {
+    switch (path) {
+      case CodePath.Machine(Isa isa) -> {
+        this.code = new CodeUnit(isa, listing);
+        this.microKernels = new MachineMicroKernels(code);
+      }
+      case CodePath.Portable portable -> {
+        this.code = null;
+        this.microKernels = portable.microKernels();
+      }
+    }
     this.generator = Optional.ofNullable(code).map(NativeKernels::new);
     this.threads = threads;
     this.listing = listing;
@@ -109,7 +122,12 @@ final class KernelLibrary implements AutoCloseable {
   }
 
   private ProductKernels products(int threads) {
-    return new ProductKernels(code, threads, this::stage, loop -> generate(loop, threads));
+    return new ProductKernels(
+        microKernels,
+        PortableMicroKernels.onArrays(),
+        threads,
+        this::stage,
+        loop -> generate(loop, threads));
   }
 
   /** A kernel that one thread runs inside another. Making one may make further ones. */

@@ -44,8 +44,7 @@ record ConvolutionLowering(Instruction defined, Convolution convolution)
     long features = product.arrayShape().dimensions().getLast();
     long groups = attributes.featureGroups();
     Optional<Target.Tiles> tiles = panels.target().tiles();
-    boolean depthwise =
-        panels.target().takesDepthwise(input) && groups == features && groups == sizes.getLast();
+    boolean depthwise = tiles.isPresent() && groups == features && groups == sizes.getLast();
     if (groups > 1 && (depthwise ? features : features / groups) < MIN_GROUP_FEATURES) {
       return Optional.empty();
     }

@@ -43,7 +43,7 @@ sealed interface ProductLowering permits DotLowering, ConvolutionLowering {
    */
   private static boolean isSmallStep(Instruction product, double work, Target target) {
     return product.opcode() == Opcode.DOT
-        && target.tiles().isPresent()
+        && target.joinsSteps()
         && product.operands().stream()
             .filter(operand -> WhileLoop.variableReadBy(operand) >= 0)
             .map(Instruction::arrayShape)

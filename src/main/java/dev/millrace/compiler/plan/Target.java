@@ -13,8 +13,9 @@ import java.util.Set;
  * @param rowBytes the most temporary bytes that one row of a {@code RowGroup} may have
  * @param leastRows large loops are grouped only into at least this many rows
  * @param leastParts the fewest parts of a {@code Pipeline}, about twice the threads; 0 for none
- * @param tiles present if the back end generates its own product kernels. Only then does it get
- *     packed or narrow right factors, epilogues, chains and Winograd.
+ * @param tiles present if the back end has product kernels of its own. Only then does it get packed
+ *     or narrow right factors, depthwise convolutions, epilogues, chains and Winograd.
+ * @param joinsSteps whether a loop of small steps becomes one function, unless one is a product
  */
 public record Target(
     Set<ElementType> gemmTypes,
@@ -22,7 +23,8 @@ public record Target(
     long rowBytes,
     long leastRows,
     long leastParts,
-    Optional<Tiles> tiles) {
+    Optional<Tiles> tiles,
+    boolean joinsSteps) {
 
   /**
    * The registers in which a product is summed.
@@ -33,13 +35,8 @@ public record Target(
    */
   public record Tiles(int lanes, int panelVectors, boolean multipliesBytes) {}
 
-  /** Whether depthwise convolutions are kernels of their own, as they are wherever parts are. */
-  public boolean takesDepthwise(ElementType input) {
-    return tiles.isPresent() || (leastParts > 0 && input == ElementType.F32);
-  }
-
   /** A target without pipelines, whose products go to a library. */
   public Target(Set<ElementType> gemmTypes, long leastGemmWork, long rowBytes, long leastRows) {
-    this(gemmTypes, leastGemmWork, rowBytes, leastRows, 0, Optional.empty());
+    this(gemmTypes, leastGemmWork, rowBytes, leastRows, 0, Optional.empty(), false);
   }
 }

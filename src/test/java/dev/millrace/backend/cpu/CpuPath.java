@@ -1,10 +1,13 @@
 package dev.millrace.backend.cpu;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.millrace.backend.cpu.portable.PortableKernels;
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Launcher;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.WorkerPool;
+import dev.millrace.backend.cpu.vector.VectorApi;
 import dev.millrace.backend.cpu.x86.Isa;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Operation;
@@ -18,12 +21,11 @@ import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.testing.TestPlatforms;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Stream;
 
 /** One of the ways in which this machine can run an operation. */
-public record CpuPath(Optional<Isa> isa) {
-  public static final CpuPath PORTABLE = new CpuPath(Optional.empty());
+public record CpuPath(CodePath code) {
+  public static final CpuPath PORTABLE = new CpuPath(CodePath.Portable.ARRAYS);
 
   private static final int THREADS = 2;
   private static final Launcher LAUNCHER = new Launcher(new WorkerPool(THREADS));
@@ -31,14 +33,21 @@ public record CpuPath(Optional<Isa> isa) {
       new HostPlatform("cpu", TestPlatforms.SETTINGS, true).devices().getFirst();
 
   public static List<CpuPath> all() {
-    return Stream.concat(
-            Stream.of(PORTABLE), Isa.available().stream().map(isa -> new CpuPath(Optional.of(isa))))
+    return codePaths().stream().map(CpuPath::new).toList();
+  }
+
+  /** Tests run without C2, where the Vector API is slow, but computes the same. */
+  public static List<CodePath> codePaths() {
+    assertThat(VectorApi.isPresent()).isTrue();
+    return Stream.<CodePath>concat(
+            Stream.of(CodePath.Portable.ARRAYS, CodePath.Portable.VECTORS),
+            Isa.available().stream().map(CodePath.Machine::new))
         .toList();
   }
 
   /** Runs an operation on literals, which it may write. The portable path checks each access. */
   public void run(Operation operation, List<ArrayLiteral> operands) {
-    if (isa.isEmpty()
+    if (code instanceof CodePath.Portable
         && (operation instanceof Loop
             || operation instanceof RowGroup
             || operation instanceof Scatter)) {
@@ -46,7 +55,7 @@ public record CpuPath(Optional<Isa> isa) {
       launch(PortableKernels.of(operation, sizes), operands);
       return;
     }
-    try (KernelLibrary library = new KernelLibrary(isa, THREADS, null)) {
+    try (KernelLibrary library = new KernelLibrary(code, THREADS, null)) {
       CpuKernel kernel = library.kernel(operation);
       library.install();
       launch(kernel, operands);
@@ -77,6 +86,6 @@ public record CpuPath(Optional<Isa> isa) {
 
   @Override
   public String toString() {
-    return isa.map(Object::toString).orElse("portable");
+    return code instanceof CodePath.Machine(Isa isa) ? isa.name() : code.toString();
   }
 }

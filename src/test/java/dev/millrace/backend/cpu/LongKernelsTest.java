@@ -3,7 +3,6 @@ package dev.millrace.backend.cpu;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.millrace.backend.cpu.x86.Isa;
 import dev.millrace.engine.CompileOptions;
 import dev.millrace.engine.Engine;
 import dev.millrace.engine.Executable;
@@ -12,7 +11,6 @@ import dev.millrace.tensor.Fault;
 import dev.millrace.tensor.MillraceException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -52,8 +50,8 @@ class LongKernelsTest {
         """
       })
   void aKernelSeesItsTimeout(String end) {
-    for (Optional<Isa> isa : List.of(Optional.<Isa>empty(), Isa.available().stream().findFirst())) {
-      try (Engine engine = TestEngines.on(new CpuBackend(isa, 2)).build()) {
+    for (CodePath path : List.of(CodePath.Portable.ARRAYS, CodePath.fastest())) {
+      try (Engine engine = TestEngines.on(new CpuBackend(path, 2)).build()) {
         Executable program = engine.compile(START + end + "}", CompileOptions.on("cpu"));
         assertThatThrownBy(
                 () ->

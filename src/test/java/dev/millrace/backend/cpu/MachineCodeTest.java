@@ -19,7 +19,6 @@ import dev.millrace.tensor.MillraceException;
 import dev.millrace.testing.LoopPrograms;
 import dev.millrace.testing.Tolerance;
 import java.time.Duration;
-import java.util.Optional;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -81,7 +80,7 @@ class MachineCodeTest {
 
   MachineCodeTest(Isa isa) {
     this.isa = isa;
-    this.engine = engine(Optional.of(isa), 3);
+    this.engine = engine(new CodePath.Machine(isa), 3);
   }
 
   static Stream<Isa> instructionSets() {
@@ -96,8 +95,8 @@ class MachineCodeTest {
   @ParameterizedTest
   @EnumSource
   void largeLoopsAgreeWithThePortableKernelsAndIgnoreTheThreadCount(LoopPrograms program) {
-    try (Engine portable = engine(Optional.empty(), 2);
-        Engine alone = engine(Optional.of(isa), 1)) {
+    try (Engine portable = engine(CodePath.Portable.ARRAYS, 2);
+        Engine alone = engine(new CodePath.Machine(isa), 1)) {
       for (int[] size : SIZES) {
         if (program != LoopPrograms.SEGMENT_SUM || size[1] < 1000) {
           String hlo = program.hlo(size[0], size[1]);
@@ -147,8 +146,8 @@ class MachineCodeTest {
     assertThat(CodeUnit.installedBytes()).isEqualTo(before);
   }
 
-  private static Engine engine(Optional<Isa> isa, int threads) {
-    return TestEngines.on(new CpuBackend(isa, threads)).build();
+  private static Engine engine(CodePath path, int threads) {
+    return TestEngines.on(new CpuBackend(path, threads)).build();
   }
 
   private static Literal run(Engine engine, String hlo) {

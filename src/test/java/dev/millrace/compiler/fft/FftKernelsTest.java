@@ -2,8 +2,8 @@ package dev.millrace.compiler.fft;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.millrace.backend.cpu.CodePath;
 import dev.millrace.backend.cpu.CpuBackend;
-import dev.millrace.backend.cpu.x86.Isa;
 import dev.millrace.compiler.Compiler;
 import dev.millrace.compiler.pass.Passes;
 import dev.millrace.compiler.pass.Rewrites;
@@ -24,7 +24,6 @@ import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
@@ -133,8 +132,8 @@ class FftKernelsTest {
   void everyCodePathIsRight(Kind kind) {
     HloModule module = transform(kind, ElementType.C64, "", "37 64");
     ArrayLiteral input = noise(module);
-    for (Optional<Isa> isa : List.of(Optional.<Isa>empty(), Isa.available().stream().findFirst())) {
-      try (Engine engine = TestEngines.on(new CpuBackend(isa, 2)).build()) {
+    for (CodePath path : List.of(CodePath.Portable.ARRAYS, CodePath.fastest())) {
+      try (Engine engine = TestEngines.on(new CpuBackend(path, 2)).build()) {
         assertClose(run(engine, module, input), module, input);
       }
     }

@@ -4,10 +4,10 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** One loop of a contraction, and the bytes that a step along it moves in A, B and C. */
-record Axis(long size, long a, long b, long c) {
+public record Axis(long size, long a, long b, long c) {
   static final Axis UNIT = new Axis(1, 0, 0, 0);
 
-  static long count(List<Axis> axes) {
+  public static long count(List<Axis> axes) {
     return axes.stream().map(Axis::size).reduce(1L, Math::multiplyExact);
   }
 
@@ -34,7 +34,7 @@ record Axis(long size, long a, long b, long c) {
   }
 
   /** Which of the three arrays an offset is wanted for. */
-  enum Side {
+  public enum Side {
     A,
     B,
     C
@@ -45,7 +45,7 @@ record Axis(long size, long a, long b, long c) {
   }
 
   /** The offset of the point with a row-major number. */
-  static long offset(List<Axis> axes, long point, Side side) {
+  public static long offset(List<Axis> axes, long point, Side side) {
     long offset = 0;
     long rest = point;
     for (int i = axes.size() - 1; i >= 0 && rest > 0; i--) {

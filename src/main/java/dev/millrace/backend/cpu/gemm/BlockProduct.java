@@ -1,11 +1,11 @@
 package dev.millrace.backend.cpu.gemm;
 
+import dev.millrace.backend.cpu.gemm.MicroKernels.Band;
+import dev.millrace.backend.cpu.gemm.MicroKernels.Pack;
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.task.Scratch;
-import dev.millrace.backend.cpu.x86.CodeUnit;
-import dev.millrace.backend.cpu.x86.NativeFunction;
 import dev.millrace.compiler.kernel.RightFactor;
 import dev.millrace.tensor.ElementType;
 import java.util.List;
@@ -16,28 +16,22 @@ import org.jspecify.annotations.Nullable;
  * memory starts with a {@link StripFrame}, in which the caller sets whatever holds for all bands.
  */
 final class BlockProduct {
-  /** The code for a band of a fixed number of rows: equal strips, then perhaps a lower one. */
-  private record Band(
-      @Nullable NativeFunction pack,
-      NativeFunction whole,
-      long strips,
-      long stripRows,
-      @Nullable NativeFunction rest,
-      @Nullable CpuKernel epilogue) {}
+  /** The code for a band of a fixed number of rows. */
+  private record BandCode(@Nullable Pack pack, Band product, @Nullable CpuKernel epilogue) {}
 
   private final Contraction work;
   private final Blocking blocking;
   private final @Nullable Epilogue epilogue;
   private final long bandsPerRun;
-  private final @Nullable NativeFunction packB;
+  private final @Nullable Pack packB;
   private final long packedBBytes;
   private final long packedABytes;
-  private final Band band;
-  private final Band lastBand;
+  private final BandCode band;
+  private final BandCode lastBand;
 
   /** With an epilogue, the block must be the last of the depth. */
   BlockProduct(
-      CodeUnit unit,
+      MicroKernels kernels,
       Contraction work,
       Blocking blocking,
       long depthSteps,
@@ -48,16 +42,16 @@ final class BlockProduct {
     this.epilogue = epilogue;
     this.bandsPerRun = Math.ceilDiv(work.rows().size(), blocking.bandRows());
     List<Axis> depth = blocking.depthOfBlock(work, depthSteps);
-    PackCode.Shape b =
-        new PackCode.Shape(
+    PackShape b =
+        new PackShape(
             Axis.count(depth),
             depth.getLast().b(),
             columns,
             work.right(),
             blocking.tile().columns());
-    this.packB = blocking.packsB() ? PackCode.function(unit, b) : null;
+    this.packB = blocking.packsB() ? kernels.pack(b) : null;
     this.packedBBytes = blocking.packsB() ? RawMemory.align(b.bytes()) : 0;
-    PackCode.Shape a = packedA(unit, depthSteps, blocking.bandRows());
+    PackShape a = packedA(kernels, depthSteps, blocking.bandRows());
     this.packedABytes = blocking.packsA() ? a.bytes() : 0;
     long bStride = b.rowBytes();
     for (int level = depth.size() - 1; level >= 0; level--) {
@@ -67,8 +61,9 @@ final class BlockProduct {
       bStride *= axis.size();
     }
     Contraction block = work.part(1, columns, depth, blocking.packsB() ? b.packed() : work.right());
-    this.lastBand = band(unit, block, work.rows().size() - (bandsPerRun - 1) * blocking.bandRows());
-    this.band = bandsPerRun == 1 ? lastBand : band(unit, block, blocking.bandRows());
+    this.lastBand =
+        band(kernels, block, work.rows().size() - (bandsPerRun - 1) * blocking.bandRows());
+    this.band = bandsPerRun == 1 ? lastBand : band(kernels, block, blocking.bandRows());
   }
 
   long memoryBytes() {
@@ -80,11 +75,11 @@ final class BlockProduct {
   }
 
   /** Where the bands are to read the block of B that lies at an address. */
-  long block(long b, long memory) {
+  long block(long b, long memory, Scratch scratch) {
     if (packB == null) {
       return b;
     }
-    packB.call(b, memory + StripFrame.BYTES, 0, 0);
+    packB.copy(b, memory + StripFrame.BYTES, scratch);
     return memory + StripFrame.BYTES;
   }
 
@@ -111,14 +106,14 @@ final class BlockProduct {
       for (long inRun = next - run * bandsPerRun;
           inRun < bandsPerRun && next < toBand;
           inRun++, next++) {
-        Band code = inRun == bandsPerRun - 1 ? lastBand : band;
+        BandCode code = inRun == bandsPerRun - 1 ? lastBand : band;
         long row = inRun * blocking.bandRows();
         long sums = runC + row * rows.c();
         long position = (sums - origin) >> Integer.numberOfTrailingZeros(work.elementBytes());
         if (epilogue != null) {
           epilogue.aim(memory, operands, sums, position);
         }
-        multiply(code, runA + row * rows.a(), block, sums, memory);
+        multiply(code, runA + row * rows.a(), block, sums, memory, scratch);
         if (epilogue != null && code.epilogue() != null) {
           epilogue.apply(code.epilogue(), operands, scratch, sums, position);
         }
@@ -126,52 +121,39 @@ final class BlockProduct {
     }
   }
 
-  private void multiply(Band code, long a, long b, long c, long frame) {
+  private void multiply(BandCode code, long a, long b, long c, long frame, Scratch scratch) {
     long rows = a;
     if (code.pack() != null) {
       rows = frame + StripFrame.BYTES + packedBBytes;
-      code.pack().call(a, rows, 0, 0);
+      code.pack().copy(a, rows, scratch);
     }
-    StripFrame.set(frame, StripFrame.STRIPS, code.strips());
-    code.whole().call(rows, b, c, frame);
-    if (code.rest() != null) {
-      long done = code.strips() * code.stripRows();
-      StripFrame.set(frame, StripFrame.STRIPS, 1);
-      code.rest().call(rows + done * work.rows().a(), b, c + done * work.rows().c(), frame);
-    }
+    code.product().multiply(rows, b, c, frame, scratch);
   }
 
-  private Band band(CodeUnit unit, Contraction block, long rows) {
-    long stripRows = Blocking.evenShare(rows, blocking.tile().rows());
+  private BandCode band(MicroKernels kernels, Contraction block, long rows) {
     long columns = block.columns().size();
-    CpuKernel afterwards = null;
-    if (epilogue != null && epilogue.inRegisters() == null) {
-      long rowStep = work.rows().c() / work.elementBytes() / epilogue.columns();
-      afterwards = epilogue.forParts(rows, rowStep, columns);
+    BandShape shape =
+        new BandShape(
+            block.part(rows, columns, block.depth(), block.right()),
+            blocking.tile(),
+            blocking.fetching());
+    Pack pack = blocking.packsA() ? kernels.pack(packedA(kernels, block.depthCount(), rows)) : null;
+    if (epilogue == null) {
+      return new BandCode(pack, kernels.band(shape), null);
     }
-    return new Band(
-        blocking.packsA() ? PackCode.function(unit, packedA(unit, block.depthCount(), rows)) : null,
-        strip(unit, block, stripRows),
-        rows / stripRows,
-        stripRows,
-        rows % stripRows > 0 ? strip(unit, block, rows % stripRows) : null,
-        afterwards);
+    long rowStep = work.rows().c() / work.elementBytes() / epilogue.columns();
+    return epilogue
+        .inTiles()
+        .map(it -> new BandCode(pack, it.after(shape), null))
+        .orElseGet(
+            () ->
+                new BandCode(pack, kernels.band(shape), epilogue.forParts(rows, rowStep, columns)));
   }
 
-  private NativeFunction strip(CodeUnit unit, Contraction block, long rows) {
-    return StripCode.function(
-        unit,
-        new StripCode.Shape(
-            block.part(rows, block.columns().size(), block.depth(), block.right()),
-            blocking.tile().columns(),
-            blocking.fetching(),
-            epilogue == null ? null : epilogue.inRegisters()));
-  }
-
-  private PackCode.Shape packedA(CodeUnit unit, long depth, long rows) {
+  private PackShape packedA(MicroKernels kernels, long depth, long rows) {
     ElementType type = work.elementBytes() == Float.BYTES ? ElementType.F32 : ElementType.F64;
-    int lanes = unit.isa().vectorBytes() / type.bytes();
-    return new PackCode.Shape(
+    int lanes = kernels.vectorBytes() / type.bytes();
+    return new PackShape(
         depth,
         work.depth().getFirst().a(),
         rows,

@@ -1,8 +1,8 @@
 package dev.millrace.backend.cpu.gemm;
 
+import static dev.millrace.backend.cpu.gemm.EvenParts.evenShare;
 import static java.lang.Math.ceilDiv;
 
-import dev.millrace.backend.cpu.x86.Isa;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -27,7 +27,7 @@ record Blocking(
     long depthSplits,
     boolean packsA,
     boolean packsB,
-    StripCode.Fetching fetching) {
+    Fetching fetching) {
 
   private static final int MAX_DEPTH = 768;
   private static final int MAX_BLOCK_ROWS = 2048;
@@ -49,18 +49,18 @@ record Blocking(
   private static final int SYMMETRIC_BLOCKS = 8;
   private static final int SLAB_BYTES = 512 << 10;
 
-  static Blocking of(Contraction work, Isa isa, int threads) {
+  static Blocking of(Contraction work, MicroKernels kernels, int threads) {
     if (work.symmetric()) {
-      return ofSymmetric(work, isa, threads);
+      return ofSymmetric(work, kernels, threads);
     }
     return work.right().isPacked()
-        ? PanelBlocking.of(work, isa, threads)
-        : ofUnpacked(work, isa, threads);
+        ? PanelBlocking.of(work, kernels, threads)
+        : ofUnpacked(work, kernels, threads);
   }
 
   /** All of a small contraction as one block, for one thread. */
-  static Blocking whole(Contraction work, Isa isa, long bandRows) {
-    TileShape tile = TileShape.of(work, isa, 1);
+  static Blocking whole(Contraction work, MicroKernels kernels, long bandRows) {
+    TileShape tile = kernels.tile(work, 1);
     return new Blocking(
         tile,
         (int) Math.max(1, ceilDiv(bandRows, tile.rows())) * tile.rows(),
@@ -72,15 +72,15 @@ record Blocking(
         1,
         false,
         false,
-        StripCode.Fetching.NOTHING);
+        Fetching.NOTHING);
   }
 
   /**
    * Narrow blocks, which skip the rows below the diagonal. If the threads can share the depth, each
    * takes all blocks through a slab of it that stays in L2.
    */
-  private static Blocking ofSymmetric(Contraction work, Isa isa, int threads) {
-    TileShape tile = TileShape.of(work, isa, 1);
+  private static Blocking ofSymmetric(Contraction work, MicroKernels kernels, int threads) {
+    TileShape tile = kernels.tile(work, 1);
     long side = work.columns().size();
     long depth = work.depthCount();
     long blockColumns = tile.columns() * Math.max(1, side / SYMMETRIC_BLOCKS / tile.columns());
@@ -104,15 +104,15 @@ record Blocking(
         shares,
         packsA,
         true,
-        new StripCode.Fetching(false, StripCode.Fetching.NEAR_STEPS, 0, 0));
+        new Fetching(false, Fetching.NEAR_STEPS, 0, 0));
   }
 
-  private static Blocking ofUnpacked(Contraction work, Isa isa, int threads) {
+  private static Blocking ofUnpacked(Contraction work, MicroKernels kernels, int threads) {
     int bytes = work.elementBytes();
     long columns = work.columns().size();
     boolean rowMajor = work.right().hasAdjacentColumns();
     boolean manyRows = work.rowCount() >= MIN_ROWS_FOR_PACKING && !work.isDepthwise();
-    TileShape tile = TileShape.of(work, isa, 1);
+    TileShape tile = kernels.tile(work, 1);
     long panels = ceilDiv(columns, tile.columns());
     boolean packsA = packsA(work, tile);
     int bandRows = bandRows(work, tile, packsA);
@@ -123,6 +123,7 @@ record Blocking(
             && work.depth().size() == 1;
     boolean packsB =
         !rowMajor
+            || (work.right().isNarrow() && work.rowCount() > kernels.mostRowsOnNarrow())
             || (manyRows
                 && (work.right().isNarrow()
                     || work.depth().getLast().b() > (long) tile.columns() * bytes));
@@ -134,7 +135,9 @@ record Blocking(
             ? Math.min(STREAMS, outerDepth)
             : evenShare(outerDepth, Math.max(1, MAX_DEPTH * Float.BYTES / bytes / innerDepth));
     long blockBytes =
-        streams ? STREAMING_BLOCK_BYTES * depthStep : isa == Isa.AVX512 ? 400 << 10 : 200 << 10;
+        streams
+            ? STREAMING_BLOCK_BYTES * depthStep
+            : kernels.hasLargeCache() ? 400 << 10 : 200 << 10;
     long blockPanels =
         evenShare(
             panels, Math.max(1, blockBytes / (depthStep * innerDepth * tile.columns() * bytes)));
@@ -146,7 +149,7 @@ record Blocking(
             blockPanels,
             ceilDiv(work.rowCount(), MAX_BLOCK_ROWS));
     long bands = bands(work, bandRows);
-    long wanted = wantedUnits(work, isa, threads, 2);
+    long wanted = wantedUnits(work, kernels, threads, 2);
     long worthwhileRowBlocks = Math.clamp(work.rowCount() / ROWS_WORTH_A_BLOCK, 1, bands);
     long mostSplits = mostSplits(work, outerDepth);
     // Rows come first, because the kernels around this one divide theirs among threads the same
@@ -174,12 +177,12 @@ record Blocking(
         Math.min(division.depthSplits, ceilDiv(outerDepth, depthStep)),
         packsA,
         packsB,
-        new StripCode.Fetching(division.unitPanels == 1, StripCode.Fetching.NEAR_STEPS, 0, 0));
+        new Fetching(division.unitPanels == 1, Fetching.NEAR_STEPS, 0, 0));
   }
 
   /** The time on one core: two vector multiplications a cycle, and B's way from memory. */
-  static double nanos(Contraction work, Isa isa) {
-    double vectors = work.multiplications() * work.elementBytes() / isa.vectorBytes();
+  static double nanos(Contraction work, MicroKernels kernels) {
+    double vectors = work.multiplications() * work.elementBytes() / kernels.vectorBytes();
     return vectors / 4 + (double) Axis.count(work.batch()) * (double) work.rightBytes() / 30;
   }
 
@@ -203,10 +206,10 @@ record Blocking(
     return Axis.count(work.runs()) * ceilDiv(work.rows().size(), bandRows);
   }
 
-  static long wantedUnits(Contraction work, Isa isa, int threads, int perThread) {
+  static long wantedUnits(Contraction work, MicroKernels kernels, int threads, int perThread) {
     return threads == 1
         ? 1
-        : Math.clamp((long) (nanos(work, isa) / MIN_UNIT_NANOS), 1, perThread * threads);
+        : Math.clamp((long) (nanos(work, kernels) / MIN_UNIT_NANOS), 1, perThread * threads);
   }
 
   static long mostSplits(Contraction work, long steps) {
@@ -215,11 +218,6 @@ record Blocking(
             && work.resultElements() <= MAX_SPLIT_ELEMENTS
         ? Math.clamp(work.depthCount() / MIN_SPLIT_DEPTH, 1, steps)
         : 1;
-  }
-
-  /** The size of each part when a whole is cut into as few equal parts of at most {@code most}. */
-  static long evenShare(long whole, long most) {
-    return ceilDiv(whole, ceilDiv(whole, most));
   }
 
   /** The depth axes within a block that takes so many steps. */

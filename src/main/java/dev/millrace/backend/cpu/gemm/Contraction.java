@@ -23,7 +23,7 @@ import java.util.List;
  * @param layerBytes as {@link Gemm#layerStride}
  * @param symmetric whether C is, so that only half of it needs to be computed
  */
-record Contraction(
+public record Contraction(
     int elementBytes,
     List<Axis> batch,
     List<Axis> runs,
@@ -73,12 +73,9 @@ record Contraction(
         gemm.symmetric() && plain.rowCount() == gemm.n());
   }
 
-  /**
-   * A convolution whose input, already padded and dilated, has the given spatial sizes.
-   *
-   * @param depthwise whether to take the groups, of one feature each, as columns
-   */
-  static Contraction of(Convolution convolution, List<Long> paddedSizes, boolean depthwise) {
+  /** A convolution whose input, already padded and dilated, has the given spatial sizes. */
+  static Contraction of(Convolution convolution, List<Long> paddedSizes) {
+    boolean depthwise = convolution.isDepthwise();
     int bytes = convolution.inputType().bytes();
     long groupInputs = convolution.inputFeatures() / convolution.groups();
     long groupOutputs = convolution.outputFeatures() / convolution.groups();
@@ -178,7 +175,8 @@ record Contraction(
   }
 
   /** A part of one run. */
-  Contraction part(long rowCount, long columnCount, List<Axis> partDepth, RightMatrix partRight) {
+  public Contraction part(
+      long rowCount, long columnCount, List<Axis> partDepth, RightMatrix partRight) {
     return new Contraction(
         elementBytes,
         List.of(),
@@ -198,7 +196,7 @@ record Contraction(
     return operands.address(operand) + layer * layerBytes;
   }
 
-  boolean isDepthwise() {
+  public boolean isDepthwise() {
     return columns.a() != 0;
   }
 
@@ -206,13 +204,7 @@ record Contraction(
     return Axis.count(runs) * rows.size();
   }
 
-  /** Where a row starts in A or in C, counted over all runs. */
-  long rowOffset(long row, Axis.Side side) {
-    long step = side == Axis.Side.A ? rows.a() : rows.c();
-    return Axis.offset(runs, row / rows.size(), side) + row % rows.size() * step;
-  }
-
-  long depthCount() {
+  public long depthCount() {
     return Axis.count(depth);
   }
 
@@ -236,7 +228,7 @@ record Contraction(
   }
 
   /** The longest step that code takes within one block. */
-  long longestInnerStride() {
+  public long longestInnerStride() {
     List<Axis> inner = new ArrayList<>(depth);
     inner.addAll(List.of(rows, columns));
     return inner.stream()

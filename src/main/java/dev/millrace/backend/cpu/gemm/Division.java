@@ -1,6 +1,6 @@
 package dev.millrace.backend.cpu.gemm;
 
-import static dev.millrace.backend.cpu.gemm.Blocking.evenShare;
+import static dev.millrace.backend.cpu.gemm.EvenParts.evenShare;
 import static java.lang.Math.ceilDiv;
 
 /** Units of work, which each method adds to until there are enough or it reaches its limit. */

@@ -1,5 +1,6 @@
 package dev.millrace.backend.cpu.gemm;
 
+import dev.millrace.backend.cpu.gemm.MicroKernels.TileEpilogue;
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Scratch;
@@ -9,9 +10,9 @@ import dev.millrace.compiler.kernel.ProductOperation;
 import dev.millrace.compiler.kernel.Storage;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Applies a product's epilogue to parts of its result. A part is named by the address of its first
@@ -27,14 +28,15 @@ final class Epilogue {
   private final Function<Loop, CpuKernel> kernels;
   private final Walk[] walks;
   private final int operandCount;
-  private final @Nullable RegisterEpilogue inRegisters;
-  private final RegisterEpilogue.Input[] inputs;
+  private final Optional<TileEpilogue> inTiles;
+  private final TileEpilogue.Input[] inputs;
 
   /**
    * @param launched the launch's number for each of the loop's operands
    * @param kernels makes the kernel of a loop for one thread
    */
-  Epilogue(Loop loop, IntUnaryOperator launched, Function<Loop, CpuKernel> kernels) {
+  Epilogue(
+      Loop loop, IntUnaryOperator launched, MicroKernels micro, Function<Loop, CpuKernel> kernels) {
     this.loop = loop;
     this.columns = loop.extents().getLast();
     this.launched = launched;
@@ -44,21 +46,19 @@ final class Epilogue {
     loop.stores().forEach(it -> found.add(walk(it.operand(), it.storage(), it.index())));
     this.walks = found.stream().distinct().toArray(Walk[]::new);
     this.operandCount = found.stream().mapToInt(Walk::own).max().orElseThrow() + 1;
-    this.inRegisters = RegisterEpilogue.of(loop);
+    this.inTiles = micro.inTiles(loop);
     this.inputs =
-        inRegisters == null
-            ? new RegisterEpilogue.Input[0]
-            : inRegisters.inputs().toArray(RegisterEpilogue.Input[]::new);
+        inTiles.map(TileEpilogue::inputs).orElse(List.of()).toArray(TileEpilogue.Input[]::new);
   }
 
-  @Nullable RegisterEpilogue inRegisters() {
-    return inRegisters;
+  Optional<TileEpilogue> inTiles() {
+    return inTiles;
   }
 
   /** Tells a strip's code where the operands of a part are. */
   void aim(long frame, Operands operands, long sums, long position) {
     for (int i = 0; i < inputs.length; i++) {
-      RegisterEpilogue.Input input = inputs[i];
+      TileEpilogue.Input input = inputs[i];
       long start = operands.address(launched.applyAsInt(input.operand()));
       long skipped = input.hasRows() ? position : input.hasColumns() ? position % columns : 0;
       long address = start + (input.offset() + skipped) * Float.BYTES;

@@ -9,7 +9,6 @@ import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
 import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.task.Scratch;
-import dev.millrace.backend.cpu.x86.CodeUnit;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.compiler.kernel.ConvolutionChain;
 import dev.millrace.compiler.kernel.Loop;
@@ -59,7 +58,7 @@ final class LineConvolution {
   private final long slotBytes;
 
   private LineConvolution(
-      CodeUnit unit,
+      MicroKernels kernels,
       ConvolutionChain.Link link,
       @Nullable LineConvolution before,
       Function<Loop, CpuKernel> loops) {
@@ -81,17 +80,18 @@ final class LineConvolution {
     Contraction line = Contraction.ofLine(convolution);
     outputLineBytes = line.rows().size() * line.rows().c();
     Epilogue epilogue =
-        link.epilogue().map(loop -> new Epilogue(loop, own -> operands[own], loops)).orElse(null);
-    boolean inBands = epilogue != null && epilogue.inRegisters() == null;
+        link.epilogue()
+            .map(loop -> new Epilogue(loop, own -> operands[own], kernels, loops))
+            .orElse(null);
+    boolean inBands = epilogue != null && epilogue.inTiles().isEmpty();
     Blocking blocking =
-        Blocking.whole(
-            line, unit.isa(), inBands ? BAND_BYTES / line.rows().c() : line.rows().size());
+        Blocking.whole(line, kernels, inBands ? BAND_BYTES / line.rows().c() : line.rows().size());
     product =
         new BlockProduct(
-            unit, line, blocking, blocking.depthStep(), line.columns().size(), epilogue);
+            kernels, line, blocking, blocking.depthStep(), line.columns().size(), epilogue);
     nanos =
         (before == null ? 0 : before.nanos)
-            + (double) (images * outputLines) * Blocking.nanos(line, unit.isa())
+            + (double) (images * outputLines) * Blocking.nanos(line, kernels)
             + (epilogue == null ? 0 : epilogue.nanos());
 
     slots = before == null && paddedBytes == inputLineBytes ? 0 : (int) Convolution.reach(down, 1);
@@ -105,10 +105,10 @@ final class LineConvolution {
 
   /** The last convolution of a chain. */
   static LineConvolution of(
-      CodeUnit unit, List<ConvolutionChain.Link> links, Function<Loop, CpuKernel> loops) {
-    LineConvolution last = new LineConvolution(unit, links.getFirst(), null, loops);
+      MicroKernels kernels, List<ConvolutionChain.Link> links, Function<Loop, CpuKernel> loops) {
+    LineConvolution last = new LineConvolution(kernels, links.getFirst(), null, loops);
     for (ConvolutionChain.Link link : links.subList(1, links.size())) {
-      last = new LineConvolution(unit, link, last, loops);
+      last = new LineConvolution(kernels, link, last, loops);
     }
     return last;
   }

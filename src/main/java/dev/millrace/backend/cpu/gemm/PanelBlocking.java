@@ -1,9 +1,8 @@
 package dev.millrace.backend.cpu.gemm;
 
-import static dev.millrace.backend.cpu.gemm.Blocking.evenShare;
+import static dev.millrace.backend.cpu.gemm.EvenParts.evenShare;
 import static java.lang.Math.ceilDiv;
 
-import dev.millrace.backend.cpu.x86.Isa;
 import dev.millrace.compiler.kernel.RightFactor;
 
 /**
@@ -40,10 +39,12 @@ final class PanelBlocking {
 
   private PanelBlocking() {}
 
-  static Blocking of(Contraction work, Isa isa, int threads) {
+  static Blocking of(Contraction work, MicroKernels kernels, int threads) {
     long rows = work.rowCount();
-    boolean widens = work.right().isNarrow() && rows >= MIN_ROWS_FOR_WIDENING;
-    TileShape tile = TileShape.of(work, isa, threads);
+    boolean widens =
+        work.right().isNarrow()
+            && (rows >= MIN_ROWS_FOR_WIDENING || rows > kernels.mostRowsOnNarrow());
+    TileShape tile = kernels.tile(work, threads);
     boolean packsA = Blocking.packsA(work, tile);
     long tiles = ceilDiv(work.columns().size(), tile.columns());
     // Where the threads can divide the columns, a few strips make one band.
@@ -54,10 +55,9 @@ final class PanelBlocking {
     long bands = Blocking.bands(work, bandRows);
     long strips = Axis.count(work.runs()) * ceilDiv(work.rows().size(), tile.rows());
 
-    // Processors without AVX-512 have smaller caches.
-    int cacheShare = isa == Isa.AVX512 ? 1 : 2;
+    int cacheShare = kernels.hasLargeCache() ? 1 : 2;
     long mostDepth =
-        strips == 1
+        strips == 1 && !widens
             ? MAX_STREAMED_DEPTH
             : Math.clamp(
                 strips * DEPTH_PER_STRIP,
@@ -81,8 +81,8 @@ final class PanelBlocking {
     int perThread =
         (int)
             Math.clamp(
-                Blocking.nanos(work, isa) / threads / MIN_BALANCING_NANOS, 1, UNITS_PER_THREAD);
-    long wanted = Blocking.wantedUnits(work, isa, threads, perThread);
+                Blocking.nanos(work, kernels) / threads / MIN_BALANCING_NANOS, 1, UNITS_PER_THREAD);
+    long wanted = Blocking.wantedUnits(work, kernels, threads, perThread);
     long busy = Math.min(wanted, threads);
     // Rows come first, because the kernels around this one divide theirs among threads that way.
     if (Axis.count(work.batch()) < busy
@@ -104,7 +104,8 @@ final class PanelBlocking {
     long blockTiles =
         depthStep * innerDepth < work.depthCount()
             ? 1
-            : largestDivisor(division.unitPanels, strips == 1 ? tiles : mostDepth / blockDepth);
+            : largestDivisor(
+                division.unitPanels, strips == 1 && !widens ? tiles : mostDepth / blockDepth);
     boolean oneBlock =
         blockTiles == tiles && Axis.count(work.batch()) == 1 && blockDepth == work.depthCount();
     long stripsPerBlock = strips / division.rowBlocks;
@@ -115,7 +116,7 @@ final class PanelBlocking {
     long stepsOfB =
         strips == 1
             ? STREAMED_BYTES_AHEAD / layout.bytes(layout.panelColumns())
-            : stripsPerBlock <= MAX_STRIPS_THAT_WAIT ? StripCode.Fetching.NEAR_STEPS : 0;
+            : stripsPerBlock <= MAX_STRIPS_THAT_WAIT ? Fetching.NEAR_STEPS : 0;
     return new Blocking(
         tile,
         bandRows,
@@ -127,7 +128,7 @@ final class PanelBlocking {
         Math.min(division.depthSplits, ceilDiv(steps, depthStep)),
         packsA,
         widens,
-        new StripCode.Fetching(
+        new Fetching(
             tiles == 1 && strips > 1,
             stepsOfB,
             strips == 1 || oneBlock

@@ -3,7 +3,6 @@ package dev.millrace.backend.cpu.gemm;
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
-import dev.millrace.backend.cpu.x86.CodeUnit;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.compiler.kernel.ConvolutionChain;
 import dev.millrace.compiler.kernel.FusedProduct;
@@ -12,21 +11,21 @@ import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.ProductOperation;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Kernels for products in f32 and f64: machine code if there is a unit to put it in, else OpenBLAS
- * or Java.
+ * Kernels for products in f32 and f64.
  *
+ * @param fallback supports every contraction that {@code kernels} does not
  * @param innerLoops makes the kernel of a loop that one thread runs inside another kernel
  * @param wholeLoops makes the kernel of a loop that the threads share
  */
 public record ProductKernels(
-    @Nullable CodeUnit unit,
+    MicroKernels kernels,
+    MicroKernels fallback,
     int threads,
     Function<Loop, CpuKernel> innerLoops,
     Function<Loop, CpuKernel> wholeLoops) {
@@ -47,33 +46,32 @@ public record ProductKernels(
   }
 
   public CpuKernel of(ConvolutionChain chain) {
-    CodeUnit code = Objects.requireNonNull(unit, "only targets with machine code get chains");
-    return LineConvolution.of(code, chain.links(), innerLoops).kernel(threads);
+    return LineConvolution.of(kernels, chain.links(), innerLoops).kernel(threads);
   }
 
   private CpuKernel of(ProductOperation product, @Nullable Loop epilogue) {
     return switch (product) {
-      case Gemm gemm -> of(Contraction.of(gemm), NativeProduct.Matrices.LAUNCHED, epilogue);
-      case Convolution convolution when unit != null && goesByLines(convolution) -> {
+      case Gemm gemm -> of(Contraction.of(gemm), BlockedProduct.Matrices.LAUNCHED, epilogue);
+      case Convolution convolution when goesByLines(convolution) -> {
         ConvolutionChain.Link link = alone(convolution, epilogue);
         yield convolution.winograd().isPresent()
-            ? WinogradConvolution.of(unit, link, threads, innerLoops)
+            ? WinogradConvolution.of(kernels, link, threads, innerLoops)
             : of(new ConvolutionChain(List.of(link)));
       }
       case Convolution convolution when InputPadding.isNeeded(convolution) -> {
         InputPadding padding = new InputPadding(convolution);
         CpuKernel multiply =
             of(
-                contraction(convolution, padding.sizes()),
-                new NativeProduct.Matrices(
+                Contraction.of(convolution, padding.sizes()),
+                new BlockedProduct.Matrices(
                     Operands.WORKSPACE, 1, ProductOperation.SUMS, 0, padding.bytes()),
                 epilogue);
         yield inTurn(new CpuKernel(List.of(padding.phase()), padding.bytes()), multiply);
       }
       case Convolution convolution ->
           of(
-              contraction(convolution, convolution.inputSizes()),
-              NativeProduct.Matrices.LAUNCHED,
+              Contraction.of(convolution, convolution.inputSizes()),
+              BlockedProduct.Matrices.LAUNCHED,
               epilogue);
     };
   }
@@ -96,30 +94,13 @@ public record ProductKernels(
     return new ConvolutionChain.Link(convolution, Optional.ofNullable(epilogue), operands);
   }
 
-  private Contraction contraction(Convolution convolution, List<Long> sizes) {
-    Contraction depthwise = Contraction.of(convolution, sizes, convolution.isDepthwise());
-    return (unit != null && NativeProduct.supports(depthwise))
-            || PortableDepthwise.supports(depthwise)
-        ? depthwise
-        : Contraction.of(convolution, sizes, false);
-  }
-
-  private CpuKernel of(Contraction work, NativeProduct.Matrices matrices, @Nullable Loop epilogue) {
-    if (unit == null || !NativeProduct.supports(work)) {
-      return followedBy(portable(work, matrices.a()), epilogue);
-    }
-    return epilogue != null && NativeProduct.takesEpilogue(unit, work, threads)
-        ? NativeProduct.of(
-            unit, work, threads, matrices, new Epilogue(epilogue, own -> own, innerLoops))
-        : followedBy(NativeProduct.of(unit, work, threads, matrices, null), epilogue);
-  }
-
-  private CpuKernel portable(Contraction work, int left) {
-    if (work.isDepthwise()) {
-      return PortableDepthwise.of(work, left);
-    }
-    Optional<CpuKernel> library = unit == null ? BlasProduct.of(work, left) : Optional.empty();
-    return library.orElseGet(() -> PortableProduct.of(work, left));
+  private CpuKernel of(
+      Contraction work, BlockedProduct.Matrices matrices, @Nullable Loop epilogue) {
+    MicroKernels micro = kernels.supports(work) ? kernels : fallback;
+    return epilogue != null && BlockedProduct.takesEpilogue(micro, work, threads)
+        ? BlockedProduct.of(
+            micro, work, threads, matrices, new Epilogue(epilogue, own -> own, micro, innerLoops))
+        : followedBy(BlockedProduct.of(micro, work, threads, matrices, null), epilogue);
   }
 
   private CpuKernel followedBy(CpuKernel product, @Nullable Loop epilogue) {

@@ -5,13 +5,12 @@ import static java.lang.Math.ceilDiv;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.millrace.backend.cpu.gemm.MicroKernels.Transform;
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
 import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.task.Scratch;
-import dev.millrace.backend.cpu.x86.CodeUnit;
-import dev.millrace.backend.cpu.x86.NativeFunction;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.compiler.kernel.ConvolutionChain;
 import dev.millrace.compiler.kernel.Loop;
@@ -45,7 +44,7 @@ final class WinogradConvolution {
   private static final int CHECK_BYTES = 64;
   private static final double TRANSFORMED_BYTES_PER_NANO = 16;
 
-  private final CodeUnit unit;
+  private final MicroKernels kernels;
   private final Convolution convolution;
   private final Winograd winograd;
   private final LineConvolution direct;
@@ -67,8 +66,8 @@ final class WinogradConvolution {
   private final long inputPoint;
 
   private final long outputPoint;
-  private final NativeFunction forth;
-  private final NativeFunction back;
+  private final Transform forth;
+  private final Transform back;
 
   // Places in the scratch, after the check: addresses, a pixel beyond the edge, the direct method.
   private final long table = CHECK_BYTES;
@@ -76,18 +75,22 @@ final class WinogradConvolution {
   private final long directMemory;
 
   private WinogradConvolution(
-      CodeUnit unit, ConvolutionChain.Link link, int threads, Function<Loop, CpuKernel> loops) {
-    this.unit = unit;
+      MicroKernels kernels,
+      ConvolutionChain.Link link,
+      int threads,
+      Function<Loop, CpuKernel> loops) {
+    this.kernels = kernels;
     convolution = link.convolution();
     winograd = convolution.winograd().orElseThrow();
-    direct = LineConvolution.of(unit, List.of(link), loops);
+    direct = LineConvolution.of(kernels, List.of(link), loops);
     height = convolution.inputSizes().getFirst();
     width = convolution.inputSizes().getLast();
     outputHeight = convolution.outputSizes().getFirst();
     outputWidth = convolution.outputSizes().getLast();
     inputPixel = convolution.inputFeatures() * Float.BYTES;
     outputPixel = convolution.outputFeatures() * Float.BYTES;
-    epilogue = link.epilogue().map(loop -> new Epilogue(loop, own -> own, loops)).orElse(null);
+    epilogue =
+        link.epilogue().map(loop -> new Epilogue(loop, own -> own, kernels, loops)).orElse(null);
     epilogueOfLine =
         epilogue == null ? null : epilogue.forParts(outputWidth, 1, convolution.outputFeatures());
     tilesAcross = ceilDiv(outputWidth, winograd.outputSide());
@@ -105,21 +108,22 @@ final class WinogradConvolution {
     inputPoint = RawMemory.align(bandRows * tilesAcross * inputPixel) | RawMemory.ALIGNMENT;
     outputPoint = RawMemory.align(bandRows * tilesAcross * outputPixel) | RawMemory.ALIGNMENT;
     forth =
-        TransformCode.function(
-            unit,
-            new TransformCode.Shape(winograd, false, convolution.inputFeatures(), inputPoint));
+        kernels.transform(
+            new TransformShape(winograd, false, convolution.inputFeatures(), inputPoint));
     back =
-        TransformCode.function(
-            unit,
-            new TransformCode.Shape(winograd, true, convolution.outputFeatures(), outputPoint));
+        kernels.transform(
+            new TransformShape(winograd, true, convolution.outputFeatures(), outputPoint));
     outside = table + RawMemory.align((long) Long.BYTES * winograd.points());
     directMemory = outside + RawMemory.align(Math.max(inputPixel, outputPixel));
   }
 
   /** The kernel of a link whose operands are those of the launch. */
   static CpuKernel of(
-      CodeUnit unit, ConvolutionChain.Link link, int threads, Function<Loop, CpuKernel> loops) {
-    WinogradConvolution kernel = new WinogradConvolution(unit, link, threads, loops);
+      MicroKernels kernels,
+      ConvolutionChain.Link link,
+      int threads,
+      Function<Loop, CpuKernel> loops) {
+    WinogradConvolution kernel = new WinogradConvolution(kernels, link, threads, loops);
     return kernel.sharesOneBand ? kernel.phaseByPhase(threads) : kernel.bandByBand();
   }
 
@@ -127,14 +131,14 @@ final class WinogradConvolution {
   private CpuKernel phaseByPhase(int threads) {
     long products = winograd.points() * inputPoint;
     long bytes = products + winograd.points() * outputPoint;
-    NativeProduct.Matrices matrices =
-        new NativeProduct.Matrices(
+    BlockedProduct.Matrices matrices =
+        new BlockedProduct.Matrices(
             Operands.WORKSPACE,
             Convolution.TRANSFORMED_KERNEL,
             Operands.WORKSPACE,
             products,
             bytes);
-    CpuKernel multiply = NativeProduct.of(unit, products(rows), threads, matrices, null);
+    CpuKernel multiply = BlockedProduct.of(kernels, products(rows), threads, matrices, null);
     List<Phase> phases = new ArrayList<>(multiply.phases());
     phases.addFirst(
         new Phase(
@@ -188,7 +192,8 @@ final class WinogradConvolution {
   }
 
   private CpuKernel productKernel(long tileRows) {
-    return NativeProduct.of(unit, products(tileRows), 1, NativeProduct.Matrices.LAUNCHED, null);
+    return BlockedProduct.of(
+        kernels, products(tileRows), 1, BlockedProduct.Matrices.LAUNCHED, null);
   }
 
   private Contraction products(long tileRows) {
@@ -227,7 +232,7 @@ final class WinogradConvolution {
       long top = row % rowsPerImage * winograd.outputSide() - padTop;
       long left = (tile - row * tilesAcross) * winograd.outputSide() - padLeft;
       fillTable(memory, winograd.side(), image, top, left, height, width, inputPixel);
-      forth.call(memory + table, target + (tile - from) * inputPixel, 0, 0);
+      forth.apply(memory + table, target + (tile - from) * inputPixel, 0, scratch);
     }
   }
 
@@ -252,8 +257,11 @@ final class WinogradConvolution {
             outputHeight,
             outputWidth,
             outputPixel);
-        back.call(
-            memory + table, source + ((row - from) * tilesAcross + tile) * outputPixel, memory, 0);
+        back.apply(
+            memory + table,
+            source + ((row - from) * tilesAcross + tile) * outputPixel,
+            memory,
+            scratch);
       }
       long firstLine = linesBefore + top;
       long endLine = linesBefore + Math.min(outputHeight, top + side);

@@ -199,12 +199,6 @@ class ProductKernelsTest {
       path.run(operation, List.of(left, right, result));
       assertThat(result).as("seed %d on %s: %s", seed, path, operation).isEqualTo(expected);
     }
-    if (operation instanceof Gemm gemm) {
-      ArrayLiteral result = ArrayLiteral.allocate(before.shape());
-      result.data().copyFrom(before.data());
-      CpuPath.launch(PortableProduct.of(Contraction.of(gemm), 0), List.of(left, right, result));
-      assertThat(result).as("seed %d without OpenBLAS: %s", seed, gemm).isEqualTo(expected);
-    }
   }
 
   private static ArrayShape image(Convolution convolution, List<Long> sizes, long features) {

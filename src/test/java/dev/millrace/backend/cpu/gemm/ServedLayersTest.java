@@ -51,7 +51,7 @@ class ServedLayersTest {
     Map<String, Engine> engines = new LinkedHashMap<>();
     int threads = Integer.getInteger("layers.threads", 2);
     for (CpuPath path : CpuPath.all()) {
-      engines.put(path.toString(), TestEngines.on(new CpuBackend(path.isa(), threads)).build());
+      engines.put(path.toString(), TestEngines.on(new CpuBackend(path.code(), threads)).build());
     }
     return engines;
   }
@@ -364,10 +364,10 @@ class ServedLayersTest {
     return all;
   }
 
-  /** Gives the kinds of the kernels that ran as machine code. */
+  /** Gives the kinds of the kernels that ran. */
   private static Set<String> check(
       String hlo, Function<List<ArrayLiteral>, List<ArrayLiteral>> adjust) {
-    Engine first = ENGINES.get("portable");
+    Engine first = ENGINES.get(CpuPath.PORTABLE.toString());
     Executable reference = first.compile(hlo, CompileOptions.on("reference"));
     Random random = new Random(hlo.hashCode());
     List<ArrayLiteral> generated = new ArrayList<>();
@@ -402,9 +402,7 @@ class ServedLayersTest {
                       .anyMatch(it -> it.name().contains("winograd"));
               (rounds ? WINOGRAD : Tolerance.EXACT).assertClose(result.literal(), expected);
               for (Profile.KernelTime kernel : result.profile().orElseThrow().kernels()) {
-                if (!engine.equals(first)) {
-                  kinds.add(kernel.name().replaceFirst("\\.\\d+$", ""));
-                }
+                kinds.add(kernel.name().replaceFirst("\\.\\d+$", ""));
               }
             }
           } catch (AssertionError | RuntimeException e) {

@@ -1,5 +1,6 @@
 package dev.millrace.backend.cpu.portable;
 
+import dev.millrace.backend.cpu.CodePath;
 import dev.millrace.backend.cpu.CpuBackend;
 import dev.millrace.differential.Differential;
 import dev.millrace.engine.CompileOptions;
@@ -10,7 +11,6 @@ import dev.millrace.tensor.Literal;
 import dev.millrace.testing.SharedCases;
 import dev.millrace.testing.SharedCases.Case;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.DynamicTest;
@@ -19,7 +19,8 @@ import org.junit.jupiter.api.TestFactory;
 
 /** Whole modules, as a machine without machine code runs them. */
 class PortableCasesTest {
-  private static final Engine ENGINE = TestEngines.on(new CpuBackend(Optional.empty(), 2)).build();
+  private static final Engine ENGINE =
+      TestEngines.on(new CpuBackend(CodePath.Portable.ARRAYS, 2)).build();
 
   @AfterAll
   static void close() {

@@ -1,4 +1,4 @@
-package dev.millrace.backend.cpu.gemm;
+package dev.millrace.backend.cpu.gemm.machine;
 
 import static dev.millrace.backend.cpu.x86.Gpr.R8;
 import static dev.millrace.backend.cpu.x86.Gpr.RAX;
@@ -15,6 +15,8 @@ import static dev.millrace.backend.cpu.x86.Mnemonic.VSUBPS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VXORPS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.XOR;
 
+import dev.millrace.backend.cpu.gemm.MicroKernels;
+import dev.millrace.backend.cpu.gemm.TransformShape;
 import dev.millrace.backend.cpu.x86.Address;
 import dev.millrace.backend.cpu.x86.Assembler;
 import dev.millrace.backend.cpu.x86.CodeUnit;
@@ -22,7 +24,6 @@ import dev.millrace.backend.cpu.x86.Loops;
 import dev.millrace.backend.cpu.x86.NativeFunction;
 import dev.millrace.backend.cpu.x86.Operand;
 import dev.millrace.backend.cpu.x86.Vec;
-import dev.millrace.compiler.kernel.Winograd;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -31,22 +32,10 @@ import java.util.function.IntFunction;
 import java.util.function.ObjIntConsumer;
 import java.util.stream.IntStream;
 
-/**
- * A function that takes one of Winograd's tiles, with all its features, to or from the form in
- * which it is multiplied. It takes a table with the address of each pixel, and the address of the
- * tile's first point. On the way back it takes a third, of a vector to which it adds 0 times each
- * result, so that the vector stays 0 while they are finite.
- */
+/** A {@link MicroKernels.Transform} as a function. */
 final class TransformCode {
-  /**
-   * What a function transforms.
-   *
-   * @param pointBytes the distance between the tile's points
-   */
-  record Shape(Winograd winograd, boolean back, long features, long pointBytes) {}
-
   private final Assembler code;
-  private final Shape shape;
+  private final TransformShape shape;
   private final int vectorBytes;
   private final int from;
   private final int to;
@@ -57,25 +46,25 @@ final class TransformCode {
   private final Vec zero;
   private final List<Double> held = new ArrayList<>();
 
-  private TransformCode(Assembler code, Shape shape) {
+  private TransformCode(Assembler code, TransformShape shape) {
     this.code = code;
     this.shape = shape;
     this.vectorBytes = code.isa().vectorBytes();
-    this.from = shape.winograd().side();
-    this.to = shape.back() ? shape.winograd().outputSide() : from;
+    this.from = shape.from();
+    this.to = shape.to();
     this.result = vector(from);
     this.check = vector(from + 1);
     this.zero = vector(from + 2);
   }
 
-  static NativeFunction function(CodeUnit unit, Shape shape) {
+  static NativeFunction function(CodeUnit unit, TransformShape shape) {
     return unit.function(shape, code -> new TransformCode(code, shape).emit());
   }
 
   private void emit() {
     code.enter(from * to * vectorBytes);
     IntStream.range(0, from * to)
-        .mapToDouble(i -> coefficient(i / from, i % from))
+        .mapToDouble(i -> shape.coefficient(i / from, i % from))
         .filter(value -> value != 0 && Math.abs(value) != 1)
         .distinct()
         .limit(code.isa().vectorRegisters() - from - 3L)
@@ -135,13 +124,13 @@ final class TransformCode {
       // Each row has a coefficient of 1, whose term starts the sum.
       List<Integer> terms =
           IntStream.range(0, from)
-              .filter(term -> coefficient(row, term) != 0)
+              .filter(term -> shape.coefficient(row, term) != 0)
               .boxed()
-              .sorted(Comparator.comparingDouble(term -> coefficient(row, term) == 1 ? 0 : 1))
+              .sorted(Comparator.comparingDouble(term -> shape.coefficient(row, term) == 1 ? 0 : 1))
               .toList();
       code.emit(VMOVUPS, result, vector(terms.getFirst()));
       for (int term : terms.subList(1, terms.size())) {
-        double factor = coefficient(row, term);
+        double factor = shape.coefficient(row, term);
         if (Math.abs(factor) == 1) {
           code.emit(factor > 0 ? VADDPS : VSUBPS, result, result, vector(term));
         } else {
@@ -150,12 +139,6 @@ final class TransformCode {
       }
       sink.accept(result, row);
     }
-  }
-
-  private double coefficient(int row, int column) {
-    return shape.back()
-        ? shape.winograd().output(row, column)
-        : shape.winograd().input(row, column);
   }
 
   private Operand operand(double value) {

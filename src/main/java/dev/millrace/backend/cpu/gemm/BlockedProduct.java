@@ -4,24 +4,20 @@ import static java.lang.Math.ceilDiv;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 
+import dev.millrace.backend.cpu.gemm.MicroKernels.Band;
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
 import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.task.Scratch;
-import dev.millrace.backend.cpu.x86.CodeUnit;
-import dev.millrace.backend.cpu.x86.NativeFunction;
 import dev.millrace.compiler.kernel.RightFactor;
 import dev.millrace.tensor.ElementType;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A contraction in machine code. A unit of work is a part of C, over one share of the depth. */
-final class NativeProduct {
-  /** Thirty-two such strides still fit an instruction's 32-bit displacement. */
-  private static final long MAX_STRIDE_BYTES = 1 << 26;
-
+/** A contraction, block by block. A unit of work is a part of C, over one share of the depth. */
+final class BlockedProduct {
   private static final int SUMMED_AT_ONCE = 2048;
 
   /**
@@ -59,14 +55,14 @@ final class NativeProduct {
   private final Across lastCut;
   private final Across finishing;
 
-  private NativeProduct(
-      CodeUnit unit,
+  private BlockedProduct(
+      MicroKernels kernels,
       Contraction work,
       int threads,
       Matrices matrices,
       @Nullable Epilogue epilogue) {
     this.work = work;
-    this.blocking = Blocking.of(work, unit.isa(), threads);
+    this.blocking = Blocking.of(work, kernels, threads);
     this.matrices = matrices;
     boolean splits = blocking.depthSplits() > 1;
     this.partialsOffset = RawMemory.align(matrices.usedWorkspace());
@@ -83,37 +79,33 @@ final class NativeProduct {
     this.cuts = ceilDiv(cutDepth.size(), blocking.depthStep());
     this.depthBlocks = Axis.count(outerDepth) * cuts;
     long lastSteps = cutDepth.size() - (cuts - 1) * blocking.depthStep();
-    this.finishing = across(unit, lastSteps, splits ? null : epilogue);
-    this.lastCut = depthBlocks > cuts ? across(unit, lastSteps, null) : finishing;
-    this.whole = cuts > 1 ? across(unit, blocking.depthStep(), null) : lastCut;
-  }
-
-  static boolean supports(Contraction work) {
-    return work.longestInnerStride() < MAX_STRIDE_BYTES && work.depthCount() <= Integer.MAX_VALUE;
+    this.finishing = across(kernels, lastSteps, splits ? null : epilogue);
+    this.lastCut = depthBlocks > cuts ? across(kernels, lastSteps, null) : finishing;
+    this.whole = cuts > 1 ? across(kernels, blocking.depthStep(), null) : lastCut;
   }
 
   /** Whether the kernel would finish each sum in one place, where an epilogue can follow. */
-  static boolean takesEpilogue(CodeUnit unit, Contraction work, int threads) {
-    return !work.symmetric() && Blocking.of(work, unit.isa(), threads).depthSplits() == 1;
+  static boolean takesEpilogue(MicroKernels kernels, Contraction work, int threads) {
+    return !work.symmetric() && Blocking.of(work, kernels, threads).depthSplits() == 1;
   }
 
   static CpuKernel of(
-      CodeUnit unit,
+      MicroKernels kernels,
       Contraction work,
       int threads,
       Matrices matrices,
       @Nullable Epilogue epilogue) {
-    NativeProduct product = new NativeProduct(unit, work, threads, matrices, epilogue);
+    BlockedProduct product = new BlockedProduct(kernels, work, threads, matrices, epilogue);
     long splits = product.blocking.depthSplits();
     Phase multiply =
         new Phase(
             product.units,
-            Blocking.nanos(work, unit.isa()) + (epilogue == null ? 0 : epilogue.nanos()),
+            Blocking.nanos(work, kernels) + (epilogue == null ? 0 : epilogue.nanos()),
             product.whole.usual().memoryBytes(),
             product::multiply);
     List<Phase> phases = new ArrayList<>(List.of(multiply));
     if (splits > 1) {
-      phases.add(product.sumOfPartials(unit));
+      phases.add(product.sumOfPartials(kernels));
     }
     if (work.symmetric()) {
       phases.add(new Mirror(work).phase());
@@ -121,15 +113,15 @@ final class NativeProduct {
     return new CpuKernel(phases, product.partialsOffset + product.partialBytes * splits);
   }
 
-  private Across across(CodeUnit unit, long steps, @Nullable Epilogue finish) {
+  private Across across(MicroKernels kernels, long steps, @Nullable Epilogue finish) {
     long rest = work.columns().size() - (columnBlocks - 1) * blocking.blockColumns();
     BlockProduct usual =
-        new BlockProduct(unit, work, blocking, steps, blocking.blockColumns(), finish);
+        new BlockProduct(kernels, work, blocking, steps, blocking.blockColumns(), finish);
     return new Across(
         usual,
         rest == blocking.blockColumns()
             ? usual
-            : new BlockProduct(unit, work, blocking, steps, rest, finish));
+            : new BlockProduct(kernels, work, blocking, steps, rest, finish));
   }
 
   /** Counts through the units like an odometer, since small products cannot afford divisions. */
@@ -206,7 +198,7 @@ final class NativeProduct {
         BlockProduct product = block + 1 < columnBlocks ? across.usual() : across.last();
         product.multiply(
             rowsOfA + column * work.columns().a(),
-            product.block(blockOfB, memory),
+            product.block(blockOfB, memory, scratch),
             c + column * work.columns().c(),
             origin,
             fromBand,
@@ -247,18 +239,17 @@ final class NativeProduct {
   }
 
   /** Adds up the shares of the depth, as the product of a row of ones and the partial results. */
-  private Phase sumOfPartials(CodeUnit unit) {
+  private Phase sumOfPartials(MicroKernels kernels) {
     int bytes = work.elementBytes();
     long parts = ceilDiv(work.resultElements(), SUMMED_AT_ONCE);
-    NativeFunction usual = summing(unit, SUMMED_AT_ONCE);
-    NativeFunction last = summing(unit, work.resultElements() - (parts - 1) * SUMMED_AT_ONCE);
+    Band usual = summing(kernels, SUMMED_AT_ONCE);
+    Band last = summing(kernels, work.resultElements() - (parts - 1) * SUMMED_AT_ONCE);
     return new Phase(
         parts,
         (double) (partialBytes * blocking.depthSplits()) / 20,
         StripFrame.BYTES + Double.BYTES,
         (operands, from, to, scratch) -> {
           long frame = scratch.address();
-          StripFrame.set(frame, StripFrame.STRIPS, 1);
           StripFrame.set(frame, StripFrame.ACCUMULATE, 0);
           long one = frame + StripFrame.BYTES;
           if (bytes == Double.BYTES) {
@@ -269,16 +260,17 @@ final class NativeProduct {
           for (long part = from; part < to; part++) {
             long offset = part * SUMMED_AT_ONCE * bytes;
             (part == parts - 1 ? last : usual)
-                .call(
+                .multiply(
                     one,
                     operands.workspace() + partialsOffset + offset,
                     operands.address(matrices.c()) + matrices.cOffset() + offset,
-                    frame);
+                    frame,
+                    scratch);
           }
         });
   }
 
-  private NativeFunction summing(CodeUnit unit, long columns) {
+  private Band summing(MicroKernels kernels, long columns) {
     int bytes = work.elementBytes();
     RightFactor partials =
         RightFactor.plain(bytes == Float.BYTES ? ElementType.F32 : ElementType.F64);
@@ -290,12 +282,7 @@ final class NativeProduct {
             new Axis(columns, 0, 0, bytes),
             List.of(new Axis(blocking.depthSplits(), 0, partialBytes, 0)),
             RightMatrix.of(partials, blocking.depthSplits(), 1));
-    return StripCode.function(
-        unit,
-        new StripCode.Shape(
-            sums,
-            4 * unit.isa().vectorBytes() / bytes,
-            new StripCode.Fetching(false, StripCode.Fetching.NEAR_STEPS, 0, 0),
-            null));
+    return kernels.band(
+        new BandShape(sums, kernels.tile(sums, 1), new Fetching(false, Fetching.NEAR_STEPS, 0, 0)));
   }
 }

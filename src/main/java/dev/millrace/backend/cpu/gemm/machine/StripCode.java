@@ -1,4 +1,4 @@
-package dev.millrace.backend.cpu.gemm;
+package dev.millrace.backend.cpu.gemm.machine;
 
 import static dev.millrace.backend.cpu.x86.Gpr.R10;
 import static dev.millrace.backend.cpu.x86.Gpr.R11;
@@ -37,6 +37,11 @@ import static dev.millrace.backend.cpu.x86.Mnemonic.VPDPBUSD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VXORPS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.XOR;
 
+import dev.millrace.backend.cpu.gemm.Axis;
+import dev.millrace.backend.cpu.gemm.Contraction;
+import dev.millrace.backend.cpu.gemm.Fetching;
+import dev.millrace.backend.cpu.gemm.RightMatrix;
+import dev.millrace.backend.cpu.gemm.StripFrame;
 import dev.millrace.backend.cpu.x86.Address;
 import dev.millrace.backend.cpu.x86.Assembler;
 import dev.millrace.backend.cpu.x86.CodeUnit;
@@ -85,21 +90,6 @@ final class StripCode {
    */
   record Shape(
       Contraction strip, int tileColumns, Fetching fetching, @Nullable RegisterEpilogue epilogue) {}
-
-  /**
-   * What a function prefetches.
-   *
-   * @param a whether A is used only once
-   * @param stepsOfB how many steps of the depth to prefetch B ahead; 0 leaves it to the processor
-   * @param aheadBytes how far to prefetch from {@link StripFrame#AHEAD} for each step of the depth
-   * @param blockBytes the size of the block that is prefetched so
-   */
-  record Fetching(boolean a, long stepsOfB, double aheadBytes, long blockBytes) {
-    /** Enough to hide the way from L2. */
-    static final int NEAR_STEPS = 8;
-
-    static final Fetching NOTHING = new Fetching(false, 0, 0, 0);
-  }
 
   private final Assembler code;
   private final Shape shape;
@@ -382,7 +372,7 @@ final class StripCode {
   }
 
   private Vec loaded(Vec into, Address b, int vector) {
-    right.emitLoad(code, into, b, Address.at(HEADER, 0), (long) vector * lanes);
+    WideningCode.emit(code, right, into, b, Address.at(HEADER, 0), (long) vector * lanes);
     return into;
   }
 

@@ -1,4 +1,4 @@
-package dev.millrace.backend.cpu.gemm;
+package dev.millrace.backend.cpu.gemm.machine;
 
 import static dev.millrace.backend.cpu.x86.Gpr.R10;
 import static dev.millrace.backend.cpu.x86.Gpr.R11;
@@ -20,6 +20,7 @@ import static dev.millrace.backend.cpu.x86.Mnemonic.VUNPCKHPS;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VUNPCKLPD;
 import static dev.millrace.backend.cpu.x86.Mnemonic.VUNPCKLPS;
 
+import dev.millrace.backend.cpu.gemm.PackShape;
 import dev.millrace.backend.cpu.x86.Address;
 import dev.millrace.backend.cpu.x86.Assembler;
 import dev.millrace.backend.cpu.x86.CodeUnit;
@@ -28,60 +29,24 @@ import dev.millrace.backend.cpu.x86.Loops;
 import dev.millrace.backend.cpu.x86.NativeFunction;
 import dev.millrace.backend.cpu.x86.Vec;
 import dev.millrace.compiler.kernel.RightFactor;
-import dev.millrace.tensor.ElementType;
 import java.util.function.IntConsumer;
 
-/**
- * A function that copies a matrix, at its first argument, into panels at its second. Each panel is
- * {@code [depth, panelWidth]} and row-major. The padding at the edges holds whatever lay nearby.
- */
+/** A function that copies a matrix, at its first argument, into panels at its second. */
 final class PackCode {
   private static final int LANE_BYTES = 16;
   private static final int TRANSPOSED_BYTES = 2 * LANE_BYTES;
   private static final int PREFETCHED_ROWS = 6;
   private static final int CACHE_LINE = 64;
 
-  /**
-   * What a function packs. A narrow source is widened, and its columns are adjacent.
-   *
-   * @param depthStride in bytes; the size of an element if the source's columns are not adjacent
-   */
-  record Shape(long depth, long depthStride, long width, RightMatrix source, int panelWidth) {
-    ElementType type() {
-      return source.isNarrow() ? ElementType.F32 : source.layout().type();
-    }
-
-    int elementBytes() {
-      return type().bytes();
-    }
-
-    RightMatrix packed() {
-      return new RightMatrix(RightFactor.packed(type(), panelWidth), panelBytes());
-    }
-
-    long rowBytes() {
-      return (long) panelWidth * elementBytes();
-    }
-
-    /** The distance between panels, with room for a transposition to finish its last step. */
-    long panelBytes() {
-      return Math.ceilDiv(depth, 4) * 4 * rowBytes();
-    }
-
-    long bytes() {
-      return Math.ceilDiv(width, panelWidth) * panelBytes();
-    }
-  }
-
   private final Assembler code;
-  private final Shape shape;
+  private final PackShape shape;
 
-  private PackCode(Assembler code, Shape shape) {
+  private PackCode(Assembler code, PackShape shape) {
     this.code = code;
     this.shape = shape;
   }
 
-  static NativeFunction function(CodeUnit unit, Shape shape) {
+  static NativeFunction function(CodeUnit unit, PackShape shape) {
     return unit.function(shape, code -> new PackCode(code, shape).emit());
   }
 
@@ -146,7 +111,8 @@ final class PackCode {
       if (offset % CACHE_LINE == 0) {
         code.emit(PREFETCHT0, Address.at(R8, offset + PREFETCHED_ROWS * shape.depthStride()));
       }
-      shape.source().emitLoad(code, value, Address.at(R8, 0), Address.at(R8, R10, 1, 0), column);
+      WideningCode.emit(
+          code, shape.source(), value, Address.at(R8, 0), Address.at(R8, R10, 1, 0), column);
       code.emit(VMOVUPS, Address.at(R9, at), value);
     }
   }

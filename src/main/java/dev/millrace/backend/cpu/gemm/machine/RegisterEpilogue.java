@@ -1,5 +1,7 @@
-package dev.millrace.backend.cpu.gemm;
+package dev.millrace.backend.cpu.gemm.machine;
 
+import dev.millrace.backend.cpu.gemm.MicroKernels.TileEpilogue.Input;
+import dev.millrace.backend.cpu.gemm.StripFrame;
 import dev.millrace.backend.cpu.x86.Address;
 import dev.millrace.backend.cpu.x86.Assembler;
 import dev.millrace.backend.cpu.x86.Gpr;
@@ -33,9 +35,6 @@ import org.jspecify.annotations.Nullable;
 record RegisterEpilogue(List<Integer> constants, List<Input> inputs, List<Assignment> steps) {
   private static final int SPARE_REGISTERS = 4;
   private static final int SUM = -1;
-
-  /** An operand, and which of the result's axes it has. */
-  record Input(int operand, long offset, boolean hasRows, boolean hasColumns) {}
 
   sealed interface Source {}
 

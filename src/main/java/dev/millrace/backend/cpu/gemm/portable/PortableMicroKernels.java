@@ -1,0 +1,150 @@
+package dev.millrace.backend.cpu.gemm.portable;
+
+import static dev.millrace.backend.cpu.gemm.EvenParts.evenShare;
+import static dev.millrace.backend.cpu.task.RawMemory.ALL;
+import static java.lang.Math.ceilDiv;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import dev.millrace.backend.cpu.gemm.Contraction;
+import dev.millrace.backend.cpu.gemm.MicroKernels;
+import dev.millrace.backend.cpu.gemm.PackShape;
+import dev.millrace.backend.cpu.gemm.TileShape;
+import dev.millrace.backend.cpu.task.Scratch;
+import dev.millrace.backend.cpu.vector.VectorApi;
+import dev.millrace.compiler.kernel.Loop;
+import dev.millrace.compiler.kernel.RightFactor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Micro-kernels that are ordinary code, and take all sizes and strides as they run. */
+public abstract sealed class PortableMicroKernels implements MicroKernels
+    permits ArrayMicroKernels, VectorMicroKernels {
+  /** Copies or widens some columns of consecutive rows. */
+  @FunctionalInterface
+  interface RowCopy {
+    /**
+     * @param header that of the rows' group, if they are scaled
+     */
+    void copy(long from, long header, long to, long rows, Scratch scratch);
+  }
+
+  /** So many steps of each column are one cache line of f32. */
+  private static final int TRANSPOSED_STEPS = 16;
+
+  /** For any JVM. */
+  public static PortableMicroKernels onArrays() {
+    return new ArrayMicroKernels();
+  }
+
+  /** Only where {@link VectorApi#isPresent}. */
+  public static PortableMicroKernels onVectors() {
+    return new VectorMicroKernels();
+  }
+
+  /** The vectors across the widest tile, and so across the widest panel. */
+  public abstract int tileVectors();
+
+  abstract int tileRows();
+
+  /** The columns start at a panel, if the source has panels, and fit one tile. */
+  abstract RowCopy rowCopy(PackShape shape, int columns);
+
+  @Override
+  public final boolean hasLargeCache() {
+    return vectorBytes() >= 64;
+  }
+
+  @Override
+  public final boolean supports(Contraction work) {
+    return !work.right().hasWords();
+  }
+
+  @Override
+  public final TileShape tile(Contraction work, int threads) {
+    int lanes = vectorBytes() / work.elementBytes();
+    return new TileShape(
+        (int) Math.min(tileRows(), work.rows().size()),
+        work.right().isPacked()
+            ? work.right().layout().panelColumns()
+            : lanes * (int) evenShare(ceilDiv(work.columns().size(), lanes), tileVectors()));
+  }
+
+  @Override
+  public final Optional<TileEpilogue> inTiles(Loop epilogue) {
+    return Optional.empty();
+  }
+
+  @Override
+  public final Pack pack(PackShape shape) {
+    return shape.source().hasAdjacentColumns()
+        ? byRows(shape)
+        : (source, panels, _) -> transpose(shape, source, panels);
+  }
+
+  private Pack byRows(PackShape shape) {
+    record Part(RowCopy rows, long from, long to) {}
+    List<Part> found = new ArrayList<>();
+    int most = tileVectors() * vectorBytes() / shape.elementBytes();
+    for (long column = 0; column < shape.width(); ) {
+      long inPanel = column % shape.panelWidth();
+      long columns = Math.min(most, Math.min(shape.width() - column, shape.panelWidth() - inPanel));
+      found.add(
+          new Part(
+              rowCopy(shape, (int) columns),
+              shape.source().offset(column),
+              column / shape.panelWidth() * shape.panelBytes() + inPanel * shape.elementBytes()));
+      column += columns;
+    }
+    Part[] parts = found.toArray(Part[]::new);
+    RightFactor layout = shape.source().layout();
+    // An unpacked source is read nearly in the order of memory.
+    long group =
+        layout.isScaled()
+            ? layout.groupRows()
+            : layout.isPacked() ? shape.depth() : TRANSPOSED_STEPS;
+    long headerBytes = shape.source().headerBytes();
+    return (source, panels, scratch) -> {
+      long header = source;
+      for (long row = 0; row < shape.depth(); row += group) {
+        long rows = Math.min(group, shape.depth() - row);
+        for (Part part : parts) {
+          long from = header + part.from();
+          long to = panels + part.to() + row * shape.rowBytes();
+          part.rows().copy(from + headerBytes, from, to, rows, scratch);
+        }
+        header += headerBytes + rows * shape.depthStride();
+      }
+    };
+  }
+
+  private static void transpose(PackShape shape, long source, long panels) {
+    int bytes = shape.elementBytes();
+    for (long first = 0, panel = panels; first < shape.width(); first += shape.panelWidth()) {
+      long columns = Math.min(shape.panelWidth(), shape.width() - first);
+      for (long row = 0; row < shape.depth(); row += TRANSPOSED_STEPS) {
+        long from = source + first * shape.source().step() + row * shape.depthStride();
+        long to = panel + row * shape.rowBytes();
+        for (long rows = Math.min(TRANSPOSED_STEPS, shape.depth() - row); rows > 0; rows--) {
+          gather(from, shape.source().step(), to, (int) columns, bytes);
+          from += shape.depthStride();
+          to += shape.rowBytes();
+        }
+      }
+      panel += shape.panelBytes();
+    }
+  }
+
+  private static void gather(long from, long step, long to, int count, int bytes) {
+    if (bytes == Long.BYTES) {
+      for (int i = 0; i < count; i++) {
+        ALL.set(JAVA_LONG_UNALIGNED, to + 8L * i, ALL.get(JAVA_LONG_UNALIGNED, from + i * step));
+      }
+    } else {
+      for (int i = 0; i < count; i++) {
+        ALL.set(JAVA_INT_UNALIGNED, to + 4L * i, ALL.get(JAVA_INT_UNALIGNED, from + i * step));
+      }
+    }
+  }
+}

@@ -1,0 +1,77 @@
+package dev.millrace.backend.cpu.gemm.portable;
+
+import static java.lang.Math.ceilDiv;
+
+import dev.millrace.backend.cpu.gemm.BandShape;
+import dev.millrace.backend.cpu.gemm.Contraction;
+import dev.millrace.backend.cpu.gemm.PackShape;
+import dev.millrace.backend.cpu.gemm.TransformShape;
+import dev.millrace.backend.cpu.vector.Specializations;
+import dev.millrace.backend.cpu.vector.Species;
+import dev.millrace.backend.cpu.vector.VectorApi;
+import java.lang.invoke.MethodHandles;
+
+/** Micro-kernels on the Vector API. Each warms once, for all programs. */
+final class VectorMicroKernels extends PortableMicroKernels {
+  /** Each row widens B for itself, which a few repay better than a wide copy. */
+  private static final int MOST_ROWS_ON_NARROW = 2;
+
+  private static final Specializations<VectorTile.Form, TileKernel> TILES =
+      new Specializations<>(MethodHandles.lookup(), VectorTile.class, TileKernel.class);
+  private static final Specializations<VectorDepthwise.Form, TileKernel> DEPTHWISE =
+      new Specializations<>(MethodHandles.lookup(), VectorDepthwise.class, TileKernel.class);
+  private static final Specializations<VectorRow.Form, RowKernel> ROWS =
+      new Specializations<>(MethodHandles.lookup(), VectorRow.class, RowKernel.class);
+
+  /** Six rows of sums, a row of B and a factor must fit the registers. */
+  private static final int TILE_VECTORS = VectorApi.registers() / 8;
+
+  static TileKernel tileKernel(Contraction work, int rows, long rowBytes) {
+    int vectors = (int) ceilDiv(rowBytes, Species.BYTES);
+    if (work.isDepthwise()) {
+      return DEPTHWISE.of(new VectorDepthwise.Form(work.elementBytes(), vectors));
+    }
+    return rows == 1
+        ? ROWS.of(VectorRow.Form.of(work.right().layout(), vectors))
+        : TILES.of(new VectorTile.Form(work.elementBytes(), rows > VectorTile.LOW_ROWS, vectors));
+  }
+
+  @Override
+  public int vectorBytes() {
+    return Species.BYTES;
+  }
+
+  @Override
+  public int tileVectors() {
+    return TILE_VECTORS;
+  }
+
+  @Override
+  int tileRows() {
+    return VectorTile.ROWS;
+  }
+
+  @Override
+  public long mostRowsOnNarrow() {
+    return MOST_ROWS_ON_NARROW;
+  }
+
+  @Override
+  public Band band(BandShape shape) {
+    return new VectorBand(shape);
+  }
+
+  @Override
+  RowCopy rowCopy(PackShape shape, int columns) {
+    int vectors = ceilDiv(columns * shape.elementBytes(), Species.BYTES);
+    RowKernel kernel = ROWS.of(VectorRow.Form.of(shape.source().layout(), vectors));
+    long fromRow = shape.depthStride();
+    long toRow = shape.rowBytes();
+    return (from, header, to, rows, _) -> kernel.widen(from, fromRow, header, to, toRow, rows);
+  }
+
+  @Override
+  public Transform transform(TransformShape shape) {
+    return new VectorTransform(shape);
+  }
+}
