@@ -33,6 +33,7 @@ import org.jspecify.annotations.Nullable;
 final class KernelLibrary implements AutoCloseable {
   private final @Nullable CodeUnit code;
   private final MicroKernels microKernels;
+  private final PortableKernels portableLoops;
   private Optional<NativeKernels> generator;
   private final int threads;
   private final @Nullable StringBuilder listing;
@@ -52,6 +53,7 @@ final class KernelLibrary implements AutoCloseable {
         this.microKernels = portable.microKernels();
       }
     }
+    this.portableLoops = new PortableKernels(path == CodePath.Portable.VECTORS);
     this.generator = Optional.ofNullable(code).map(NativeKernels::new);
     this.threads = threads;
     this.listing = listing;
@@ -113,7 +115,7 @@ final class KernelLibrary implements AutoCloseable {
       case Loop _, RowGroup _, Scatter _ ->
           generator
               .flatMap(kernels -> kernels.of(operation, threads))
-              .orElseGet(() -> PortableKernels.of(operation));
+              .orElseGet(() -> portableLoops.of(operation));
       case ProductOperation product -> products(threads).of(product);
       case FusedProduct fused -> products(threads).of(fused);
       case ConvolutionChain chain -> products(threads).of(chain);

@@ -52,7 +52,7 @@ public record CpuPath(CodePath code) {
             || operation instanceof RowGroup
             || operation instanceof Scatter)) {
       List<Long> sizes = operands.stream().map(operand -> operand.data().byteSize()).toList();
-      launch(PortableKernels.of(operation, sizes), operands);
+      launch(new PortableKernels(code == CodePath.Portable.VECTORS).of(operation, sizes), operands);
       return;
     }
     try (KernelLibrary library = new KernelLibrary(code, THREADS, null)) {

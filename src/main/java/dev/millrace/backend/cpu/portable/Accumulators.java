@@ -18,7 +18,7 @@ final class Accumulators {
 
   private final Combiner combiner;
   private final Tiling tiling;
-  private final Registers registers;
+  private final TileCode.Context context;
   private final List<List<TileRegister>> tiers = new ArrayList<>();
   private final TileStep[] resets;
   private final TileStep[] carries;
@@ -29,10 +29,10 @@ final class Accumulators {
 
   /** The accumulators of {@code additions} steps, for a body whose code has been made so far. */
   Accumulators(
-      Reduction reduction, long additions, TileCode code, Tiling tiling, Registers registers) {
+      Reduction reduction, long additions, TileCode code, Tiling tiling, TileCode.Context context) {
     this.combiner = reduction.combiner();
     this.tiling = tiling;
-    this.registers = registers;
+    this.context = context;
     long left = reduction.reorderable() ? additions - 1 : 0;
     do {
       tiers.add(fresh(reduction.initial()));
@@ -96,24 +96,26 @@ final class Accumulators {
   /** Writes the totals to memory. */
   void save(TileFrame frame, int lanes, long address) {
     for (int position = 0; position < totals.length; position++) {
-      long bytes = (long) lanes * totals[position].type().bits() / Byte.SIZE;
+      long bytes = (long) lanes * totals[position].bytes();
       long target = address + (long) position * lanes * Long.BYTES;
-      MemorySegment.copy(frame.view(totals[position]), 0, RawMemory.ALL, target, bytes);
+      MemorySegment.copy(RawMemory.ALL, frame.at(totals[position]), RawMemory.ALL, target, bytes);
     }
   }
 
   /** Combines totals that were saved with these. */
   void absorb(TileFrame frame, int lanes, long address) {
     for (int position = 0; position < totals.length; position++) {
-      long bytes = (long) lanes * totals[position].type().bits() / Byte.SIZE;
+      long bytes = (long) lanes * totals[position].bytes();
       long source = address + (long) position * lanes * Long.BYTES;
-      MemorySegment.copy(RawMemory.ALL, source, frame.view(others[position]), 0, bytes);
+      MemorySegment.copy(RawMemory.ALL, source, RawMemory.ALL, frame.at(others[position]), bytes);
     }
     absorption.run(frame, lanes);
   }
 
   private List<TileRegister> fresh(List<NodeValue> values) {
-    return values.stream().map(value -> registers.fresh(value.type())).toList();
+    return values.stream()
+        .map(value -> context.registers().fresh(value.type(), Registers.Use.LANES))
+        .toList();
   }
 
   private TileStep combine(List<TileRegister> old, List<TileRegister> added) {
@@ -126,11 +128,21 @@ final class Accumulators {
             results,
             tiling,
             0,
-            registers,
+            context,
             node -> arguments.get(((Node.Argument) node).number()));
-    List<TileStep> steps = new ArrayList<>(code.steps(TileCode.Level.ONCE));
+    List<TileStep> steps = code.steps(TileCode.Level.ONCE);
     steps.addAll(code.steps(TileCode.Level.AFTER_REDUCTIONS));
     List<TileRegister> computed = results.stream().map(code::register).toList();
+    if (results.size() == 1) {
+      TileRegister total = old.getFirst();
+      code.deliver(
+          steps,
+          TileCode.Level.AFTER_REDUCTIONS,
+          results.getFirst(),
+          (frame, _) -> frame.at(total),
+          copy(computed, old));
+      return TileStep.sequence(steps);
+    }
     if (computed.stream().anyMatch(old::contains)) {
       // An old value that is itself a result must be read before any is replaced.
       List<TileRegister> saved = fresh(results);

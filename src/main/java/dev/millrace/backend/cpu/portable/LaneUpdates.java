@@ -26,11 +26,10 @@ final class LaneUpdates implements TileStep {
 
   @Override
   public void run(TileFrame frame, int lanes) {
-    int[] taken = frame.ints(guard);
     // The value of each node, and then the address of each target.
     long[] scalars = frame.scalars(nodes.length + targets.length);
     for (int lane = 0; lane < lanes; lane++) {
-      if (taken[lane] != 0) {
+      if (frame.get(guard, lane) != 0) {
         update(frame, lane, scalars);
       }
     }

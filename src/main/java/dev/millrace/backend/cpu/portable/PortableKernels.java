@@ -15,44 +15,47 @@ import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Makes kernels of loops, row groups and scatters whose math has not been expanded. */
-public final class PortableKernels {
+/**
+ * Makes kernels of loops, row groups and scatters whose math has not been expanded.
+ *
+ * @param vectors whether they use the Vector API, or only loops over arrays
+ */
+public record PortableKernels(boolean vectors) {
   /** A row group's stages take turns on about this many points, which stay in cache. */
   private static final long BLOCK_POINTS = 8192;
 
   private static final double NANOS_PER_STEP = 12;
-  private static final double NANOS_PER_LANE = 0.15;
-
-  private PortableKernels() {}
+  private static final double NANOS_PER_LANE = 0.25;
+  private static final double NANOS_PER_VECTOR_LANE = 0.06;
 
   /** A kernel that trusts its operands to be large enough. */
-  public static CpuKernel of(Operation operation) {
+  public CpuKernel of(Operation operation) {
     return of(operation, Collections.nCopies(operandCount(operation), Long.MAX_VALUE));
   }
 
   /** A kernel that throws rather than touch a byte outside operands of the given sizes. */
-  public static CpuKernel of(Operation operation, List<Long> operandBytes) {
+  public CpuKernel of(Operation operation, List<Long> operandBytes) {
     long[] sizes = operandBytes.stream().mapToLong(Long::longValue).toArray();
     return switch (operation) {
-      case Loop loop -> kernel(new TiledLoop(loop, loop.extents()), sizes);
+      case Loop loop -> kernel(TileWalk.of(loop, loop.extents(), vectors), sizes);
       case RowGroup group -> CpuKernel.of(phase(group, sizes));
-      case Scatter scatter -> CpuKernel.of(phase(new TiledScatter(scatter), sizes));
+      case Scatter scatter -> CpuKernel.of(phase(new TiledScatter(scatter, vectors), sizes));
       default -> throw new IllegalArgumentException(operation + " has no body");
     };
   }
 
-  static double nanos(Body body, long points, Tiling tiling) {
+  static double nanos(Body body, long points, Tiling tiling, boolean vectors) {
     return (double) points
         * (body.nodes().size() + 1)
-        * (NANOS_PER_LANE + NANOS_PER_STEP / tiling.lanes());
+        * ((vectors ? NANOS_PER_VECTOR_LANE : NANOS_PER_LANE) + NANOS_PER_STEP / tiling.lanes());
   }
 
-  private static CpuKernel kernel(TiledLoop loop, long[] sizes) {
-    if (loop.parts() == 1) {
+  private static CpuKernel kernel(TileWalk walk, long[] sizes) {
+    if (!(walk instanceof TiledLoop loop) || loop.parts() == 1) {
       Phase.Task whole =
           (operands, from, to, scratch) ->
-              loop.run(TileFrame.open(scratch, operands, sizes, 0), from, to);
-      return CpuKernel.of(new Phase(loop.tiles(), loop.nanos(), 0, whole));
+              walk.run(TileFrame.open(scratch, operands, sizes, 0), from, to);
+      return CpuKernel.of(new Phase(walk.tiles(), walk.nanos(), 0, whole));
     }
     long units = loop.tiles() * loop.parts();
     Phase.Task parts =
@@ -79,16 +82,16 @@ public final class PortableKernels {
             scatter.run(TileFrame.open(scratch, operands, sizes, 0), from, to));
   }
 
-  private static Phase phase(RowGroup group, long[] sizes) {
+  private Phase phase(RowGroup group, long[] sizes) {
     long rows = group.rows();
     long rowPoints = group.stages().stream().mapToLong(Loop::points).max().orElseThrow() / rows;
     long blockRows = Math.clamp(BLOCK_POINTS / rowPoints, 1, rows);
-    TiledLoop[] stages =
-        group.stages().stream().map(stage -> onRows(stage, blockRows)).toArray(TiledLoop[]::new);
+    TileWalk[] stages =
+        group.stages().stream().map(stage -> onRows(stage, blockRows)).toArray(TileWalk[]::new);
     long[] rowBytes = group.temporaryRowBytes().stream().mapToLong(Long::longValue).toArray();
     return new Phase(
         Math.ceilDiv(rows, blockRows),
-        Stream.of(stages).mapToDouble(TiledLoop::nanos).sum(),
+        Stream.of(stages).mapToDouble(TileWalk::nanos).sum(),
         group.temporaryRowBytes().stream().mapToLong(b -> RawMemory.align(b * blockRows)).sum(),
         (operands, from, to, scratch) -> {
           TileFrame frame = TileFrame.open(scratch, operands, sizes, rowBytes.length);
@@ -102,17 +105,17 @@ public final class PortableKernels {
                   group.firstTemporary() + t, address - firstByte, firstByte, toRow * rowBytes[t]);
               address += RawMemory.align(blockRows * rowBytes[t]);
             }
-            for (TiledLoop stage : stages) {
+            for (TileWalk stage : stages) {
               stage.runRows(frame, fromRow, toRow);
             }
           }
         });
   }
 
-  private static TiledLoop onRows(Loop stage, long rows) {
+  private TileWalk onRows(Loop stage, long rows) {
     List<Long> extents = new ArrayList<>(stage.extents());
     extents.set(0, rows);
-    return new TiledLoop(stage, extents);
+    return TileWalk.of(stage, extents, vectors);
   }
 
   private static int operandCount(Operation operation) {

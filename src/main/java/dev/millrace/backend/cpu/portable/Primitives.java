@@ -3,7 +3,6 @@ package dev.millrace.backend.cpu.portable;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.OpEvaluator;
 import dev.millrace.compiler.kernel.ValueType;
-import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,25 +14,28 @@ record Primitives(Op op, TileRegister result, List<TileRegister> arguments) {
     void run(R result, A x, A y, A z, int lanes);
   }
 
-  /** The step, given whether the last argument is the same in all lanes. */
-  TileStep step(boolean lastIsUniform) {
-    TileStep step = loop(lastIsUniform);
-    return step != null
-        ? step
-        : (frame, lanes) -> {
-          for (int lane = 0; lane < lanes; lane++) {
-            evaluate(frame, lane);
-          }
-        };
+  /** Fewer lanes do not repay being copied to arrays and back. */
+  private static final int MIN_ARRAY_LANES = 4;
+
+  TileStep step() {
+    TileStep loop = loop(arguments.getLast().isUniform());
+    return (frame, lanes) -> {
+      if (loop != null && lanes >= MIN_ARRAY_LANES) {
+        loop.run(frame, lanes);
+        return;
+      }
+      for (int lane = 0; lane < lanes; lane++) {
+        evaluate(frame, lane);
+      }
+    };
   }
 
   /** Computes only the lanes where a condition holds. */
   TileStep rarely(TileRegister condition, TileRegister otherwise) {
     return (frame, lanes) -> {
       frame.copy(otherwise, 0, result, lanes);
-      int[] taken = frame.ints(condition);
       for (int lane = 0; lane < lanes; lane++) {
-        if (taken[lane] != 0) {
+        if (frame.get(condition, lane) != 0) {
           evaluate(frame, lane);
         }
       }
@@ -46,9 +48,7 @@ record Primitives(Op op, TileRegister result, List<TileRegister> arguments) {
       return Selections.step(result, argument(0), argument(1), argument(2));
     }
     if (op == Op.BITCAST) {
-      long bytes = source.bits() / Byte.SIZE;
-      return (frame, lanes) ->
-          MemorySegment.copy(frame.view(argument(0)), 0, frame.view(result), 0, lanes * bytes);
+      return (frame, lanes) -> frame.copy(argument(0), 0, result, lanes);
     }
     if (op.isComparison()) {
       return switch (source) {
@@ -75,16 +75,21 @@ record Primitives(Op op, TileRegister result, List<TileRegister> arguments) {
     if (loop == null) {
       return null;
     }
-    TileRegister x = argument(0);
-    TileRegister y = argument(1);
-    TileRegister z = argument(2);
-    return (frame, lanes) ->
-        loop.run(
-            resultClass.cast(frame.array(result)),
-            argumentClass.cast(frame.array(x)),
-            argumentClass.cast(frame.array(y)),
-            argumentClass.cast(frame.array(z)),
-            lanes);
+    TileRegister[] sources = arguments.toArray(TileRegister[]::new);
+    ValueType type = sources[0].type();
+    return (frame, lanes) -> {
+      LaneArrays arrays = frame.arrays();
+      for (int i = 0; i < sources.length; i++) {
+        arrays.load(frame, sources[i], type, i, lanes);
+      }
+      loop.run(
+          resultClass.cast(arrays.array(result.type(), LaneArrays.RESULT)),
+          argumentClass.cast(arrays.array(type, 0)),
+          argumentClass.cast(arrays.array(type, 1)),
+          argumentClass.cast(arrays.array(type, 2)),
+          lanes);
+      arrays.store(frame, result, result.type(), lanes);
+    };
   }
 
   private void evaluate(TileFrame frame, int lane) {
@@ -96,7 +101,7 @@ record Primitives(Op op, TileRegister result, List<TileRegister> arguments) {
             frame.get(argument(0), lane),
             frame.get(argument(1), lane),
             frame.get(argument(2), lane));
-    frame.fill(result, lane, lane + 1, bits);
+    frame.set(result, lane, bits);
   }
 
   private TileRegister argument(int number) {

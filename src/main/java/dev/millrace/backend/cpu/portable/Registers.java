@@ -1,41 +1,67 @@
 package dev.millrace.backend.cpu.portable;
 
+import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.kernel.ValueType;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
-import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** Hands out one kernel's registers. It reuses the latest first, which is still in cache. */
 final class Registers {
-  private final Map<ValueType, Deque<TileRegister>> free = new EnumMap<>(ValueType.class);
-  private final int[] counts = new int[ValueType.values().length];
+  /** A vector loop runs on to the end of this many lanes. */
+  static final int VECTOR_LANES = 16;
 
-  TileRegister take(ValueType type) {
-    TileRegister reused = free(type).poll();
-    return reused != null ? reused : fresh(type);
+  /**
+   * What a register holds: all lanes, one vector of equal ones, or only the address of an
+   * operand's.
+   */
+  enum Use {
+    LANES,
+    UNIFORM,
+    VIEW
+  }
+
+  private record Kind(ValueType type, Use use) {}
+
+  private final int lanes;
+  private final Map<Kind, Deque<TileRegister>> free = new HashMap<>();
+  private final List<Kind> kinds = new ArrayList<>();
+
+  /** For tiles of up to so many lanes. */
+  Registers(int lanes) {
+    this.lanes = lanes;
+  }
+
+  TileRegister take(ValueType type, Use use) {
+    TileRegister reused = free(new Kind(type, use)).poll();
+    return reused != null ? reused : fresh(type, use);
   }
 
   /** A register that no step has used so far. */
-  @SuppressWarnings("EnumOrdinal") // Indexes a table that never leaves the process.
-  TileRegister fresh(ValueType type) {
-    return new TileRegister(type, counts[type.ordinal()]++ * counts.length + type.ordinal());
+  TileRegister fresh(ValueType type, Use use) {
+    kinds.add(new Kind(type, use));
+    return new TileRegister(type, kinds.size() - 1, use == Use.UNIFORM);
   }
 
   void release(TileRegister register) {
-    free(register.type()).push(register);
+    free(kinds.get(register.number())).push(register);
   }
 
-  /** A bound on the numbers handed out. */
-  int limit() {
-    int most = 0;
-    for (int count : counts) {
-      most = Math.max(most, count);
+  /** Where each register starts, and then where the last ends. */
+  long[] layout() {
+    long[] offsets = new long[kinds.size() + 1];
+    for (int i = 0; i < kinds.size(); i++) {
+      Kind kind = kinds.get(i);
+      long count = VECTOR_LANES + (kind.use() == Use.LANES ? lanes : 0);
+      offsets[i + 1] = offsets[i] + RawMemory.align(count * (kind.type().isWide() ? 8 : 4));
     }
-    return most * counts.length;
+    return offsets;
   }
 
-  private Deque<TileRegister> free(ValueType type) {
-    return free.computeIfAbsent(type, _ -> new ArrayDeque<>());
+  private Deque<TileRegister> free(Kind kind) {
+    return free.computeIfAbsent(kind, _ -> new ArrayDeque<>());
   }
 }

@@ -2,8 +2,6 @@ package dev.millrace.backend.cpu.portable;
 
 import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
@@ -16,29 +14,37 @@ record TileAccess(int operand, Storage storage, TileIndex index) {
   /** Shorter runs are not worth a call to copy them. */
   private static final int MIN_BULK_LANES = 16;
 
-  /** Lanes whose index is outside {@code [0, limit)} keep whatever they held. */
+  /** Whether a register can stand for the operand's own memory, and need no copy. */
+  boolean isInPlace() {
+    return index.isDense() && storage.bytes() >= Integer.BYTES;
+  }
+
+  /** The address of a tile that {@link #isInPlace}. */
+  long start(TileFrame frame, int lanes) {
+    return runAddress(frame, index.at(frame, 0), lanes);
+  }
+
+  /** Lanes whose index is outside {@code [0, limit)} get zeros. */
   TileStep loadTo(TileRegister target, long limit) {
+    if (index.repeats()) {
+      return (frame, lanes) -> {
+        int done = Math.min(lanes, index.runLanes());
+        loadRun(frame, index.at(frame, 0), limit, target, 0, done);
+        long start = frame.at(target);
+        for (long bytes = target.bytes(); done < lanes; done *= 2) {
+          MemorySegment.copy(
+              ALL, start, ALL, start + done * bytes, Math.min(done, lanes - done) * bytes);
+        }
+      };
+    }
+    if (index.runLanes() == 1) {
+      return (frame, lanes) -> gather(frame, limit, target, lanes);
+    }
     return (frame, lanes) -> {
       long base = index.base(frame);
-      long step = index.step();
-      for (int run = 0; run * index.runLanes() < lanes; run++) {
-        int from = run * index.runLanes();
+      for (int run = 0, from = 0; from < lanes; run++, from += index.runLanes()) {
         int to = Math.min(lanes, from + index.runLanes());
-        long first = base + index.offset(frame, run);
-        long last = first + (to - 1 - from) * step;
-        if (Math.max(first, last) < 0 || Math.min(first, last) >= limit) {
-          continue;
-        }
-        while (from < to && Long.compareUnsigned(first, limit) >= 0) {
-          from++;
-          first += step;
-        }
-        while (from < to && Long.compareUnsigned(first + (to - 1 - from) * step, limit) >= 0) {
-          to--;
-        }
-        if (from < to) {
-          read(frame, runAddress(frame, first, to - from), target, from, to);
-        }
+        loadRun(frame, base + index.offset(frame, run), limit, target, from, to);
       }
     };
   }
@@ -94,47 +100,58 @@ record TileAccess(int operand, Storage storage, TileIndex index) {
     return index.step() == 1 && lanes >= MIN_BULK_LANES && storage.bytes() >= Integer.BYTES;
   }
 
-  private void read(TileFrame frame, long address, TileRegister target, int from, int to) {
-    long bytes = storage.bytes();
-    long stride = index.step() * bytes;
-    if (stride == 0) {
-      frame.fill(target, from, to, get(address));
-    } else if (isBulk(to - from)) {
-      MemorySegment.copy(ALL, address, frame.view(target), from * bytes, (to - from) * bytes);
-    } else {
-      readStrided(address - from * stride, stride, frame.array(target), from, to);
+  private void gather(TileFrame frame, long limit, TileRegister target, int lanes) {
+    long base = index.base(frame);
+    for (int lane = 0; lane < lanes; lane++) {
+      long element = base + index.offset(frame, lane);
+      boolean exists = Long.compareUnsigned(element, limit) < 0;
+      frame.set(target, lane, exists ? get(elementAddress(frame, element)) : 0);
     }
   }
 
-  private void readStrided(long origin, long stride, Object array, int from, int to) {
-    if (array instanceof float[] floats) {
-      for (int i = from; i < to; i++) {
-        floats[i] = ALL.get(JAVA_FLOAT_UNALIGNED, origin + i * stride);
-      }
-    } else if (array instanceof int[] ints) {
-      for (int i = from; i < to; i++) {
-        ints[i] = (int) get(origin + i * stride);
-      }
-    } else if (array instanceof double[] doubles) {
-      for (int i = from; i < to; i++) {
-        doubles[i] = ALL.get(JAVA_DOUBLE_UNALIGNED, origin + i * stride);
-      }
+  /** In a run, the lanes that lie within the limit adjoin. */
+  private void loadRun(
+      TileFrame frame, long element, long limit, TileRegister target, int from, int to) {
+    long step = index.step();
+    long origin = element - from * step;
+    long last = origin + (to - 1) * step;
+    if (Math.max(element, last) < 0 || Math.min(element, last) >= limit) {
+      frame.fill(target, from, to, 0);
+      return;
+    }
+    int first = from;
+    int end = to;
+    while (first < end && Long.compareUnsigned(origin + first * step, limit) >= 0) {
+      frame.set(target, first++, 0);
+    }
+    while (first < end && Long.compareUnsigned(origin + (end - 1) * step, limit) >= 0) {
+      frame.set(target, --end, 0);
+    }
+    if (first < end) {
+      read(frame, runAddress(frame, origin + first * step, end - first), target, first, end);
+    }
+  }
+
+  private void read(TileFrame frame, long address, TileRegister target, int from, int to) {
+    long stride = index.step() * storage.bytes();
+    long lanes = frame.at(target) + (long) from * target.bytes();
+    if (stride == 0 && from + 1 < to) {
+      frame.fill(target, from, to, get(address));
+    } else if (isBulk(to - from)) {
+      MemorySegment.copy(ALL, address, ALL, lanes, (to - from) * stride);
     } else {
-      for (int i = from; i < to; i++) {
-        ((long[]) array)[i] = ALL.get(JAVA_LONG_UNALIGNED, origin + i * stride);
-      }
+      Strides.widen(storage, address, stride, lanes, to - from);
     }
   }
 
   private void write(TileFrame frame, long address, TileRegister source, int from, int to) {
-    long bytes = storage.bytes();
-    long stride = index.step() * bytes;
-    if (isBulk(to - from)) {
-      MemorySegment.copy(frame.view(source), from * bytes, ALL, address, (to - from) * bytes);
+    long stride = index.step() * storage.bytes();
+    long laneStep = source.bytes() & source.mask();
+    long lanes = frame.at(source) + from * laneStep;
+    if (isBulk(to - from) && !source.isUniform()) {
+      MemorySegment.copy(ALL, lanes, ALL, address, (to - from) * stride);
     } else {
-      for (int i = from; i < to; i++) {
-        set(address + (i - from) * stride, frame.get(source, i));
-      }
+      Strides.narrow(storage, lanes, laneStep, address, stride, to - from);
     }
   }
 }

@@ -1,5 +1,6 @@
 package dev.millrace.backend.cpu.portable;
 
+import dev.millrace.backend.cpu.vector.LaneKernels;
 import dev.millrace.compiler.kernel.Body;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Node;
@@ -10,6 +11,7 @@ import java.util.BitSet;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns a body with flat indices into steps. Each node runs as seldom as its axes allow, and on one
@@ -24,6 +26,19 @@ final class TileCode {
     AFTER_REDUCTIONS
   }
 
+  /**
+   * What all the code of one kernel shares.
+   *
+   * @param vectors whether its loops may use the Vector API
+   */
+  record Context(Registers registers, boolean vectors) {}
+
+  /** Where a step is to leave a whole tile. */
+  @FunctionalInterface
+  interface Destination {
+    long address(TileFrame frame, int lanes);
+  }
+
   private static final int KEPT = Integer.MAX_VALUE;
 
   private final Body body;
@@ -33,10 +48,12 @@ final class TileCode {
   private final BitSet needed;
   private final BitSet[] axes;
   private final Level[] levels;
+  private final int[] uses;
   private final int[] lastUses;
   private final TileRegister[] locations;
+  private final LaneKernels.@Nullable Match[] matches;
   private final BitSet uniform = new BitSet();
-  private final BitSet neededInAllLanes = new BitSet();
+  private final BitSet viewable = new BitSet();
 
   /**
    * Analyses a body.
@@ -50,23 +67,34 @@ final class TileCode {
       Collection<NodeValue> roots,
       Tiling tiling,
       int parallelRank,
-      Registers registers,
+      Context context,
       Function<Node, TileRegister> given) {
     int size = body.nodes().size();
     this.body = body;
     this.tiling = tiling;
-    this.registers = registers;
+    this.registers = context.registers();
     this.given = given;
     this.needed = body.needed(roots);
     this.axes = new BitSet[size];
     this.levels = new Level[size];
+    this.uses = new int[size];
     this.lastUses = new int[size];
     this.locations = new TileRegister[size];
+    this.matches = new LaneKernels.Match[size];
     needed.stream().forEach(id -> analyse(id, parallelRank));
-    for (NodeValue root : roots) {
-      lastUses[root.id()] = KEPT;
-      neededInAllLanes.set(root.id());
+    roots.forEach(root -> uses[root.id()] = KEPT);
+    for (int id = size - 1; id >= 0 && context.vectors(); id = needed.previousSetBit(id - 1)) {
+      match(id);
     }
+    needed.stream().forEach(this::noteUses);
+    roots.forEach(root -> lastUses[root.id()] = KEPT);
+  }
+
+  /**
+   * Lets loads stay where they lie though they are roots, since nothing is stored before their use.
+   */
+  void allowViewsOf(Collection<NodeValue> roots) {
+    roots.forEach(root -> viewable.set(root.id()));
   }
 
   /** The steps of one level. Levels must be asked for in their order. */
@@ -81,16 +109,61 @@ final class TileCode {
         locations[id] = given.apply(node);
         continue;
       }
-      locations[id] = registers.take(node.type());
-      TileStep step = step(node, locations[id]);
-      steps.add(uniform.get(id) ? onOneLane(step, id) : step);
-      for (NodeValue input : node.inputs().stream().distinct().toList()) {
+      steps.add(define(id, node));
+      for (NodeValue input : inputs(id).stream().distinct().toList()) {
         if (lastUses[input.id()] == id) {
           registers.release(register(input));
         }
       }
     }
     return steps;
+  }
+
+  /**
+   * The steps of a level and then some stores.
+   *
+   * @param isFinal whether nothing reads the stored values afterwards
+   */
+  TileStep stepsAndStores(Level level, List<Store> stores, boolean isFinal) {
+    List<TileStep> steps = steps(level);
+    List<TileStep> copies = stores(stores);
+    if (isFinal && stores.size() == 1 && access(stores.getFirst()).isInPlace()) {
+      Store store = stores.getFirst();
+      deliver(steps, level, store.value(), access(store)::start, copies.getFirst());
+    } else {
+      steps.addAll(copies);
+    }
+    return TileStep.sequence(steps);
+  }
+
+  /**
+   * Adds a step that copies a value to its destination. But if the last of a level's steps computes
+   * that value, it writes there itself wherever a tile is whole vectors.
+   */
+  void deliver(
+      List<TileStep> steps, Level level, NodeValue value, Destination destination, TileStep copy) {
+    boolean isLast =
+        levels[value.id()] == level
+            && body.node(value) instanceof Node.Apply
+            && !isUniform(value)
+            && needed.stream().noneMatch(id -> id > value.id() && levels[id] == level);
+    if (!isLast) {
+      steps.add(copy);
+      return;
+    }
+    TileStep last = steps.removeLast();
+    TileRegister register = register(value);
+    steps.add(
+        (frame, lanes) -> {
+          if (lanes % Registers.VECTOR_LANES == 0) {
+            frame.aim(register, destination.address(frame, lanes));
+            last.run(frame, lanes);
+            frame.home(register);
+          } else {
+            last.run(frame, lanes);
+            copy.run(frame, lanes);
+          }
+        });
   }
 
   TileRegister register(NodeValue value) {
@@ -119,11 +192,11 @@ final class TileCode {
         }
       }
     }
-    List<NodeValue> inputs = node.inputs();
     boolean late = isGiven(node);
-    for (NodeValue input : inputs) {
+    for (NodeValue input : node.inputs().stream().distinct().toList()) {
       own.or(axes[input.id()]);
       late |= levels[input.id()] == Level.AFTER_REDUCTIONS;
+      uses[input.id()]++;
     }
     axes[id] = own;
     levels[id] =
@@ -135,46 +208,91 @@ final class TileCode {
                     ? Level.ONCE
                     : Level.EACH_PARALLEL_TILE;
     uniform.set(id, !late && !tiling.varies(own));
-    lastUses[id] = isGiven(node) ? KEPT : id;
-    for (NodeValue input : inputs) {
-      boolean kept = lastUses[input.id()] == KEPT || levels[input.id()] != levels[id];
-      lastUses[input.id()] = kept ? KEPT : id;
-      if (!uniform.get(id) && !(node instanceof Node.Indexed)) {
-        neededInAllLanes.set(input.id());
+  }
+
+  /** Finds a node's vector loop, and drops the nodes that this computes along the way. */
+  private void match(int id) {
+    if (needed.get(id) && body.nodes().get(id) instanceof Node.Apply apply) {
+      LaneKernels.Match match =
+          LaneKernels.match(
+              body,
+              apply,
+              (value, users) ->
+                  uses[value.id()] == users
+                      && levels[value.id()] == levels[id]
+                      && isUniform(value) == uniform.get(id));
+      matches[id] = match;
+      if (match != null) {
+        match.absorbed().forEach(value -> needed.clear(value.id()));
       }
     }
+  }
+
+  private void noteUses(int id) {
+    lastUses[id] = isGiven(body.nodes().get(id)) ? KEPT : id;
+    for (NodeValue input : inputs(id)) {
+      boolean kept = lastUses[input.id()] == KEPT || levels[input.id()] != levels[id];
+      lastUses[input.id()] = kept ? KEPT : id;
+    }
+  }
+
+  private List<NodeValue> inputs(int id) {
+    LaneKernels.Match match = matches[id];
+    return match != null ? match.operands() : body.nodes().get(id).inputs();
   }
 
   private static boolean isGiven(Node node) {
     return node instanceof Node.Argument || node instanceof Node.Reduced;
   }
 
-  private TileStep onOneLane(TileStep step, int id) {
-    TileRegister register = locations[id];
-    int end = neededInAllLanes.get(id) ? tiling.lanes() : 1;
-    return (frame, _) -> {
-      step.run(frame, 1);
-      frame.fill(register, 1, end, frame.get(register, 0));
-    };
+  private TileStep define(int id, Node node) {
+    if (uniform.get(id)) {
+      TileRegister register = registers.take(node.type(), Registers.Use.UNIFORM);
+      locations[id] = register;
+      TileStep step = step(id, register);
+      return node instanceof Node.Constant
+          ? step
+          : (frame, _) -> {
+            step.run(frame, 1);
+            frame.fill(register, 0, 1, frame.get(register, 0));
+          };
+    }
+    if (node instanceof Node.Load load
+        && !load.mayStray()
+        && (lastUses[id] != KEPT || viewable.get(id))
+        && access(load).isInPlace()) {
+      TileAccess access = access(load);
+      TileRegister view = registers.take(node.type(), Registers.Use.VIEW);
+      locations[id] = view;
+      return (frame, lanes) -> frame.aim(view, access.start(frame, lanes));
+    }
+    locations[id] = registers.take(node.type(), Registers.Use.LANES);
+    return step(id, locations[id]);
   }
 
-  private TileStep step(Node node, TileRegister result) {
+  private TileStep step(int id, TileRegister result) {
+    LaneKernels.Match match = matches[id];
+    if (match != null) {
+      return new VectorStep(
+          match.kernel(), result, match.operands().stream().map(this::register).toList());
+    }
+    Node node = body.nodes().get(id);
     return switch (node) {
-      case Node.Constant constant ->
-          (frame, lanes) -> frame.fill(result, 0, lanes, constant.bits());
-      case Node.Apply apply ->
-          primitives(apply, result).step(isUniform(apply.arguments().getLast()));
+      case Node.Constant constant -> (frame, _) -> frame.fill(result, 0, 1, constant.bits());
+      case Node.Apply apply -> primitives(apply, result).step();
       case Node.Rarely rarely ->
           primitives(rarely.slow(), result)
               .rarely(register(rarely.condition()), register(rarely.otherwise()));
       case Node.IndexValue value -> index(value.index()).valuesTo(result);
-      case Node.Load load ->
-          new TileAccess(load.operand(), load.storage(), index(load.index()))
-              .loadTo(result, load.limit());
+      case Node.Load load -> access(load).loadTo(result, load.limit());
       case Node.InRange test -> index(test.index()).testTo(result, test.limit());
       case Node.Argument _, Node.Reduced _ ->
           throw new IllegalArgumentException(node + " has no step");
     };
+  }
+
+  private TileAccess access(Node.Load load) {
+    return new TileAccess(load.operand(), load.storage(), index(load.index()));
   }
 
   private Primitives primitives(Node.Apply apply, TileRegister result) {

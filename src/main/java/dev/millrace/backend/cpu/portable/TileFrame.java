@@ -1,6 +1,12 @@
 package dev.millrace.backend.cpu.portable;
 
+import static dev.millrace.backend.cpu.task.RawMemory.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import dev.millrace.backend.cpu.task.GrowingBlock;
 import dev.millrace.backend.cpu.task.Operands;
+import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.task.Scratch;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -8,10 +14,13 @@ import org.jspecify.annotations.Nullable;
 
 /** One thread's registers and its place in the kernel that it is running. */
 final class TileFrame {
-  static final int LANES = 512;
+  static final int LANES = 1024;
 
-  private @Nullable Object[] arrays = {};
-  private @Nullable MemorySegment[] views = {};
+  private final GrowingBlock memory = new GrowingBlock();
+  private final LaneArrays arrays = new LaneArrays();
+  private long origin;
+  private long[] layout = {};
+  private long[] places = {};
   private long[] position = {};
   private long[] scalars = {};
   private long[] addresses = {};
@@ -40,12 +49,16 @@ final class TileFrame {
     return operands != null && operands.isCancelled();
   }
 
-  void reserve(int registers, int rank) {
-    if (arrays.length < registers) {
-      arrays = Arrays.copyOf(arrays, registers);
-      views = Arrays.copyOf(views, registers);
+  /** Starts a kernel, at the origin of its axes, with the layout of its {@link Registers}. */
+  void begin(long[] registers, int rank) {
+    layout = registers;
+    origin = memory.reserve(registers[registers.length - 1]);
+    places = atLeast(registers.length, places);
+    for (int i = 0; i < registers.length; i++) {
+      places[i] = origin + registers[i];
     }
     position = atLeast(rank, position);
+    Arrays.fill(position, 0, rank, 0);
   }
 
   /** Says where an operand starts, and which of its bytes exist. */
@@ -76,75 +89,70 @@ final class TileFrame {
     return scalars;
   }
 
-  Object array(TileRegister register) {
-    Object array = arrays[register.number()];
-    if (array == null) {
-      array =
-          switch (register.type()) {
-            case BOOL, I32 -> new int[LANES];
-            case I64 -> new long[LANES];
-            case F32 -> new float[LANES];
-            case F64 -> new double[LANES];
-          };
-      arrays[register.number()] = array;
-    }
-    return array;
+  LaneArrays arrays() {
+    return arrays;
   }
 
-  int[] ints(TileRegister register) {
-    return (int[]) array(register);
+  /** The address of a register's first lane. */
+  long at(TileRegister register) {
+    return places[register.number()];
   }
 
-  long[] longs(TileRegister register) {
-    return (long[]) array(register);
+  /** Makes a register stand for other memory. */
+  void aim(TileRegister register, long address) {
+    places[register.number()] = address;
   }
 
-  float[] floats(TileRegister register) {
-    return (float[]) array(register);
-  }
-
-  double[] doubles(TileRegister register) {
-    return (double[]) array(register);
-  }
-
-  /** A register as bytes. */
-  MemorySegment view(TileRegister register) {
-    MemorySegment view = views[register.number()];
-    if (view == null) {
-      view =
-          switch (register.type()) {
-            case BOOL, I32 -> MemorySegment.ofArray(ints(register));
-            case I64 -> MemorySegment.ofArray(longs(register));
-            case F32 -> MemorySegment.ofArray(floats(register));
-            case F64 -> MemorySegment.ofArray(doubles(register));
-          };
-      views[register.number()] = view;
-    }
-    return view;
+  /** Undoes {@link #aim}, and gives the register's own address. */
+  long home(TileRegister register) {
+    aim(register, origin + layout[register.number()]);
+    return at(register);
   }
 
   /** One lane, as the bits of a constant. */
   long get(TileRegister register, int lane) {
-    return switch (register.type()) {
-      case BOOL, I32 -> ints(register)[lane];
-      case I64 -> longs(register)[lane];
-      case F32 -> Float.floatToRawIntBits(floats(register)[lane]);
-      case F64 -> Double.doubleToRawLongBits(doubles(register)[lane]);
-    };
+    long address = at(register) + (long) (lane & register.mask()) * register.bytes();
+    return register.type().isWide()
+        ? ALL.get(JAVA_LONG_UNALIGNED, address)
+        : ALL.get(JAVA_INT_UNALIGNED, address);
   }
 
-  void fill(TileRegister register, int from, int to, long bits) {
-    switch (register.type()) {
-      case BOOL, I32 -> Arrays.fill(ints(register), from, to, (int) bits);
-      case I64 -> Arrays.fill(longs(register), from, to, bits);
-      case F32 -> Arrays.fill(floats(register), from, to, Float.intBitsToFloat((int) bits));
-      case F64 -> Arrays.fill(doubles(register), from, to, Double.longBitsToDouble(bits));
+  void set(TileRegister register, int lane, long bits) {
+    if (register.type().isWide()) {
+      ALL.set(JAVA_LONG_UNALIGNED, at(register) + (long) lane * Long.BYTES, bits);
+    } else {
+      ALL.set(JAVA_INT_UNALIGNED, at(register) + (long) lane * Integer.BYTES, (int) bits);
     }
   }
 
-  /** Copies lanes to the start of another register. */
+  /**
+   * Sets a range of lanes in pieces of 64 bytes, the widest vector, of which the last may overhang.
+   */
+  void fill(TileRegister register, int from, int to, long bits) {
+    long word = register.type().isWide() ? bits : (bits << Integer.SIZE) | (bits & 0xFFFF_FFFFL);
+    long start = at(register) + (long) from * register.bytes();
+    long end = at(register) + (long) to * register.bytes();
+    for (long line = start; line < end; line += 64) {
+      long known = line & RawMemory.ADDRESS_BITS;
+      for (int at = 0; at < 64; at += Long.BYTES) {
+        ALL.set(JAVA_LONG_UNALIGNED, known + at, word);
+      }
+    }
+  }
+
+  /** Copies lanes to the start of another register, whose others it leaves alone. */
   void copy(TileRegister source, int from, TileRegister target, int lanes) {
-    System.arraycopy(array(source), from, array(target), 0, lanes);
+    long bytes = source.bytes();
+    if (!source.isUniform()) {
+      MemorySegment.copy(ALL, at(source) + from * bytes, ALL, at(target), lanes * bytes);
+      return;
+    }
+    long bits = get(source, 0);
+    int whole = lanes - lanes % Registers.VECTOR_LANES;
+    fill(target, 0, whole, bits);
+    for (int lane = whole; lane < lanes; lane++) {
+      set(target, lane, bits);
+    }
   }
 
   private static long[] atLeast(int length, long[] array) {

@@ -1,5 +1,8 @@
 package dev.millrace.backend.cpu.portable;
 
+import static dev.millrace.backend.cpu.task.RawMemory.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
 import dev.millrace.compiler.kernel.Index;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -48,6 +51,16 @@ final class TileIndex {
     }
   }
 
+  /** Whether all runs of a tile have the same indices. */
+  boolean repeats() {
+    return !computedVaries && Arrays.stream(runOffsets).allMatch(offset -> offset == 0);
+  }
+
+  /** Whether a tile is one run of consecutive elements. */
+  boolean isDense() {
+    return step == 1 && runOffsets.length == 1;
+  }
+
   int runLanes() {
     return runLanes;
   }
@@ -71,7 +84,7 @@ final class TileIndex {
   long offset(TileFrame frame, int run) {
     return computed == null
         ? runOffsets[run]
-        : runOffsets[run] + frame.longs(computed)[computedVaries ? run * runLanes : 0];
+        : runOffsets[run] + frame.get(computed, computedVaries ? run * runLanes : 0);
   }
 
   /** The index at any lane. */
@@ -84,18 +97,17 @@ final class TileIndex {
    */
   TileStep testTo(TileRegister target, long limit) {
     return (frame, lanes) -> {
-      int[] results = frame.ints(target);
-      Arrays.fill(results, 0, lanes, 1);
+      frame.fill(target, 0, lanes, 1);
       long base = base(frame);
       for (int run = 0; run * runLanes < lanes; run++) {
         int from = run * runLanes;
         int last = Math.min(lanes, from + runLanes) - 1;
         long origin = base + offset(frame, run) - from * step;
         while (from <= last && Long.compareUnsigned(origin + from * step, limit) >= 0) {
-          results[from++] = 0;
+          frame.set(target, from++, 0);
         }
         while (from <= last && Long.compareUnsigned(origin + last * step, limit) >= 0) {
-          results[last--] = 0;
+          frame.set(target, last--, 0);
         }
       }
     };
@@ -104,12 +116,12 @@ final class TileIndex {
   /** Writes the index of each lane to a register. */
   TileStep valuesTo(TileRegister target) {
     return (frame, lanes) -> {
-      long[] values = frame.longs(target);
+      long values = frame.at(target);
       long base = base(frame);
       for (int run = 0, lane = 0; lane < lanes; run++) {
         long value = base + offset(frame, run);
         for (int end = Math.min(lanes, lane + runLanes); lane < end; lane++, value += step) {
-          values[lane] = value;
+          ALL.set(JAVA_LONG_UNALIGNED, values + (long) lane * Long.BYTES, value);
         }
       }
     };

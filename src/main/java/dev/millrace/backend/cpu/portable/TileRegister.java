@@ -3,6 +3,17 @@ package dev.millrace.backend.cpu.portable;
 import dev.millrace.compiler.kernel.ValueType;
 
 /**
- * An array in a {@link TileFrame} with one value for each lane. Booleans are the integers 0 and 1.
+ * Memory of a {@link TileFrame} with one value for each lane. Booleans are the integers 0 and 1.
+ *
+ * @param isUniform whether all lanes are alike, and it holds just a vector's worth of them
  */
-record TileRegister(ValueType type, int number) {}
+record TileRegister(ValueType type, int number, boolean isUniform) {
+  int bytes() {
+    return type.isWide() ? Long.BYTES : Integer.BYTES;
+  }
+
+  /** Turns the offset of a lane into the offset of its value. */
+  int mask() {
+    return isUniform ? 0 : -1;
+  }
+}

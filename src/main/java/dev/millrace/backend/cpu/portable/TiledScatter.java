@@ -11,7 +11,6 @@ import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Store;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -23,12 +22,12 @@ final class TiledScatter {
 
   private final Tiling tiling;
   private final long units;
-  private final int registerLimit;
+  private final long[] layout;
   private final double nanos;
   private final TileStep once;
   private final TileStep eachTile;
 
-  TiledScatter(Scatter original) {
+  TiledScatter(Scatter original, boolean vectors) {
     Scatter scatter = MathExpansion.expand(original);
     List<Long> extents = scatter.extents();
     int rank = extents.size();
@@ -53,8 +52,9 @@ final class TiledScatter {
     List<Store> stores = atOnce ? combined(scatter, updates, builder) : updates;
     NodeValue guard = copy.of(scatter.guard());
     Body body = builder.build();
-    Registers registers = new Registers();
-    TileCode code = code(body, roots(stores, guard), tiling, registers);
+    Registers registers = new Registers(tiling.lanes());
+    TileCode code =
+        code(body, roots(stores, guard), tiling, new TileCode.Context(registers, vectors));
     this.once = TileStep.sequence(code.steps(Level.ONCE));
     List<TileStep> steps = new ArrayList<>(code.steps(Level.EACH_PARALLEL_TILE));
     steps.add(
@@ -62,8 +62,8 @@ final class TiledScatter {
             ? guarded(code.register(guard), TileStep.sequence(code.stores(stores)))
             : new LaneUpdates(scatter.combiner(), updates, guard, code));
     this.eachTile = TileStep.sequence(steps);
-    this.registerLimit = registers.limit();
-    this.nanos = PortableKernels.nanos(body, tiling.tiles() * tiling.lanes(), tiling);
+    this.layout = registers.layout();
+    this.nanos = PortableKernels.nanos(body, tiling.tiles() * tiling.lanes(), tiling, vectors);
   }
 
   /** How many parts of the work cannot collide with each other. */
@@ -76,8 +76,7 @@ final class TiledScatter {
   }
 
   void run(TileFrame frame, long fromUnit, long toUnit) {
-    frame.reserve(registerLimit, tiling.rank());
-    Arrays.fill(frame.position(), 0);
+    frame.begin(layout, tiling.rank());
     once.run(frame, tiling.lanes());
     long tilesPerUnit = tiling.tiles() / units;
     for (long tile = fromUnit * tilesPerUnit;
@@ -93,7 +92,8 @@ final class TiledScatter {
         new BodyCopy(
                 scatter.body(), List.of(scatter.guard()), Index::of, new FlatIndices(body)::add)
             .of(scatter.guard());
-    return code(body.build(), List.of(guard), tiling, new Registers()).isUniform(guard);
+    TileCode.Context unused = new TileCode.Context(new Registers(tiling.lanes()), false);
+    return code(body.build(), List.of(guard), tiling, unused).isUniform(guard);
   }
 
   /** Stores of the combiner's results, with its code added to the body. */
@@ -115,7 +115,7 @@ final class TiledScatter {
 
   private static TileStep guarded(TileRegister guard, TileStep step) {
     return (frame, lanes) -> {
-      if (frame.ints(guard)[0] != 0) {
+      if (frame.get(guard, 0) != 0) {
         step.run(frame, lanes);
       }
     };
@@ -128,13 +128,13 @@ final class TiledScatter {
   }
 
   private static TileCode code(
-      Body body, List<NodeValue> roots, Tiling tiling, Registers registers) {
+      Body body, List<NodeValue> roots, Tiling tiling, TileCode.Context context) {
     return new TileCode(
         body,
         roots,
         tiling,
         tiling.rank(),
-        registers,
+        context,
         node -> {
           throw new IllegalArgumentException("a scatter cannot read " + node);
         });

@@ -23,17 +23,21 @@ final class Tiling {
    * Tiles the axes from {@code first} up to {@code end}, with lanes along those from {@code wide}.
    */
   Tiling(List<Long> allExtents, int first, int wide, int end) {
+    this(allExtents, first, wide, end, TileFrame.LANES);
+  }
+
+  Tiling(List<Long> allExtents, int first, int wide, int end, long mostLanes) {
     this.extents = allExtents.stream().mapToLong(Long::longValue).toArray();
     this.first = first;
     this.end = end;
     int axis = wide < end ? end - 1 : end;
     long lanes = 1;
-    while (axis > wide && extents[axis] <= TileFrame.LANES / lanes) {
+    while (axis > wide && extents[axis] <= mostLanes / lanes) {
       lanes *= extents[axis--];
     }
     this.cut = axis;
     this.innerLanes = (int) lanes;
-    this.stretch = cut == end ? 1 : (int) Math.min(extents[cut], TileFrame.LANES / lanes);
+    this.stretch = cut == end ? 1 : (int) Math.min(extents[cut], mostLanes / lanes);
     this.stretches = cut == end ? 1 : Math.ceilDiv(extents[cut], stretch);
   }
 

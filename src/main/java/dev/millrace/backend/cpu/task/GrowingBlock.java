@@ -4,14 +4,14 @@ import dev.millrace.tensor.HostMemory;
 import java.lang.foreign.MemorySegment;
 
 /** Native memory for one owner, replaced by a larger block when it is too small. */
-final class GrowingBlock {
+public final class GrowingBlock {
   private static final long MIN_BYTES = 128 << 10;
   private static final long MARGIN_BYTES = 2 * RawMemory.SLACK_BYTES + RawMemory.ALIGNMENT;
 
   private MemorySegment block = MemorySegment.NULL;
 
   /** The address of at least so many bytes. It holds until the next call. */
-  long reserve(long bytes) {
+  public long reserve(long bytes) {
     if (block.byteSize() < bytes + MARGIN_BYTES) {
       block = HostMemory.allocate(Math.max(MIN_BYTES, bytes + bytes / 4) + MARGIN_BYTES);
     }

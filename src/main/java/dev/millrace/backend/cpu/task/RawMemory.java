@@ -13,6 +13,12 @@ public final class RawMemory {
   /** Workspace and scratch start at a multiple of this, which is a cache line. */
   public static final int ALIGNMENT = 64;
 
+  /**
+   * Every address and stride lies within these. A mask with them changes nothing, but tells the JIT
+   * so, which then drops the bounds checks of all accesses at sums of a few such values.
+   */
+  public static final long ADDRESS_BITS = (1L << 58) - 1;
+
   private static final MemorySegment ZEROS = MemorySegment.ofArray(new long[512]).asReadOnly();
 
   private RawMemory() {}

@@ -1,5 +1,7 @@
 package dev.millrace.backend.cpu.vector;
 
+import dev.millrace.backend.cpu.task.RawMemory;
+import dev.millrace.compiler.kernel.ValueType;
 import java.nio.ByteOrder;
 import jdk.incubator.vector.VectorShape;
 import jdk.incubator.vector.VectorSpecies;
@@ -23,20 +25,35 @@ public final class Species {
   public static final VectorSpecies<Integer> INTS = VectorSpecies.of(int.class, SHAPE);
   public static final ByteOrder ORDER = ByteOrder.nativeOrder();
 
-  /**
-   * Every address and stride lies within these. A mask with them changes nothing, but tells the JIT
-   * so, which then drops the bounds checks of all accesses at sums of a few such values.
-   */
-  public static final long ADDRESS_BITS = (1L << 58) - 1;
+  /** As {@link RawMemory#ADDRESS_BITS}, for an offset into a tile. */
+  static final int OFFSET_BITS = 0xFFFF;
 
   private Species() {}
 
-  /** Of floats or of doubles, for a kernel that serves both. */
+  /** For a kernel that serves several types. Booleans are integers. */
   @SuppressWarnings("unchecked") // No lane is ever read as a Number.
+  public static VectorSpecies<Number> of(ValueType type) {
+    Class<?> lane =
+        switch (type) {
+          case BOOL, I32 -> int.class;
+          case I64 -> long.class;
+          case F32 -> float.class;
+          case F64 -> double.class;
+        };
+    return (VectorSpecies<Number>) VectorSpecies.of(lane, SHAPE);
+  }
+
   public static VectorSpecies<Number> reals(int elementBytes) {
-    VectorSpecies<?> species =
-        elementBytes == Float.BYTES ? FLOATS : VectorSpecies.of(double.class, SHAPE);
-    return (VectorSpecies<Number>) species;
+    return of(elementBytes == Float.BYTES ? ValueType.F32 : ValueType.F64);
+  }
+
+  /** With as many lanes as the wider of two types has. */
+  static VectorSpecies<Number> beside(ValueType type, ValueType other) {
+    return other.isWide() && !type.isWide() ? half(of(type).elementType()) : of(type);
+  }
+
+  static <E> VectorSpecies<E> half(Class<E> type) {
+    return VectorSpecies.of(type, VectorShape.forBitSize(SHAPE.vectorBitSize() / 2));
   }
 
   /** The smallest that has as many lanes as {@link #FLOATS}. */

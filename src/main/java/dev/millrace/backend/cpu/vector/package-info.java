@@ -1,4 +1,7 @@
-/** What kernels on the JDK's Vector API share. Only {@code VectorApi} loads without it. */
+/**
+ * The JDK's Vector API: whether it is there, how its kernels are specialized, and those of loops.
+ * Only {@code VectorApi} works without it.
+ */
 @NullMarked
 package dev.millrace.backend.cpu.vector;
 

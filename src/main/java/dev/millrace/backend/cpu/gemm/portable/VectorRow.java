@@ -1,7 +1,7 @@
 package dev.millrace.backend.cpu.gemm.portable;
 
+import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
 import static dev.millrace.backend.cpu.task.RawMemory.ALL;
-import static dev.millrace.backend.cpu.vector.Species.ADDRESS_BITS;
 import static dev.millrace.backend.cpu.vector.Species.FLOATS;
 import static dev.millrace.backend.cpu.vector.Species.INTS;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
@@ -65,7 +65,7 @@ final class VectorRow implements RowKernel {
       long c,
       long cRow,
       int rows) {
-    Vector<Number> s0 = LANES.zero();
+    Vector<Number> s0 = LANES.broadcast(0);
     Vector<Number> s1 = s0;
     Vector<Number> s2 = s0;
     Vector<Number> s3 = s0;

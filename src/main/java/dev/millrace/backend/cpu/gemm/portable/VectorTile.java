@@ -1,7 +1,7 @@
 package dev.millrace.backend.cpu.gemm.portable;
 
+import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
 import static dev.millrace.backend.cpu.task.RawMemory.ALL;
-import static dev.millrace.backend.cpu.vector.Species.ADDRESS_BITS;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
