@@ -14,6 +14,9 @@ final class Registers {
   /** A vector loop runs on to the end of this many lanes. */
   static final int VECTOR_LANES = 16;
 
+  /** A load waits for a recent store whose address has the same last 12 bits. */
+  private static final int SKEW_BYTES = 1536;
+
   /**
    * What a register holds: all lanes, one vector of equal ones, or only the address of an
    * operand's.
@@ -56,7 +59,10 @@ final class Registers {
     for (int i = 0; i < kinds.size(); i++) {
       Kind kind = kinds.get(i);
       long count = VECTOR_LANES + (kind.use() == Use.LANES ? lanes : 0);
-      offsets[i + 1] = offsets[i] + RawMemory.align(count * (kind.type().isWide() ? 8 : 4));
+      offsets[i + 1] =
+          offsets[i]
+              + RawMemory.align(count * (kind.type().isWide() ? 8 : 4))
+              + (kind.use() == Use.LANES ? SKEW_BYTES : 0);
     }
     return offsets;
   }

@@ -38,6 +38,13 @@ record DepthWalk(
         work.rows().a());
   }
 
+  /**
+   * Loops end at an address, since C2 gives one that counts a prologue that short ones cannot pay.
+   */
+  long segmentBytes() {
+    return steps * bStep;
+  }
+
   /** The offsets for one call of a band, perhaps with more after them. */
   long[] starts(long frame, Scratch scratch) {
     if (lines == 0) {

@@ -62,8 +62,8 @@ final class VectorDepthwise implements TileKernel {
     long inB = b;
     for (int segment = 0; segment < walk.offsets().length; segment++) {
       long inA = a + starts[segment];
-      long left = walk.steps();
-      do {
+      long end = inB + walk.segmentBytes();
+      while (true) {
         inA &= ADDRESS_BITS;
         Vector<Number> weights = LANES.fromMemorySegment(ALL, inB, ORDER);
         s0 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA, ORDER), s0);
@@ -74,7 +74,10 @@ final class VectorDepthwise implements TileKernel {
         s5 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a5, ORDER), s5);
         inA += walk.aStep();
         inB += walk.bStep();
-      } while (--left != 0);
+        if (inB == end) {
+          break;
+        }
+      }
     }
     s0.intoMemorySegment(ALL, c, ORDER);
     s1.intoMemorySegment(ALL, c + Math.min(1, last) * cRow, ORDER);

@@ -51,6 +51,7 @@ final class VectorRow implements RowKernel {
   private static final int PANEL = FORM.layout().panelColumns();
   private static final int COLUMNS = FLOATS.length();
   private static final VectorSpecies<Number> LANES = Species.reals(DOUBLES ? 8 : 4);
+  private static final Vector<Number> NONE = LANES.zero();
   private static final VectorSpecies<Short> SHORTS = Species.narrow(short.class, Short.SIZE);
   private static final VectorSpecies<Byte> BYTES = Species.narrow(byte.class, Byte.SIZE);
 
@@ -66,16 +67,16 @@ final class VectorRow implements RowKernel {
       long cRow,
       int rows) {
     Vector<Number> s0 = LANES.broadcast(0);
-    Vector<Number> s1 = s0;
-    Vector<Number> s2 = s0;
-    Vector<Number> s3 = s0;
+    Vector<Number> s1 = VECTORS > 1 ? s0 : NONE;
+    Vector<Number> s2 = VECTORS > 2 ? s0 : NONE;
+    Vector<Number> s3 = VECTORS > 3 ? s0 : NONE;
     long inB = b;
     for (int segment = 0; segment < walk.offsets().length; segment++) {
       long header = inB & ADDRESS_BITS;
       long inA = a + starts[segment];
       inB += walk.headerBytes();
-      long left = walk.steps();
-      do {
+      long end = inB + walk.segmentBytes();
+      while (true) {
         inB &= ADDRESS_BITS;
         Vector<Number> b0 = read(inB, header, 0);
         Vector<Number> b1 = VECTORS > 1 ? read(inB, header, 1) : b0;
@@ -88,12 +89,15 @@ final class VectorRow implements RowKernel {
                     .check(LANES)
                 : FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, inA)).check(LANES);
         s0 = x.lanewise(FMA, b0, s0);
-        s1 = x.lanewise(FMA, b1, s1);
-        s2 = x.lanewise(FMA, b2, s2);
-        s3 = x.lanewise(FMA, b3, s3);
+        s1 = VECTORS > 1 ? x.lanewise(FMA, b1, s1) : NONE;
+        s2 = VECTORS > 2 ? x.lanewise(FMA, b2, s2) : NONE;
+        s3 = VECTORS > 3 ? x.lanewise(FMA, b3, s3) : NONE;
         inA += walk.aStep();
         inB += walk.bStep();
-      } while (--left != 0);
+        if (inB == end) {
+          break;
+        }
+      }
     }
     s0.add(LANES.fromMemorySegment(ALL, before, ORDER)).intoMemorySegment(ALL, c, ORDER);
     if (VECTORS > 1) {

@@ -21,7 +21,7 @@ import jdk.incubator.vector.VectorSpecies;
 
 /**
  * The product's micro-kernel: up to 6 rows by 4 vectors of sums, each in a register. It is a
- * template for {@link Specializations}, and the JIT drops the sums that a copy does not store.
+ * template for {@link Specializations}.
  *
  * <p>It is written out because C2 stops inlining in a method of this size, except what the JDK
  * forces it to. A vector that went through a helper of ours would be an object on the heap.
@@ -37,10 +37,15 @@ final class VectorTile implements TileKernel {
   private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
   private static final VectorSpecies<Number> LANES = Species.reals(FORM.elementBytes());
   private static final boolean TALL = FORM.isTall();
-  private static final int VECTORS = FORM.vectors();
-  private static final int COLUMN_1 = Math.min(1, VECTORS - 1) * Species.BYTES;
-  private static final int COLUMN_2 = Math.min(2, VECTORS - 1) * Species.BYTES;
-  private static final int COLUMN_3 = Math.min(3, VECTORS - 1) * Species.BYTES;
+  private static final boolean HAS_1 = FORM.vectors() > 1;
+  private static final boolean HAS_2 = FORM.vectors() > 2;
+  private static final boolean HAS_3 = FORM.vectors() > 3;
+  private static final int AT_1 = Species.BYTES;
+  private static final int AT_2 = 2 * Species.BYTES;
+  private static final int AT_3 = 3 * Species.BYTES;
+
+  /** Stands for the vectors that a copy lacks. */
+  private static final Vector<Number> NONE = LANES.zero();
 
   /** Fills a vector with the element at an address. Unlike a method, a handle is always inlined. */
   private static final MethodHandle BROADCAST = broadcast();
@@ -64,85 +69,89 @@ final class VectorTile implements TileKernel {
     long from3 = (before + Math.min(3, last) * beforeRow) & ADDRESS_BITS;
     long from4 = (before + Math.min(4, last) * beforeRow) & ADDRESS_BITS;
     long from5 = (before + Math.min(5, last) * beforeRow) & ADDRESS_BITS;
-    Vector<Number> s00 = LANES.fromMemorySegment(ALL, from0, ORDER);
-    Vector<Number> s01 = LANES.fromMemorySegment(ALL, from0 + COLUMN_1, ORDER);
-    Vector<Number> s02 = LANES.fromMemorySegment(ALL, from0 + COLUMN_2, ORDER);
-    Vector<Number> s03 = LANES.fromMemorySegment(ALL, from0 + COLUMN_3, ORDER);
-    Vector<Number> s10 = LANES.fromMemorySegment(ALL, from1, ORDER);
-    Vector<Number> s11 = LANES.fromMemorySegment(ALL, from1 + COLUMN_1, ORDER);
-    Vector<Number> s12 = LANES.fromMemorySegment(ALL, from1 + COLUMN_2, ORDER);
-    Vector<Number> s13 = LANES.fromMemorySegment(ALL, from1 + COLUMN_3, ORDER);
-    Vector<Number> s20 = LANES.fromMemorySegment(ALL, from2, ORDER);
-    Vector<Number> s21 = LANES.fromMemorySegment(ALL, from2 + COLUMN_1, ORDER);
-    Vector<Number> s22 = LANES.fromMemorySegment(ALL, from2 + COLUMN_2, ORDER);
-    Vector<Number> s23 = LANES.fromMemorySegment(ALL, from2 + COLUMN_3, ORDER);
-    Vector<Number> s30 = LANES.fromMemorySegment(ALL, from3, ORDER);
-    Vector<Number> s31 = LANES.fromMemorySegment(ALL, from3 + COLUMN_1, ORDER);
-    Vector<Number> s32 = LANES.fromMemorySegment(ALL, from3 + COLUMN_2, ORDER);
-    Vector<Number> s33 = LANES.fromMemorySegment(ALL, from3 + COLUMN_3, ORDER);
-    Vector<Number> s40 = LANES.fromMemorySegment(ALL, from4, ORDER);
-    Vector<Number> s41 = LANES.fromMemorySegment(ALL, from4 + COLUMN_1, ORDER);
-    Vector<Number> s42 = LANES.fromMemorySegment(ALL, from4 + COLUMN_2, ORDER);
-    Vector<Number> s43 = LANES.fromMemorySegment(ALL, from4 + COLUMN_3, ORDER);
-    Vector<Number> s50 = LANES.fromMemorySegment(ALL, from5, ORDER);
-    Vector<Number> s51 = LANES.fromMemorySegment(ALL, from5 + COLUMN_1, ORDER);
-    Vector<Number> s52 = LANES.fromMemorySegment(ALL, from5 + COLUMN_2, ORDER);
-    Vector<Number> s53 = LANES.fromMemorySegment(ALL, from5 + COLUMN_3, ORDER);
+    var s00 = LANES.fromMemorySegment(ALL, from0, ORDER);
+    var s01 = HAS_1 ? LANES.fromMemorySegment(ALL, from0 + AT_1, ORDER) : NONE;
+    var s02 = HAS_2 ? LANES.fromMemorySegment(ALL, from0 + AT_2, ORDER) : NONE;
+    var s03 = HAS_3 ? LANES.fromMemorySegment(ALL, from0 + AT_3, ORDER) : NONE;
+    var s10 = LANES.fromMemorySegment(ALL, from1, ORDER);
+    var s11 = HAS_1 ? LANES.fromMemorySegment(ALL, from1 + AT_1, ORDER) : NONE;
+    var s12 = HAS_2 ? LANES.fromMemorySegment(ALL, from1 + AT_2, ORDER) : NONE;
+    var s13 = HAS_3 ? LANES.fromMemorySegment(ALL, from1 + AT_3, ORDER) : NONE;
+    var s20 = LANES.fromMemorySegment(ALL, from2, ORDER);
+    var s21 = HAS_1 ? LANES.fromMemorySegment(ALL, from2 + AT_1, ORDER) : NONE;
+    var s22 = HAS_2 ? LANES.fromMemorySegment(ALL, from2 + AT_2, ORDER) : NONE;
+    var s23 = HAS_3 ? LANES.fromMemorySegment(ALL, from2 + AT_3, ORDER) : NONE;
+    var s30 = TALL ? LANES.fromMemorySegment(ALL, from3, ORDER) : NONE;
+    var s31 = TALL && HAS_1 ? LANES.fromMemorySegment(ALL, from3 + AT_1, ORDER) : NONE;
+    var s32 = TALL && HAS_2 ? LANES.fromMemorySegment(ALL, from3 + AT_2, ORDER) : NONE;
+    var s33 = TALL && HAS_3 ? LANES.fromMemorySegment(ALL, from3 + AT_3, ORDER) : NONE;
+    var s40 = TALL ? LANES.fromMemorySegment(ALL, from4, ORDER) : NONE;
+    var s41 = TALL && HAS_1 ? LANES.fromMemorySegment(ALL, from4 + AT_1, ORDER) : NONE;
+    var s42 = TALL && HAS_2 ? LANES.fromMemorySegment(ALL, from4 + AT_2, ORDER) : NONE;
+    var s43 = TALL && HAS_3 ? LANES.fromMemorySegment(ALL, from4 + AT_3, ORDER) : NONE;
+    var s50 = TALL ? LANES.fromMemorySegment(ALL, from5, ORDER) : NONE;
+    var s51 = TALL && HAS_1 ? LANES.fromMemorySegment(ALL, from5 + AT_1, ORDER) : NONE;
+    var s52 = TALL && HAS_2 ? LANES.fromMemorySegment(ALL, from5 + AT_2, ORDER) : NONE;
+    var s53 = TALL && HAS_3 ? LANES.fromMemorySegment(ALL, from5 + AT_3, ORDER) : NONE;
 
     long a1 = (Math.min(1, last) * walk.aRow()) & ADDRESS_BITS;
     long a2 = (Math.min(2, last) * walk.aRow()) & ADDRESS_BITS;
     long a3 = (Math.min(3, last) * walk.aRow()) & ADDRESS_BITS;
     long a4 = (Math.min(4, last) * walk.aRow()) & ADDRESS_BITS;
     long a5 = (Math.min(5, last) * walk.aRow()) & ADDRESS_BITS;
+    long segmentBytes = walk.segmentBytes();
     long aStep = walk.aStep();
     long bStep = walk.bStep();
     long inB = b;
     try {
       for (int segment = 0; segment < walk.offsets().length; segment++) {
         long inA = a + starts[segment];
-        long left = walk.steps();
-        do {
+        long end = inB + segmentBytes;
+        while (true) {
           inA &= ADDRESS_BITS;
           inB &= ADDRESS_BITS;
-          Vector<Number> b0 = LANES.fromMemorySegment(ALL, inB, ORDER);
-          Vector<Number> b1 = LANES.fromMemorySegment(ALL, inB + COLUMN_1, ORDER);
-          Vector<Number> b2 = LANES.fromMemorySegment(ALL, inB + COLUMN_2, ORDER);
-          Vector<Number> b3 = LANES.fromMemorySegment(ALL, inB + COLUMN_3, ORDER);
+          var b0 = LANES.fromMemorySegment(ALL, inB, ORDER);
+          var b1 = HAS_1 ? LANES.fromMemorySegment(ALL, inB + AT_1, ORDER) : NONE;
+          var b2 = HAS_2 ? LANES.fromMemorySegment(ALL, inB + AT_2, ORDER) : NONE;
+          var b3 = HAS_3 ? LANES.fromMemorySegment(ALL, inB + AT_3, ORDER) : NONE;
           Vector<Number> x = (Vector<Number>) BROADCAST.invokeExact(inA);
           s00 = x.lanewise(FMA, b0, s00);
-          s01 = x.lanewise(FMA, b1, s01);
-          s02 = x.lanewise(FMA, b2, s02);
-          s03 = x.lanewise(FMA, b3, s03);
+          s01 = HAS_1 ? x.lanewise(FMA, b1, s01) : NONE;
+          s02 = HAS_2 ? x.lanewise(FMA, b2, s02) : NONE;
+          s03 = HAS_3 ? x.lanewise(FMA, b3, s03) : NONE;
           x = (Vector<Number>) BROADCAST.invokeExact(inA + a1);
           s10 = x.lanewise(FMA, b0, s10);
-          s11 = x.lanewise(FMA, b1, s11);
-          s12 = x.lanewise(FMA, b2, s12);
-          s13 = x.lanewise(FMA, b3, s13);
+          s11 = HAS_1 ? x.lanewise(FMA, b1, s11) : NONE;
+          s12 = HAS_2 ? x.lanewise(FMA, b2, s12) : NONE;
+          s13 = HAS_3 ? x.lanewise(FMA, b3, s13) : NONE;
           x = (Vector<Number>) BROADCAST.invokeExact(inA + a2);
           s20 = x.lanewise(FMA, b0, s20);
-          s21 = x.lanewise(FMA, b1, s21);
-          s22 = x.lanewise(FMA, b2, s22);
-          s23 = x.lanewise(FMA, b3, s23);
+          s21 = HAS_1 ? x.lanewise(FMA, b1, s21) : NONE;
+          s22 = HAS_2 ? x.lanewise(FMA, b2, s22) : NONE;
+          s23 = HAS_3 ? x.lanewise(FMA, b3, s23) : NONE;
           if (TALL) {
             x = (Vector<Number>) BROADCAST.invokeExact(inA + a3);
             s30 = x.lanewise(FMA, b0, s30);
-            s31 = x.lanewise(FMA, b1, s31);
-            s32 = x.lanewise(FMA, b2, s32);
-            s33 = x.lanewise(FMA, b3, s33);
+            s31 = HAS_1 ? x.lanewise(FMA, b1, s31) : NONE;
+            s32 = HAS_2 ? x.lanewise(FMA, b2, s32) : NONE;
+            s33 = HAS_3 ? x.lanewise(FMA, b3, s33) : NONE;
             x = (Vector<Number>) BROADCAST.invokeExact(inA + a4);
             s40 = x.lanewise(FMA, b0, s40);
-            s41 = x.lanewise(FMA, b1, s41);
-            s42 = x.lanewise(FMA, b2, s42);
-            s43 = x.lanewise(FMA, b3, s43);
+            s41 = HAS_1 ? x.lanewise(FMA, b1, s41) : NONE;
+            s42 = HAS_2 ? x.lanewise(FMA, b2, s42) : NONE;
+            s43 = HAS_3 ? x.lanewise(FMA, b3, s43) : NONE;
             x = (Vector<Number>) BROADCAST.invokeExact(inA + a5);
             s50 = x.lanewise(FMA, b0, s50);
-            s51 = x.lanewise(FMA, b1, s51);
-            s52 = x.lanewise(FMA, b2, s52);
-            s53 = x.lanewise(FMA, b3, s53);
+            s51 = HAS_1 ? x.lanewise(FMA, b1, s51) : NONE;
+            s52 = HAS_2 ? x.lanewise(FMA, b2, s52) : NONE;
+            s53 = HAS_3 ? x.lanewise(FMA, b3, s53) : NONE;
           }
           inA += aStep;
           inB += bStep;
-        } while (--left != 0);
+          if (inB == end) {
+            break;
+          }
+        }
       }
     } catch (Throwable e) {
       throw new IllegalStateException("cannot read a factor", e);
@@ -157,20 +166,20 @@ final class VectorTile implements TileKernel {
     s00.intoMemorySegment(ALL, c0, ORDER);
     s10.intoMemorySegment(ALL, c1, ORDER);
     s20.intoMemorySegment(ALL, c2, ORDER);
-    if (VECTORS > 1) {
-      s01.intoMemorySegment(ALL, c0 + COLUMN_1, ORDER);
-      s11.intoMemorySegment(ALL, c1 + COLUMN_1, ORDER);
-      s21.intoMemorySegment(ALL, c2 + COLUMN_1, ORDER);
+    if (HAS_1) {
+      s01.intoMemorySegment(ALL, c0 + AT_1, ORDER);
+      s11.intoMemorySegment(ALL, c1 + AT_1, ORDER);
+      s21.intoMemorySegment(ALL, c2 + AT_1, ORDER);
     }
-    if (VECTORS > 2) {
-      s02.intoMemorySegment(ALL, c0 + COLUMN_2, ORDER);
-      s12.intoMemorySegment(ALL, c1 + COLUMN_2, ORDER);
-      s22.intoMemorySegment(ALL, c2 + COLUMN_2, ORDER);
+    if (HAS_2) {
+      s02.intoMemorySegment(ALL, c0 + AT_2, ORDER);
+      s12.intoMemorySegment(ALL, c1 + AT_2, ORDER);
+      s22.intoMemorySegment(ALL, c2 + AT_2, ORDER);
     }
-    if (VECTORS > 3) {
-      s03.intoMemorySegment(ALL, c0 + COLUMN_3, ORDER);
-      s13.intoMemorySegment(ALL, c1 + COLUMN_3, ORDER);
-      s23.intoMemorySegment(ALL, c2 + COLUMN_3, ORDER);
+    if (HAS_3) {
+      s03.intoMemorySegment(ALL, c0 + AT_3, ORDER);
+      s13.intoMemorySegment(ALL, c1 + AT_3, ORDER);
+      s23.intoMemorySegment(ALL, c2 + AT_3, ORDER);
     }
     if (!TALL) {
       return;
@@ -178,20 +187,20 @@ final class VectorTile implements TileKernel {
     s30.intoMemorySegment(ALL, c3, ORDER);
     s40.intoMemorySegment(ALL, c4, ORDER);
     s50.intoMemorySegment(ALL, c5, ORDER);
-    if (VECTORS > 1) {
-      s31.intoMemorySegment(ALL, c3 + COLUMN_1, ORDER);
-      s41.intoMemorySegment(ALL, c4 + COLUMN_1, ORDER);
-      s51.intoMemorySegment(ALL, c5 + COLUMN_1, ORDER);
+    if (HAS_1) {
+      s31.intoMemorySegment(ALL, c3 + AT_1, ORDER);
+      s41.intoMemorySegment(ALL, c4 + AT_1, ORDER);
+      s51.intoMemorySegment(ALL, c5 + AT_1, ORDER);
     }
-    if (VECTORS > 2) {
-      s32.intoMemorySegment(ALL, c3 + COLUMN_2, ORDER);
-      s42.intoMemorySegment(ALL, c4 + COLUMN_2, ORDER);
-      s52.intoMemorySegment(ALL, c5 + COLUMN_2, ORDER);
+    if (HAS_2) {
+      s32.intoMemorySegment(ALL, c3 + AT_2, ORDER);
+      s42.intoMemorySegment(ALL, c4 + AT_2, ORDER);
+      s52.intoMemorySegment(ALL, c5 + AT_2, ORDER);
     }
-    if (VECTORS > 3) {
-      s33.intoMemorySegment(ALL, c3 + COLUMN_3, ORDER);
-      s43.intoMemorySegment(ALL, c4 + COLUMN_3, ORDER);
-      s53.intoMemorySegment(ALL, c5 + COLUMN_3, ORDER);
+    if (HAS_3) {
+      s33.intoMemorySegment(ALL, c3 + AT_3, ORDER);
+      s43.intoMemorySegment(ALL, c4 + AT_3, ORDER);
+      s53.intoMemorySegment(ALL, c5 + AT_3, ORDER);
     }
   }
 
