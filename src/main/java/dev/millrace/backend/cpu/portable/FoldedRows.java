@@ -30,7 +30,7 @@ final class FoldedRows extends TileWalk {
 
   FoldedRows(Loop loop, List<Long> extents) {
     points = (int) reducedPoints(loop);
-    parallel = new Tiling(extents, 0, 0, loop.parallelRank(), TileFrame.LANES / points);
+    parallel = new Tiling(extents, 0, 0, loop.parallelRank(), Tiling.mostLanes(points) / points);
     Tiling wide = new Tiling(extents, 0, 0, loop.rank(), (long) parallel.lanes() * points);
     TileCode.Context context = new TileCode.Context(new Registers(wide.lanes()), true);
     List<TileRegister> totals = new ArrayList<>();
@@ -58,7 +58,7 @@ final class FoldedRows extends TileWalk {
     steps.add(results.stepsAndStores(Level.AFTER_REDUCTIONS, loop.results(), true));
     eachTile = TileStep.sequence(steps);
     layout = context.registers().layout();
-    nanos = PortableKernels.nanos(loop.body(), loop.points(), wide, true);
+    nanos = PortableKernels.nanos(rows, loop.points(), wide, true);
   }
 
   static boolean suits(Loop loop) {

@@ -1,5 +1,7 @@
 package dev.millrace.backend.cpu.portable;
 
+import static java.lang.Math.ceilDiv;
+
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Phase;
 import dev.millrace.backend.cpu.task.RawMemory;
@@ -22,11 +24,11 @@ import java.util.stream.Stream;
  */
 public record PortableKernels(boolean vectors) {
   /** A row group's stages take turns on about this many points, which stay in cache. */
-  private static final long BLOCK_POINTS = 8192;
+  private static final long BLOCK_POINTS = 4096;
 
   private static final double NANOS_PER_STEP = 12;
-  private static final double NANOS_PER_LANE = 0.25;
-  private static final double NANOS_PER_VECTOR_LANE = 0.06;
+  private static final double NANOS_PER_LANE = 0.4;
+  private static final double NANOS_PER_VECTOR_LANE = 0.1;
 
   /** A kernel that trusts its operands to be large enough. */
   public CpuKernel of(Operation operation) {
@@ -44,9 +46,9 @@ public record PortableKernels(boolean vectors) {
     };
   }
 
-  static double nanos(Body body, long points, Tiling tiling, boolean vectors) {
+  static double nanos(TileCode code, long points, Tiling tiling, boolean vectors) {
     return (double) points
-        * (body.nodes().size() + 1)
+        * (double) (code.wideSteps() + 1)
         * ((vectors ? NANOS_PER_VECTOR_LANE : NANOS_PER_LANE) + NANOS_PER_STEP / tiling.lanes());
   }
 
@@ -85,12 +87,12 @@ public record PortableKernels(boolean vectors) {
   private Phase phase(RowGroup group, long[] sizes) {
     long rows = group.rows();
     long rowPoints = group.stages().stream().mapToLong(Loop::points).max().orElseThrow() / rows;
-    long blockRows = Math.clamp(BLOCK_POINTS / rowPoints, 1, rows);
+    long blockRows = ceilDiv(rows, ceilDiv(rows, Math.max(1, BLOCK_POINTS / rowPoints)));
     TileWalk[] stages =
         group.stages().stream().map(stage -> onRows(stage, blockRows)).toArray(TileWalk[]::new);
     long[] rowBytes = group.temporaryRowBytes().stream().mapToLong(Long::longValue).toArray();
     return new Phase(
-        Math.ceilDiv(rows, blockRows),
+        ceilDiv(rows, blockRows),
         Stream.of(stages).mapToDouble(TileWalk::nanos).sum(),
         group.temporaryRowBytes().stream().mapToLong(b -> RawMemory.align(b * blockRows)).sum(),
         (operands, from, to, scratch) -> {

@@ -1,11 +1,13 @@
 package dev.millrace.backend.cpu.portable;
 
+import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
 import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
+import dev.millrace.backend.cpu.task.Strides;
 import dev.millrace.compiler.kernel.Storage;
 import java.lang.foreign.MemorySegment;
 
@@ -21,7 +23,7 @@ record TileAccess(int operand, Storage storage, TileIndex index) {
 
   /** The address of a tile that {@link #isInPlace}. */
   long start(TileFrame frame, int lanes) {
-    return runAddress(frame, index.at(frame, 0), lanes);
+    return runAddress(frame, index.first(frame), lanes);
   }
 
   /** Lanes whose index is outside {@code [0, limit)} get zeros. */
@@ -29,7 +31,7 @@ record TileAccess(int operand, Storage storage, TileIndex index) {
     if (index.repeats()) {
       return (frame, lanes) -> {
         int done = Math.min(lanes, index.runLanes());
-        loadRun(frame, index.at(frame, 0), limit, target, 0, done);
+        loadRun(frame, index.first(frame), limit, target, 0, done);
         long start = frame.at(target);
         for (long bytes = target.bytes(); done < lanes; done *= 2) {
           MemorySegment.copy(
@@ -42,9 +44,10 @@ record TileAccess(int operand, Storage storage, TileIndex index) {
     }
     return (frame, lanes) -> {
       long base = index.base(frame);
+      long computed = index.computed(frame);
       for (int run = 0, from = 0; from < lanes; run++, from += index.runLanes()) {
         int to = Math.min(lanes, from + index.runLanes());
-        loadRun(frame, base + index.offset(frame, run), limit, target, from, to);
+        loadRun(frame, base + index.offset(computed, run), limit, target, from, to);
       }
     };
   }
@@ -52,11 +55,16 @@ record TileAccess(int operand, Storage storage, TileIndex index) {
   TileStep storeFrom(TileRegister source) {
     return (frame, lanes) -> {
       long base = index.base(frame);
+      long computed = index.computed(frame);
       for (int run = 0; run * index.runLanes() < lanes; run++) {
         int from = run * index.runLanes();
         int to = Math.min(lanes, from + index.runLanes());
         write(
-            frame, runAddress(frame, base + index.offset(frame, run), to - from), source, from, to);
+            frame,
+            runAddress(frame, base + index.offset(computed, run), to - from),
+            source,
+            from,
+            to);
       }
     };
   }
@@ -102,8 +110,20 @@ record TileAccess(int operand, Storage storage, TileIndex index) {
 
   private void gather(TileFrame frame, long limit, TileRegister target, int lanes) {
     long base = index.base(frame);
+    long computed = index.computed(frame);
+    if (storage.bytes() == Integer.BYTES && frame.holds(operand, limit, Integer.BYTES)) {
+      long from = elementAddress(frame, 0);
+      long to = frame.at(target) & ADDRESS_BITS;
+      for (int lane = 0; lane < lanes; lane++) {
+        long element = base + index.offset(computed, lane);
+        boolean exists = Long.compareUnsigned(element, limit) < 0;
+        int bits = exists ? ALL.get(JAVA_INT_UNALIGNED, (from + 4 * element) & ADDRESS_BITS) : 0;
+        ALL.set(JAVA_INT_UNALIGNED, to + 4L * lane, bits);
+      }
+      return;
+    }
     for (int lane = 0; lane < lanes; lane++) {
-      long element = base + index.offset(frame, lane);
+      long element = base + index.offset(computed, lane);
       boolean exists = Long.compareUnsigned(element, limit) < 0;
       frame.set(target, lane, exists ? get(elementAddress(frame, element)) : 0);
     }
@@ -115,6 +135,10 @@ record TileAccess(int operand, Storage storage, TileIndex index) {
     long step = index.step();
     long origin = element - from * step;
     long last = origin + (to - 1) * step;
+    if (Math.min(element, last) >= 0 && Math.max(element, last) < limit) {
+      read(frame, runAddress(frame, element, to - from), target, from, to);
+      return;
+    }
     if (Math.max(element, last) < 0 || Math.min(element, last) >= limit) {
       frame.fill(target, from, to, 0);
       return;

@@ -53,7 +53,9 @@ final class TileCode {
   private final TileRegister[] locations;
   private final LaneKernels.@Nullable Match[] matches;
   private final BitSet uniform = new BitSet();
-  private final BitSet viewable = new BitSet();
+
+  /** The values that are read after something may have been stored. */
+  private final BitSet readLate = new BitSet();
 
   /**
    * Analyses a body.
@@ -87,14 +89,17 @@ final class TileCode {
       match(id);
     }
     needed.stream().forEach(this::noteUses);
-    roots.forEach(root -> lastUses[root.id()] = KEPT);
+    for (NodeValue root : roots) {
+      lastUses[root.id()] = KEPT;
+      readLate.set(root.id());
+    }
   }
 
   /**
    * Lets loads stay where they lie though they are roots, since nothing is stored before their use.
    */
   void allowViewsOf(Collection<NodeValue> roots) {
-    roots.forEach(root -> viewable.set(root.id()));
+    roots.forEach(root -> readLate.clear(root.id()));
   }
 
   /** The steps of one level. Levels must be asked for in their order. */
@@ -166,6 +171,11 @@ final class TileCode {
         });
   }
 
+  /** The steps that run for each tile, and are more than one lane. */
+  long wideSteps() {
+    return needed.stream().filter(id -> levels[id] != Level.ONCE && !uniform.get(id)).count();
+  }
+
   TileRegister register(NodeValue value) {
     return locations[value.id()];
   }
@@ -233,6 +243,9 @@ final class TileCode {
     for (NodeValue input : inputs(id)) {
       boolean kept = lastUses[input.id()] == KEPT || levels[input.id()] != levels[id];
       lastUses[input.id()] = kept ? KEPT : id;
+      if (levels[id] == Level.AFTER_REDUCTIONS) {
+        readLate.set(input.id());
+      }
     }
   }
 
@@ -259,7 +272,7 @@ final class TileCode {
     }
     if (node instanceof Node.Load load
         && !load.mayStray()
-        && (lastUses[id] != KEPT || viewable.get(id))
+        && !readLate.get(id)
         && access(load).isInPlace()) {
       TileAccess access = access(load);
       TileRegister view = registers.take(node.type(), Registers.Use.VIEW);

@@ -68,6 +68,11 @@ final class TileFrame {
     endBytes[operand] = endByte;
   }
 
+  /** Whether all of an operand's first elements exist. */
+  boolean holds(int operand, long elements, int bytes) {
+    return firstBytes[operand] == 0 && elements <= endBytes[operand] / bytes;
+  }
+
   /** The address of some bytes of an operand, which must exist. */
   long address(int operand, long offset, int bytes) {
     if (offset < firstBytes[operand] || offset > endBytes[operand] - bytes) {

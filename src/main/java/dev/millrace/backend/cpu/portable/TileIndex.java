@@ -1,19 +1,23 @@
 package dev.millrace.backend.cpu.portable;
 
+import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
 import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.millrace.compiler.kernel.Index;
+import java.lang.foreign.Arena;
 import java.util.Arrays;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /** A flat index over the lanes of a tile, as runs of lanes along which it takes equal steps. */
 final class TileIndex {
+  private static final long ZERO = Arena.global().allocate(JAVA_LONG_UNALIGNED).address();
+
   private final long constant;
   private final long[] strides;
   private final @Nullable TileRegister computed;
-  private final boolean computedVaries;
+  private final int computedStep;
   private final int runLanes;
   private final long step;
   private final long[] runOffsets;
@@ -28,7 +32,6 @@ final class TileIndex {
     this.constant = index.constant();
     this.strides = new long[tiling.rank()];
     this.computed = computed;
-    this.computedVaries = tiling.varies(computedAxes);
     int lanes = 1;
     long innermost = 0;
     boolean growing = true;
@@ -40,6 +43,7 @@ final class TileIndex {
         lanes *= growing ? tiling.span(axis) : 1;
       }
     }
+    this.computedStep = tiling.varies(computedAxes) ? lanes * Long.BYTES : 0;
     this.runLanes = lanes;
     this.step = innermost;
     this.runOffsets = new long[tiling.lanes() / lanes];
@@ -53,7 +57,7 @@ final class TileIndex {
 
   /** Whether all runs of a tile have the same indices. */
   boolean repeats() {
-    return !computedVaries && Arrays.stream(runOffsets).allMatch(offset -> offset == 0);
+    return computedStep == 0 && Arrays.stream(runOffsets).allMatch(offset -> offset == 0);
   }
 
   /** Whether a tile is one run of consecutive elements. */
@@ -80,16 +84,25 @@ final class TileIndex {
     return base;
   }
 
+  /** Where the computed part of the index is, for {@link #offset}. */
+  long computed(TileFrame frame) {
+    return computed == null ? ZERO : frame.at(computed);
+  }
+
   /** The index at the first lane of a run, less the {@link #base}. */
-  long offset(TileFrame frame, int run) {
-    return computed == null
-        ? runOffsets[run]
-        : runOffsets[run] + frame.get(computed, computedVaries ? run * runLanes : 0);
+  long offset(long computedPart, int run) {
+    long address = (computedPart + (long) run * computedStep) & ADDRESS_BITS;
+    return runOffsets[run] + ALL.get(JAVA_LONG_UNALIGNED, address);
+  }
+
+  /** The index at the first lane. */
+  long first(TileFrame frame) {
+    return base(frame) + offset(computed(frame), 0);
   }
 
   /** The index at any lane. */
   long at(TileFrame frame, int lane) {
-    return base(frame) + offset(frame, lane / runLanes) + step * (lane % runLanes);
+    return base(frame) + offset(computed(frame), lane / runLanes) + step * (lane % runLanes);
   }
 
   /**
@@ -102,7 +115,7 @@ final class TileIndex {
       for (int run = 0; run * runLanes < lanes; run++) {
         int from = run * runLanes;
         int last = Math.min(lanes, from + runLanes) - 1;
-        long origin = base + offset(frame, run) - from * step;
+        long origin = base + offset(computed(frame), run) - from * step;
         while (from <= last && Long.compareUnsigned(origin + from * step, limit) >= 0) {
           frame.set(target, from++, 0);
         }
@@ -119,7 +132,7 @@ final class TileIndex {
       long values = frame.at(target);
       long base = base(frame);
       for (int run = 0, lane = 0; lane < lanes; run++) {
-        long value = base + offset(frame, run);
+        long value = base + offset(computed(frame), run);
         for (int end = Math.min(lanes, lane + runLanes); lane < end; lane++, value += step) {
           ALL.set(JAVA_LONG_UNALIGNED, values + (long) lane * Long.BYTES, value);
         }

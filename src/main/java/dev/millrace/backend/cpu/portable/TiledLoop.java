@@ -60,7 +60,7 @@ final class TiledLoop extends TileWalk {
     }
     this.afterReductions = code.stepsAndStores(Level.AFTER_REDUCTIONS, loop.results(), true);
     this.layout = context.registers().layout();
-    this.nanos = PortableKernels.nanos(loop.body(), loop.points(), wide, vectors);
+    this.nanos = PortableKernels.nanos(code, loop.points(), wide, vectors);
   }
 
   @Override

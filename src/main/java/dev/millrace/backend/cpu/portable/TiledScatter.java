@@ -63,7 +63,7 @@ final class TiledScatter {
             : new LaneUpdates(scatter.combiner(), updates, guard, code));
     this.eachTile = TileStep.sequence(steps);
     this.layout = registers.layout();
-    this.nanos = PortableKernels.nanos(body, tiling.tiles() * tiling.lanes(), tiling, vectors);
+    this.nanos = PortableKernels.nanos(code, tiling.tiles() * tiling.lanes(), tiling, vectors);
   }
 
   /** How many parts of the work cannot collide with each other. */

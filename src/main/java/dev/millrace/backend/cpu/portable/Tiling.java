@@ -8,6 +8,8 @@ import java.util.List;
  * stretch of the next one out, so every tile has the same shape, or is the start of that shape.
  */
 final class Tiling {
+  private static final int MIN_ROW_LANES = 320;
+
   private final long[] extents;
   private final int first;
   private final int end;
@@ -23,7 +25,7 @@ final class Tiling {
    * Tiles the axes from {@code first} up to {@code end}, with lanes along those from {@code wide}.
    */
   Tiling(List<Long> allExtents, int first, int wide, int end) {
-    this(allExtents, first, wide, end, TileFrame.LANES);
+    this(allExtents, first, wide, end, mostLanes(wide < end ? allExtents.get(end - 1) : 1));
   }
 
   Tiling(List<Long> allExtents, int first, int wide, int end, long mostLanes) {
@@ -39,6 +41,11 @@ final class Tiling {
     this.innerLanes = (int) lanes;
     this.stretch = cut == end ? 1 : (int) Math.min(extents[cut], mostLanes / lanes);
     this.stretches = cut == end ? 1 : Math.ceilDiv(extents[cut], stretch);
+  }
+
+  /** A long row is a tile by itself: what is the same along it then needs no lanes. */
+  static long mostLanes(long row) {
+    return row >= MIN_ROW_LANES ? Math.min(row, TileFrame.LANES) : TileFrame.LANES;
   }
 
   long tiles() {

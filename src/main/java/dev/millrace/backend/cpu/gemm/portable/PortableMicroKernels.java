@@ -1,16 +1,14 @@
 package dev.millrace.backend.cpu.gemm.portable;
 
 import static dev.millrace.backend.cpu.gemm.EvenParts.evenShare;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static java.lang.Math.ceilDiv;
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.millrace.backend.cpu.gemm.Contraction;
 import dev.millrace.backend.cpu.gemm.MicroKernels;
 import dev.millrace.backend.cpu.gemm.PackShape;
 import dev.millrace.backend.cpu.gemm.TileShape;
 import dev.millrace.backend.cpu.task.Scratch;
+import dev.millrace.backend.cpu.task.Strides;
 import dev.millrace.backend.cpu.vector.VectorApi;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.RightFactor;
@@ -127,24 +125,12 @@ public abstract sealed class PortableMicroKernels implements MicroKernels
         long from = source + first * shape.source().step() + row * shape.depthStride();
         long to = panel + row * shape.rowBytes();
         for (long rows = Math.min(TRANSPOSED_STEPS, shape.depth() - row); rows > 0; rows--) {
-          gather(from, shape.source().step(), to, (int) columns, bytes);
+          Strides.copy(from, shape.source().step(), to, bytes, (int) columns, bytes);
           from += shape.depthStride();
           to += shape.rowBytes();
         }
       }
       panel += shape.panelBytes();
-    }
-  }
-
-  private static void gather(long from, long step, long to, int count, int bytes) {
-    if (bytes == Long.BYTES) {
-      for (int i = 0; i < count; i++) {
-        ALL.set(JAVA_LONG_UNALIGNED, to + 8L * i, ALL.get(JAVA_LONG_UNALIGNED, from + i * step));
-      }
-    } else {
-      for (int i = 0; i < count; i++) {
-        ALL.set(JAVA_INT_UNALIGNED, to + 4L * i, ALL.get(JAVA_INT_UNALIGNED, from + i * step));
-      }
     }
   }
 }

@@ -33,7 +33,7 @@ final class VectorMicroKernels extends PortableMicroKernels {
     }
     return rows == 1
         ? ROWS.of(VectorRow.Form.of(work.right().layout(), vectors))
-        : TILES.of(new VectorTile.Form(work.elementBytes(), rows > VectorTile.LOW_ROWS, vectors));
+        : TILES.of(new VectorTile.Form(work.elementBytes(), rows + rows % 2, vectors));
   }
 
   @Override

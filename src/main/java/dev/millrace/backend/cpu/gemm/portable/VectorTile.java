@@ -28,15 +28,15 @@ import jdk.incubator.vector.VectorSpecies;
  */
 final class VectorTile implements TileKernel {
   static final int ROWS = 6;
-  static final int LOW_ROWS = 3;
   static final int MAX_VECTORS = 4;
 
-  /** The constants of a copy. One that is not tall has {@link #LOW_ROWS}. */
-  record Form(int elementBytes, boolean isTall, int vectors) {}
+  /** The constants of a copy. Its rows are 2, 4 or 6. */
+  record Form(int elementBytes, int rows, int vectors) {}
 
   private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
   private static final VectorSpecies<Number> LANES = Species.reals(FORM.elementBytes());
-  private static final boolean TALL = FORM.isTall();
+  private static final boolean FOUR = FORM.rows() >= 4;
+  private static final boolean SIX = FORM.rows() >= 6;
   private static final boolean HAS_1 = FORM.vectors() > 1;
   private static final boolean HAS_2 = FORM.vectors() > 2;
   private static final boolean HAS_3 = FORM.vectors() > 3;
@@ -77,22 +77,22 @@ final class VectorTile implements TileKernel {
     var s11 = HAS_1 ? LANES.fromMemorySegment(ALL, from1 + AT_1, ORDER) : NONE;
     var s12 = HAS_2 ? LANES.fromMemorySegment(ALL, from1 + AT_2, ORDER) : NONE;
     var s13 = HAS_3 ? LANES.fromMemorySegment(ALL, from1 + AT_3, ORDER) : NONE;
-    var s20 = LANES.fromMemorySegment(ALL, from2, ORDER);
-    var s21 = HAS_1 ? LANES.fromMemorySegment(ALL, from2 + AT_1, ORDER) : NONE;
-    var s22 = HAS_2 ? LANES.fromMemorySegment(ALL, from2 + AT_2, ORDER) : NONE;
-    var s23 = HAS_3 ? LANES.fromMemorySegment(ALL, from2 + AT_3, ORDER) : NONE;
-    var s30 = TALL ? LANES.fromMemorySegment(ALL, from3, ORDER) : NONE;
-    var s31 = TALL && HAS_1 ? LANES.fromMemorySegment(ALL, from3 + AT_1, ORDER) : NONE;
-    var s32 = TALL && HAS_2 ? LANES.fromMemorySegment(ALL, from3 + AT_2, ORDER) : NONE;
-    var s33 = TALL && HAS_3 ? LANES.fromMemorySegment(ALL, from3 + AT_3, ORDER) : NONE;
-    var s40 = TALL ? LANES.fromMemorySegment(ALL, from4, ORDER) : NONE;
-    var s41 = TALL && HAS_1 ? LANES.fromMemorySegment(ALL, from4 + AT_1, ORDER) : NONE;
-    var s42 = TALL && HAS_2 ? LANES.fromMemorySegment(ALL, from4 + AT_2, ORDER) : NONE;
-    var s43 = TALL && HAS_3 ? LANES.fromMemorySegment(ALL, from4 + AT_3, ORDER) : NONE;
-    var s50 = TALL ? LANES.fromMemorySegment(ALL, from5, ORDER) : NONE;
-    var s51 = TALL && HAS_1 ? LANES.fromMemorySegment(ALL, from5 + AT_1, ORDER) : NONE;
-    var s52 = TALL && HAS_2 ? LANES.fromMemorySegment(ALL, from5 + AT_2, ORDER) : NONE;
-    var s53 = TALL && HAS_3 ? LANES.fromMemorySegment(ALL, from5 + AT_3, ORDER) : NONE;
+    var s20 = FOUR ? LANES.fromMemorySegment(ALL, from2, ORDER) : NONE;
+    var s21 = FOUR && HAS_1 ? LANES.fromMemorySegment(ALL, from2 + AT_1, ORDER) : NONE;
+    var s22 = FOUR && HAS_2 ? LANES.fromMemorySegment(ALL, from2 + AT_2, ORDER) : NONE;
+    var s23 = FOUR && HAS_3 ? LANES.fromMemorySegment(ALL, from2 + AT_3, ORDER) : NONE;
+    var s30 = FOUR ? LANES.fromMemorySegment(ALL, from3, ORDER) : NONE;
+    var s31 = FOUR && HAS_1 ? LANES.fromMemorySegment(ALL, from3 + AT_1, ORDER) : NONE;
+    var s32 = FOUR && HAS_2 ? LANES.fromMemorySegment(ALL, from3 + AT_2, ORDER) : NONE;
+    var s33 = FOUR && HAS_3 ? LANES.fromMemorySegment(ALL, from3 + AT_3, ORDER) : NONE;
+    var s40 = SIX ? LANES.fromMemorySegment(ALL, from4, ORDER) : NONE;
+    var s41 = SIX && HAS_1 ? LANES.fromMemorySegment(ALL, from4 + AT_1, ORDER) : NONE;
+    var s42 = SIX && HAS_2 ? LANES.fromMemorySegment(ALL, from4 + AT_2, ORDER) : NONE;
+    var s43 = SIX && HAS_3 ? LANES.fromMemorySegment(ALL, from4 + AT_3, ORDER) : NONE;
+    var s50 = SIX ? LANES.fromMemorySegment(ALL, from5, ORDER) : NONE;
+    var s51 = SIX && HAS_1 ? LANES.fromMemorySegment(ALL, from5 + AT_1, ORDER) : NONE;
+    var s52 = SIX && HAS_2 ? LANES.fromMemorySegment(ALL, from5 + AT_2, ORDER) : NONE;
+    var s53 = SIX && HAS_3 ? LANES.fromMemorySegment(ALL, from5 + AT_3, ORDER) : NONE;
 
     long a1 = (Math.min(1, last) * walk.aRow()) & ADDRESS_BITS;
     long a2 = (Math.min(2, last) * walk.aRow()) & ADDRESS_BITS;
@@ -114,7 +114,7 @@ final class VectorTile implements TileKernel {
           var b1 = HAS_1 ? LANES.fromMemorySegment(ALL, inB + AT_1, ORDER) : NONE;
           var b2 = HAS_2 ? LANES.fromMemorySegment(ALL, inB + AT_2, ORDER) : NONE;
           var b3 = HAS_3 ? LANES.fromMemorySegment(ALL, inB + AT_3, ORDER) : NONE;
-          Vector<Number> x = (Vector<Number>) BROADCAST.invokeExact(inA);
+          var x = (Vector<Number>) BROADCAST.invokeExact(inA);
           s00 = x.lanewise(FMA, b0, s00);
           s01 = HAS_1 ? x.lanewise(FMA, b1, s01) : NONE;
           s02 = HAS_2 ? x.lanewise(FMA, b2, s02) : NONE;
@@ -124,17 +124,19 @@ final class VectorTile implements TileKernel {
           s11 = HAS_1 ? x.lanewise(FMA, b1, s11) : NONE;
           s12 = HAS_2 ? x.lanewise(FMA, b2, s12) : NONE;
           s13 = HAS_3 ? x.lanewise(FMA, b3, s13) : NONE;
-          x = (Vector<Number>) BROADCAST.invokeExact(inA + a2);
-          s20 = x.lanewise(FMA, b0, s20);
-          s21 = HAS_1 ? x.lanewise(FMA, b1, s21) : NONE;
-          s22 = HAS_2 ? x.lanewise(FMA, b2, s22) : NONE;
-          s23 = HAS_3 ? x.lanewise(FMA, b3, s23) : NONE;
-          if (TALL) {
+          if (FOUR) {
+            x = (Vector<Number>) BROADCAST.invokeExact(inA + a2);
+            s20 = x.lanewise(FMA, b0, s20);
+            s21 = HAS_1 ? x.lanewise(FMA, b1, s21) : NONE;
+            s22 = HAS_2 ? x.lanewise(FMA, b2, s22) : NONE;
+            s23 = HAS_3 ? x.lanewise(FMA, b3, s23) : NONE;
             x = (Vector<Number>) BROADCAST.invokeExact(inA + a3);
             s30 = x.lanewise(FMA, b0, s30);
             s31 = HAS_1 ? x.lanewise(FMA, b1, s31) : NONE;
             s32 = HAS_2 ? x.lanewise(FMA, b2, s32) : NONE;
             s33 = HAS_3 ? x.lanewise(FMA, b3, s33) : NONE;
+          }
+          if (SIX) {
             x = (Vector<Number>) BROADCAST.invokeExact(inA + a4);
             s40 = x.lanewise(FMA, b0, s40);
             s41 = HAS_1 ? x.lanewise(FMA, b1, s41) : NONE;
@@ -165,40 +167,47 @@ final class VectorTile implements TileKernel {
     long c5 = (c + Math.min(5, last) * cRow) & ADDRESS_BITS;
     s00.intoMemorySegment(ALL, c0, ORDER);
     s10.intoMemorySegment(ALL, c1, ORDER);
-    s20.intoMemorySegment(ALL, c2, ORDER);
     if (HAS_1) {
       s01.intoMemorySegment(ALL, c0 + AT_1, ORDER);
       s11.intoMemorySegment(ALL, c1 + AT_1, ORDER);
-      s21.intoMemorySegment(ALL, c2 + AT_1, ORDER);
     }
     if (HAS_2) {
       s02.intoMemorySegment(ALL, c0 + AT_2, ORDER);
       s12.intoMemorySegment(ALL, c1 + AT_2, ORDER);
-      s22.intoMemorySegment(ALL, c2 + AT_2, ORDER);
     }
     if (HAS_3) {
       s03.intoMemorySegment(ALL, c0 + AT_3, ORDER);
       s13.intoMemorySegment(ALL, c1 + AT_3, ORDER);
-      s23.intoMemorySegment(ALL, c2 + AT_3, ORDER);
     }
-    if (!TALL) {
-      return;
+    if (FOUR) {
+      s20.intoMemorySegment(ALL, c2, ORDER);
+      s30.intoMemorySegment(ALL, c3, ORDER);
     }
-    s30.intoMemorySegment(ALL, c3, ORDER);
-    s40.intoMemorySegment(ALL, c4, ORDER);
-    s50.intoMemorySegment(ALL, c5, ORDER);
-    if (HAS_1) {
+    if (FOUR && HAS_1) {
+      s21.intoMemorySegment(ALL, c2 + AT_1, ORDER);
       s31.intoMemorySegment(ALL, c3 + AT_1, ORDER);
+    }
+    if (FOUR && HAS_2) {
+      s22.intoMemorySegment(ALL, c2 + AT_2, ORDER);
+      s32.intoMemorySegment(ALL, c3 + AT_2, ORDER);
+    }
+    if (FOUR && HAS_3) {
+      s23.intoMemorySegment(ALL, c2 + AT_3, ORDER);
+      s33.intoMemorySegment(ALL, c3 + AT_3, ORDER);
+    }
+    if (SIX) {
+      s40.intoMemorySegment(ALL, c4, ORDER);
+      s50.intoMemorySegment(ALL, c5, ORDER);
+    }
+    if (SIX && HAS_1) {
       s41.intoMemorySegment(ALL, c4 + AT_1, ORDER);
       s51.intoMemorySegment(ALL, c5 + AT_1, ORDER);
     }
-    if (HAS_2) {
-      s32.intoMemorySegment(ALL, c3 + AT_2, ORDER);
+    if (SIX && HAS_2) {
       s42.intoMemorySegment(ALL, c4 + AT_2, ORDER);
       s52.intoMemorySegment(ALL, c5 + AT_2, ORDER);
     }
-    if (HAS_3) {
-      s33.intoMemorySegment(ALL, c3 + AT_3, ORDER);
+    if (SIX && HAS_3) {
       s43.intoMemorySegment(ALL, c4 + AT_3, ORDER);
       s53.intoMemorySegment(ALL, c5 + AT_3, ORDER);
     }
