@@ -88,6 +88,7 @@ final class TileCode {
     for (int id = size - 1; id >= 0 && context.vectors(); id = needed.previousSetBit(id - 1)) {
       match(id);
     }
+    needed.and(stillNeeded(roots));
     needed.stream().forEach(this::noteUses);
     for (NodeValue root : roots) {
       lastUses[root.id()] = KEPT;
@@ -236,6 +237,16 @@ final class TileCode {
         match.absorbed().forEach(value -> needed.clear(value.id()));
       }
     }
+  }
+
+  /** A polynomial carries its own constants. */
+  private BitSet stillNeeded(Collection<NodeValue> roots) {
+    BitSet reached = new BitSet();
+    roots.forEach(root -> reached.set(root.id()));
+    for (int id = reached.length() - 1; id >= 0; id = reached.previousSetBit(id - 1)) {
+      inputs(id).forEach(input -> reached.set(input.id()));
+    }
+    return reached;
   }
 
   private void noteUses(int id) {

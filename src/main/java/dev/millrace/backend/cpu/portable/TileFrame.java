@@ -103,6 +103,11 @@ final class TileFrame {
     return places[register.number()];
   }
 
+  /** The same for all registers, by their numbers. */
+  long[] places() {
+    return places;
+  }
+
   /** Makes a register stand for other memory. */
   void aim(TileRegister register, long address) {
     places[register.number()] = address;

@@ -12,10 +12,10 @@ import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.ValueType;
 import java.lang.invoke.MethodHandles;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorOperators.Associative;
 import jdk.incubator.vector.VectorOperators.Binary;
@@ -23,10 +23,7 @@ import jdk.incubator.vector.VectorOperators.Comparison;
 import jdk.incubator.vector.VectorOperators.Operator;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Finds the vector loop for a node. There are loops only for what C2 has instructions for on AVX,
- * NEON and SVE alike, since anything else would be far slower than a loop over arrays.
- */
+/** Finds the vector loop for a node, and for as many of the nodes before it as that can take in. */
 public final class LaneKernels {
   /**
    * A loop that computes a node.
@@ -42,8 +39,8 @@ public final class LaneKernels {
     boolean allows(NodeValue value, int users);
   }
 
-  /** One operation of a {@link VectorMap}. */
-  private record Link(Operator op, List<NodeValue> operands, List<NodeValue> absorbed) {}
+  /** A node as one operation of a {@link VectorMap}. */
+  private record Step(Operator op, List<NodeValue> operands, List<NodeValue> absorbed) {}
 
   private static final Specializations<VectorMap.Form, LaneKernel> MAPS =
       new Specializations<>(MethodHandles.lookup(), VectorMap.class, LaneKernel.class);
@@ -64,15 +61,20 @@ public final class LaneKernels {
   public static @Nullable Match match(Body body, Node.Apply node, Absorption absorption) {
     List<NodeValue> arguments = node.arguments();
     ValueType source = arguments.getFirst().type();
-    Link link = link(body, node, absorption);
-    if (link != null) {
-      return map(body, node.type(), link, absorption);
+    Match polynomial = HornerMatching.match(body, node, absorption);
+    if (polynomial != null) {
+      return polynomial;
+    }
+    Step step = step(body, node, absorption);
+    if (step != null) {
+      return chain(body, node.type(), step, absorption);
     }
     LaneKernel kernel = null;
     if (node.op() == Op.SELECT) {
       kernel = SELECTIONS.of(new VectorSelection.Form(node.type().isWide()));
     } else if (node.op().isComparison()) {
-      kernel = COMPARISONS.of(new VectorComparison.Form(source, comparison(node.op())));
+      kernel =
+          COMPARISONS.of(new VectorComparison.Form(source, LaneOperators.comparison(node.op())));
     } else if (node.op() == Op.CONVERT && CONVERTED.contains(EnumSet.of(source, node.type()))) {
       kernel = CONVERSIONS.of(new VectorConversion.Form(source, node.type()));
     }
@@ -83,57 +85,72 @@ public final class LaneKernels {
   public static @Nullable RowFold fold(Combiner combiner) {
     ValueType type = combiner.results().getFirst().type();
     return type != I64
-            && combiner.singleOp().map(op -> operator(op, type)).orElse(null)
+            && combiner.singleOp().map(op -> LaneOperators.of(op, type)).orElse(null)
                 instanceof Associative op
         ? FOLDS.of(new VectorFold.Form(type, op))
         : null;
   }
 
-  /** Joins a link with the one that computes an operand of it, where the template has room. */
-  private static Match map(Body body, ValueType type, Link last, Absorption absorption) {
-    boolean isBound = last.op() instanceof Comparison;
-    int sides = isBound ? 1 : last.op() instanceof Binary && !isShift(last.op()) ? 2 : 0;
-    for (int side = 0; side < sides; side++) {
-      NodeValue value = last.operands().get(side);
-      NodeValue other = last.operands().get(1 - side);
-      Link first =
+  /** Goes back from a step through those that compute an operand of it, while there is room. */
+  private static Match chain(Body body, ValueType type, Step last, Absorption absorption) {
+    List<VectorMap.Link> links = new ArrayList<>();
+    List<NodeValue> operands = new ArrayList<>();
+    List<NodeValue> absorbed = new ArrayList<>(last.absorbed());
+    Step step = last;
+    for (int side = 0; links.size() + 1 < VectorMap.MAX_LINKS && side < sides(step); ) {
+      NodeValue value = step.operands().get(side);
+      NodeValue other = step.operands().get(1 - side);
+      Step before =
           !value.equals(other)
-                  && absorption.allows(value, isBound ? 2 : 1)
+                  && absorption.allows(value, step.op() instanceof Comparison ? 2 : 1)
                   && body.node(value) instanceof Node.Apply apply
-              ? link(body, apply, absorption)
+                  && HornerMatching.match(body, apply, absorption) == null
+              ? step(body, apply, absorption)
               : null;
-      if (first != null && first.operands().size() <= 2) {
-        boolean isReversed = side == 1 && !(last.op() instanceof Associative);
-        return new Match(
-            MAPS.of(new VectorMap.Form(type, first.op(), last.op(), isReversed)),
-            List.of(first.operands().getFirst(), first.operands().getLast(), other),
-            Stream.of(List.of(value), first.absorbed(), last.absorbed())
-                .flatMap(List::stream)
-                .toList());
+      if (before == null || before.op() instanceof VectorOperators.Ternary) {
+        side++;
+        continue;
       }
+      links.addFirst(
+          new VectorMap.Link(step.op(), side == 1 && !(step.op() instanceof Associative)));
+      operands.addFirst(other);
+      absorbed.add(value);
+      absorbed.addAll(before.absorbed());
+      step = before;
+      side = 0;
     }
-    return new Match(
-        MAPS.of(new VectorMap.Form(type, last.op(), null, false)),
-        last.operands(),
-        last.absorbed());
+    links.addFirst(new VectorMap.Link(step.op(), false));
+    operands.addAll(0, step.operands());
+    if (step.op() instanceof VectorOperators.Unary) {
+      operands.addFirst(operands.getFirst());
+    }
+    return new Match(MAPS.of(new VectorMap.Form(type, List.copyOf(links))), operands, absorbed);
   }
 
-  private static @Nullable Link link(Body body, Node.Apply node, Absorption absorption) {
+  /** How many of a step's operands could be the result of a link before it. */
+  private static int sides(Step step) {
+    if (step.op() instanceof Comparison) {
+      return 1;
+    }
+    return step.op() instanceof Binary && !LaneOperators.isShift(step.op()) ? 2 : 0;
+  }
+
+  private static @Nullable Step step(Body body, Node.Apply node, Absorption absorption) {
     if (node.op() == Op.SELECT) {
       return bound(body, node.arguments(), absorption);
     }
-    Operator op = operator(node.op(), node.type());
+    Operator op = LaneOperators.of(node.op(), node.type());
     // The API wraps a shift's count, so that must be known to be within the width.
     boolean fits =
         op != null
-            && (!isShift(op)
+            && (!LaneOperators.isShift(op)
                 || (body.node(node.arguments().getLast()) instanceof Node.Constant count
                     && Long.compareUnsigned(count.bits(), node.type().bits()) < 0));
-    return op != null && fits ? new Link(op, node.arguments(), List.of()) : null;
+    return op != null && fits ? new Step(op, node.arguments(), List.of()) : null;
   }
 
   /** {@code x < limit ? limit : x} and its like. */
-  private static @Nullable Link bound(Body body, List<NodeValue> select, Absorption absorption) {
+  private static @Nullable Step bound(Body body, List<NodeValue> select, Absorption absorption) {
     List<NodeValue> sides = List.of(select.get(2), select.get(1));
     if (!absorption.allows(select.getFirst(), 1)
         || !(body.node(select.getFirst()) instanceof Node.Apply test)
@@ -143,45 +160,8 @@ public final class LaneKernels {
     Comparison mirrored = test.op() == Op.LESS ? VectorOperators.GT : VectorOperators.GE;
     Comparison op =
         test.arguments().equals(sides)
-            ? comparison(test.op())
+            ? LaneOperators.comparison(test.op())
             : test.arguments().equals(sides.reversed()) ? mirrored : null;
-    return op == null ? null : new Link(op, sides, List.of(select.getFirst()));
-  }
-
-  private static @Nullable Operator operator(Op op, ValueType type) {
-    return switch (op) {
-      case ADD -> VectorOperators.ADD;
-      case SUBTRACT -> VectorOperators.SUB;
-      case MULTIPLY -> VectorOperators.MUL;
-      case MINIMUM -> VectorOperators.MIN;
-      case MAXIMUM -> VectorOperators.MAX;
-      case AND -> VectorOperators.AND;
-      case OR -> VectorOperators.OR;
-      case XOR -> VectorOperators.XOR;
-      case SHIFT_LEFT -> VectorOperators.LSHL;
-      case SHIFT_RIGHT -> VectorOperators.ASHR;
-      case SHIFT_RIGHT_UNSIGNED -> VectorOperators.LSHR;
-      case NOT -> type == ValueType.BOOL ? null : VectorOperators.NOT;
-      case NEGATE -> type.isFloat() ? VectorOperators.NEG : null;
-      case ABS -> type == I64 ? null : VectorOperators.ABS;
-      case DIVIDE -> type.isFloat() ? VectorOperators.DIV : null;
-      case SQRT -> VectorOperators.SQRT;
-      case FUSED_MULTIPLY_ADD -> VectorOperators.FMA;
-      default -> null;
-    };
-  }
-
-  private static Comparison comparison(Op op) {
-    return switch (op) {
-      case EQUAL -> VectorOperators.EQ;
-      case NOT_EQUAL -> VectorOperators.NE;
-      case LESS -> VectorOperators.LT;
-      case LESS_EQUAL -> VectorOperators.LE;
-      default -> VectorOperators.ULT;
-    };
-  }
-
-  static boolean isShift(Operator op) {
-    return List.of(VectorOperators.LSHL, VectorOperators.ASHR, VectorOperators.LSHR).contains(op);
+    return op == null ? null : new Step(op, sides, List.of(select.getFirst()));
   }
 }

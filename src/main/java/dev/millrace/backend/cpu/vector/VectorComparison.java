@@ -26,7 +26,9 @@ final class VectorComparison implements LaneKernel {
   private static final Vector<Number> ONES = INTEGERS.broadcast(1).reinterpretShape(LANES, 0);
 
   @Override
-  public void run(long result, long x, int xMask, long y, int yMask, long z, int zMask, int lanes) {
+  public void run(long result, long x, long y, long z, long w, int uniform, int lanes) {
+    int xMask = LaneKernel.mask(uniform, 0);
+    int yMask = LaneKernel.mask(uniform, 1);
     long to = result & ADDRESS_BITS;
     long inX = x & ADDRESS_BITS;
     long inY = y & ADDRESS_BITS;

@@ -24,7 +24,8 @@ final class VectorConversion implements LaneKernel {
   private static final int TO_BYTES = TO.elementSize() / Byte.SIZE;
 
   @Override
-  public void run(long result, long x, int xMask, long y, int yMask, long z, int zMask, int lanes) {
+  public void run(long result, long x, long y, long z, long w, int uniform, int lanes) {
+    int xMask = LaneKernel.mask(uniform, 0);
     long to = result & ADDRESS_BITS;
     long inX = x & ADDRESS_BITS;
     int lane = 0;

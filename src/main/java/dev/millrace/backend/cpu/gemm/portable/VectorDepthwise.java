@@ -22,6 +22,8 @@ final class VectorDepthwise implements TileKernel {
   private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
   private static final VectorSpecies<Number> LANES = Species.reals(FORM.elementBytes());
 
+  private static final int ROW_BYTES = FORM.vectors() * Species.BYTES;
+
   @Override
   public void multiply(
       DepthWalk walk,
@@ -33,57 +35,61 @@ final class VectorDepthwise implements TileKernel {
       long c,
       long cRow,
       int rows) {
-    for (int at = 0; at < FORM.vectors() * Species.BYTES; at += Species.BYTES) {
-      oneVector(walk, starts, a + at, b + at, before + at, beforeRow, c + at, cRow, rows - 1);
-    }
-  }
-
-  private static void oneVector(
-      DepthWalk walk,
-      long[] starts,
-      long a,
-      long b,
-      long before,
-      long beforeRow,
-      long c,
-      long cRow,
-      int last) {
-    Vector<Number> s0 = LANES.fromMemorySegment(ALL, before, ORDER);
-    Vector<Number> s1 = LANES.fromMemorySegment(ALL, before + Math.min(1, last) * beforeRow, ORDER);
-    Vector<Number> s2 = LANES.fromMemorySegment(ALL, before + Math.min(2, last) * beforeRow, ORDER);
-    Vector<Number> s3 = LANES.fromMemorySegment(ALL, before + Math.min(3, last) * beforeRow, ORDER);
-    Vector<Number> s4 = LANES.fromMemorySegment(ALL, before + Math.min(4, last) * beforeRow, ORDER);
-    Vector<Number> s5 = LANES.fromMemorySegment(ALL, before + Math.min(5, last) * beforeRow, ORDER);
+    int last = rows - 1;
     long a1 = (Math.min(1, last) * walk.aRow()) & ADDRESS_BITS;
     long a2 = (Math.min(2, last) * walk.aRow()) & ADDRESS_BITS;
     long a3 = (Math.min(3, last) * walk.aRow()) & ADDRESS_BITS;
     long a4 = (Math.min(4, last) * walk.aRow()) & ADDRESS_BITS;
     long a5 = (Math.min(5, last) * walk.aRow()) & ADDRESS_BITS;
-    long inB = b;
-    for (int segment = 0; segment < walk.offsets().length; segment++) {
-      long inA = a + starts[segment];
-      long end = inB + walk.segmentBytes();
-      while (true) {
-        inA &= ADDRESS_BITS;
-        Vector<Number> weights = LANES.fromMemorySegment(ALL, inB, ORDER);
-        s0 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA, ORDER), s0);
-        s1 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a1, ORDER), s1);
-        s2 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a2, ORDER), s2);
-        s3 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a3, ORDER), s3);
-        s4 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a4, ORDER), s4);
-        s5 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a5, ORDER), s5);
-        inA += walk.aStep();
-        inB += walk.bStep();
-        if (inB == end) {
-          break;
+    long c1 = (Math.min(1, last) * cRow) & ADDRESS_BITS;
+    long c2 = (Math.min(2, last) * cRow) & ADDRESS_BITS;
+    long c3 = (Math.min(3, last) * cRow) & ADDRESS_BITS;
+    long c4 = (Math.min(4, last) * cRow) & ADDRESS_BITS;
+    long c5 = (Math.min(5, last) * cRow) & ADDRESS_BITS;
+    long from1 = (Math.min(1, last) * beforeRow) & ADDRESS_BITS;
+    long from2 = (Math.min(2, last) * beforeRow) & ADDRESS_BITS;
+    long from3 = (Math.min(3, last) * beforeRow) & ADDRESS_BITS;
+    long from4 = (Math.min(4, last) * beforeRow) & ADDRESS_BITS;
+    long from5 = (Math.min(5, last) * beforeRow) & ADDRESS_BITS;
+    int at = 0;
+    do {
+      long from = (before + at) & ADDRESS_BITS;
+      Vector<Number> s0 = LANES.fromMemorySegment(ALL, from, ORDER);
+      Vector<Number> s1 = LANES.fromMemorySegment(ALL, from + from1, ORDER);
+      Vector<Number> s2 = LANES.fromMemorySegment(ALL, from + from2, ORDER);
+      Vector<Number> s3 = LANES.fromMemorySegment(ALL, from + from3, ORDER);
+      Vector<Number> s4 = LANES.fromMemorySegment(ALL, from + from4, ORDER);
+      Vector<Number> s5 = LANES.fromMemorySegment(ALL, from + from5, ORDER);
+      long inB = b + at;
+      int segment = 0;
+      do {
+        long inA = a + at + starts[segment];
+        long end = inB + walk.segmentBytes();
+        while (true) {
+          inA &= ADDRESS_BITS;
+          inB &= ADDRESS_BITS;
+          Vector<Number> weights = LANES.fromMemorySegment(ALL, inB, ORDER);
+          s0 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA, ORDER), s0);
+          s1 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a1, ORDER), s1);
+          s2 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a2, ORDER), s2);
+          s3 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a3, ORDER), s3);
+          s4 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a4, ORDER), s4);
+          s5 = weights.lanewise(FMA, LANES.fromMemorySegment(ALL, inA + a5, ORDER), s5);
+          inA += walk.aStep();
+          inB += walk.bStep();
+          if (inB == end) {
+            break;
+          }
         }
-      }
-    }
-    s0.intoMemorySegment(ALL, c, ORDER);
-    s1.intoMemorySegment(ALL, c + Math.min(1, last) * cRow, ORDER);
-    s2.intoMemorySegment(ALL, c + Math.min(2, last) * cRow, ORDER);
-    s3.intoMemorySegment(ALL, c + Math.min(3, last) * cRow, ORDER);
-    s4.intoMemorySegment(ALL, c + Math.min(4, last) * cRow, ORDER);
-    s5.intoMemorySegment(ALL, c + Math.min(5, last) * cRow, ORDER);
+      } while (++segment < walk.offsets().length);
+      long to = (c + at) & ADDRESS_BITS;
+      s0.intoMemorySegment(ALL, to, ORDER);
+      s1.intoMemorySegment(ALL, to + c1, ORDER);
+      s2.intoMemorySegment(ALL, to + c2, ORDER);
+      s3.intoMemorySegment(ALL, to + c3, ORDER);
+      s4.intoMemorySegment(ALL, to + c4, ORDER);
+      s5.intoMemorySegment(ALL, to + c5, ORDER);
+      at += Species.BYTES;
+    } while (at < ROW_BYTES);
   }
 }
