@@ -32,7 +32,7 @@ public interface MicroKernels {
     void apply(long pixels, long firstPoint, long check, Scratch scratch);
   }
 
-  /** An epilogue that a band applies to its sums before it stores them. */
+  /** An epilogue that a band applies itself, while its sums are in registers or in L1. */
   interface TileEpilogue {
     /** An operand, and which of the result's axes it has. */
     record Input(int operand, long offset, boolean hasRows, boolean hasColumns) {}

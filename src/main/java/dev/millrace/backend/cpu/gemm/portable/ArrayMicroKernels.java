@@ -7,8 +7,10 @@ import dev.millrace.backend.cpu.gemm.Contraction;
 import dev.millrace.backend.cpu.gemm.PackShape;
 import dev.millrace.backend.cpu.gemm.StripFrame;
 import dev.millrace.backend.cpu.gemm.TransformShape;
+import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.RightFactor;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 
 /**
  * The twin of {@link VectorMicroKernels} for a JVM without the Vector API. Its tiles are as large
@@ -82,6 +84,11 @@ final class ArrayMicroKernels extends PortableMicroKernels {
       }
     }
     block.multiply(walk.aRow(), work.isDepthwise());
+  }
+
+  @Override
+  public Optional<TileEpilogue> inTiles(Loop epilogue) {
+    return Optional.empty();
   }
 
   @Override

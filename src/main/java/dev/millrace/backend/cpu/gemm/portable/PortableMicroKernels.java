@@ -10,11 +10,9 @@ import dev.millrace.backend.cpu.gemm.TileShape;
 import dev.millrace.backend.cpu.task.Scratch;
 import dev.millrace.backend.cpu.task.Strides;
 import dev.millrace.backend.cpu.vector.VectorApi;
-import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.RightFactor;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 
 /** Micro-kernels that are ordinary code, and take all sizes and strides as they run. */
 public abstract sealed class PortableMicroKernels implements MicroKernels
@@ -67,11 +65,6 @@ public abstract sealed class PortableMicroKernels implements MicroKernels
         work.right().isPacked()
             ? work.right().layout().panelColumns()
             : lanes * (int) evenShare(ceilDiv(work.columns().size(), lanes), tileVectors()));
-  }
-
-  @Override
-  public final Optional<TileEpilogue> inTiles(Loop epilogue) {
-    return Optional.empty();
   }
 
   @Override

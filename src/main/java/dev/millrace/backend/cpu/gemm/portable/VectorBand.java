@@ -12,12 +12,18 @@ import dev.millrace.backend.cpu.task.Scratch;
 import dev.millrace.backend.cpu.vector.Species;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /** Walks a band tile by tile: strips of six rows, and in each the columns from left to right. */
 final class VectorBand implements MicroKernels.Band {
   private static final int SPILL_ROW = VectorTile.MAX_VECTORS * Species.BYTES;
   private static final long ZEROS =
       Arena.global().allocate(SPILL_ROW, RawMemory.ALIGNMENT).address();
+
+  /** The strips that wait for an epilogue have at most so many bytes, or are one. */
+  private static final int WAITING_BYTES = 8 << 10;
+
+  private static final long[] NO_OPERANDS = {};
 
   /** The kernels for a strip of some height. */
   private record Strip(TileKernel usual, TileKernel last) {}
@@ -28,6 +34,7 @@ final class VectorBand implements MicroKernels.Band {
         Arena.ofAuto().allocate((long) VectorTile.ROWS * SPILL_ROW, RawMemory.ALIGNMENT);
   }
 
+  private final @Nullable EpilogueChain epilogue;
   private final DepthWalk walk;
   private final int rows;
   private final int stripRows;
@@ -40,7 +47,8 @@ final class VectorBand implements MicroKernels.Band {
   private final Strip whole;
   private final Strip lowest;
 
-  VectorBand(BandShape shape) {
+  VectorBand(BandShape shape, @Nullable EpilogueChain epilogue) {
+    this.epilogue = epilogue;
     Contraction work = shape.work();
     int columns = shape.tile().columns();
     walk = DepthWalk.of(work);
@@ -63,7 +71,9 @@ final class VectorBand implements MicroKernels.Band {
     long beforeRow = adds ? cRow : 0;
     long spill =
         lastBytes % Species.BYTES == 0 ? 0 : scratch.onHeap(Spill.class, Spill::new).tile.address();
-    for (int row = 0; row < rows; row += stripRows) {
+    long[] operands = epilogue == null ? NO_OPERANDS : epilogue.aim(frame, scratch);
+    int rowBytes = (int) (usualTiles * cTile + lastBytes);
+    for (int row = 0, finished = 0; row < rows; row += stripRows) {
       int height = Math.min(stripRows, rows - row);
       Strip strip = height == stripRows ? whole : lowest;
       long inA = a + row * walk.aRow();
@@ -82,6 +92,11 @@ final class VectorBand implements MicroKernels.Band {
               walk, starts, inA, inB, adds ? inC : ZEROS, beforeRow, target, targetRow, height);
       for (long i = 0; spill != 0 && i < height; i++) {
         MemorySegment.copy(ALL, spill + i * SPILL_ROW, ALL, inC + i * cRow, lastBytes);
+      }
+      int waiting = row + height - finished;
+      if (epilogue != null && (row + height == rows || 2L * waiting * rowBytes > WAITING_BYTES)) {
+        epilogue.apply(operands, c + finished * cRow, cRow, waiting, rowBytes);
+        finished += waiting;
       }
     }
   }

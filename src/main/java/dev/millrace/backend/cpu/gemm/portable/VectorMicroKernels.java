@@ -9,7 +9,9 @@ import dev.millrace.backend.cpu.gemm.TransformShape;
 import dev.millrace.backend.cpu.vector.Specializations;
 import dev.millrace.backend.cpu.vector.Species;
 import dev.millrace.backend.cpu.vector.VectorApi;
+import dev.millrace.compiler.kernel.Loop;
 import java.lang.invoke.MethodHandles;
+import java.util.Optional;
 
 /** Micro-kernels on the Vector API. Each warms once, for all programs. */
 final class VectorMicroKernels extends PortableMicroKernels {
@@ -58,7 +60,12 @@ final class VectorMicroKernels extends PortableMicroKernels {
 
   @Override
   public Band band(BandShape shape) {
-    return new VectorBand(shape);
+    return new VectorBand(shape, null);
+  }
+
+  @Override
+  public Optional<TileEpilogue> inTiles(Loop epilogue) {
+    return EpilogueChain.of(epilogue);
   }
 
   @Override
