@@ -33,10 +33,14 @@ final class Epilogue {
 
   /**
    * @param launched the launch's number for each of the loop's operands
+   * @param inTiles present if the micro-kernels apply it themselves
    * @param kernels makes the kernel of a loop for one thread
    */
   Epilogue(
-      Loop loop, IntUnaryOperator launched, MicroKernels micro, Function<Loop, CpuKernel> kernels) {
+      Loop loop,
+      IntUnaryOperator launched,
+      Optional<TileEpilogue> inTiles,
+      Function<Loop, CpuKernel> kernels) {
     this.loop = loop;
     this.columns = loop.extents().getLast();
     this.launched = launched;
@@ -46,7 +50,7 @@ final class Epilogue {
     loop.stores().forEach(it -> found.add(walk(it.operand(), it.storage(), it.index())));
     this.walks = found.stream().distinct().toArray(Walk[]::new);
     this.operandCount = found.stream().mapToInt(Walk::own).max().orElseThrow() + 1;
-    this.inTiles = micro.inTiles(loop);
+    this.inTiles = inTiles;
     this.inputs =
         inTiles.map(TileEpilogue::inputs).orElse(List.of()).toArray(TileEpilogue.Input[]::new);
   }

@@ -81,7 +81,13 @@ final class LineConvolution {
     outputLineBytes = line.rows().size() * line.rows().c();
     Epilogue epilogue =
         link.epilogue()
-            .map(loop -> new Epilogue(loop, own -> operands[own], kernels, loops))
+            .map(
+                loop ->
+                    new Epilogue(
+                        loop,
+                        own -> operands[own],
+                        kernels.inTiles(loop, line.columns().size()),
+                        loops))
             .orElse(null);
     boolean inBands = epilogue != null && epilogue.inTiles().isEmpty();
     Blocking blocking =

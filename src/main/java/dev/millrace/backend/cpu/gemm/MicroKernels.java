@@ -60,8 +60,12 @@ public interface MicroKernels {
 
   Band band(BandShape shape);
 
-  /** Empty if the epilogue has to be a loop of its own. */
-  Optional<TileEpilogue> inTiles(Loop epilogue);
+  /**
+   * Empty if the epilogue has to be a loop of its own.
+   *
+   * @param columns those of one contraction, which in a grouped convolution are not all the loop's
+   */
+  Optional<TileEpilogue> inTiles(Loop epilogue, long columns);
 
   Pack pack(PackShape shape);
 

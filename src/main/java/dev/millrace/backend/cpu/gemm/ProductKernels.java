@@ -99,7 +99,12 @@ public record ProductKernels(
     MicroKernels micro = kernels.supports(work) ? kernels : fallback;
     return epilogue != null && BlockedProduct.takesEpilogue(micro, work, threads)
         ? BlockedProduct.of(
-            micro, work, threads, matrices, new Epilogue(epilogue, own -> own, micro, innerLoops))
+            micro,
+            work,
+            threads,
+            matrices,
+            new Epilogue(
+                epilogue, own -> own, micro.inTiles(epilogue, work.columns().size()), innerLoops))
         : followedBy(BlockedProduct.of(micro, work, threads, matrices, null), epilogue);
   }
 

@@ -19,6 +19,7 @@ import dev.millrace.compiler.kernel.RightFactor;
 import dev.millrace.compiler.kernel.Winograd;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -90,7 +91,9 @@ final class WinogradConvolution {
     inputPixel = convolution.inputFeatures() * Float.BYTES;
     outputPixel = convolution.outputFeatures() * Float.BYTES;
     epilogue =
-        link.epilogue().map(loop -> new Epilogue(loop, own -> own, kernels, loops)).orElse(null);
+        link.epilogue()
+            .map(loop -> new Epilogue(loop, own -> own, Optional.empty(), loops))
+            .orElse(null);
     epilogueOfLine =
         epilogue == null ? null : epilogue.forParts(outputWidth, 1, convolution.outputFeatures());
     tilesAcross = ceilDiv(outputWidth, winograd.outputSide());

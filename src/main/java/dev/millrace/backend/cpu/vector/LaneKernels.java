@@ -70,9 +70,9 @@ public final class LaneKernels {
       return chain(body, node.type(), step, absorption);
     }
     LaneKernel kernel = null;
-    if (node.op() == Op.SELECT) {
+    if (node.op() == Op.SELECT && Species.hasMasks(node.type())) {
       kernel = SELECTIONS.of(new VectorSelection.Form(node.type().isWide()));
-    } else if (node.op().isComparison()) {
+    } else if (node.op().isComparison() && Species.hasMasks(source)) {
       kernel =
           COMPARISONS.of(new VectorComparison.Form(source, LaneOperators.comparison(node.op())));
     } else if (node.op() == Op.CONVERT && CONVERTED.contains(EnumSet.of(source, node.type()))) {
@@ -81,10 +81,10 @@ public final class LaneKernels {
     return kernel == null ? null : new Match(kernel, arguments, List.of());
   }
 
-  /** Null unless the combiner is one operation on 32 bits or on floats. */
+  /** Null unless the combiner is one associative operation. */
   public static @Nullable RowFold fold(Combiner combiner) {
     ValueType type = combiner.results().getFirst().type();
-    return type != I64
+    return Species.hasMasks(type)
             && combiner.singleOp().map(op -> LaneOperators.of(op, type)).orElse(null)
                 instanceof Associative op
         ? FOLDS.of(new VectorFold.Form(type, op))
@@ -137,7 +137,7 @@ public final class LaneKernels {
 
   private static @Nullable Step step(Body body, Node.Apply node, Absorption absorption) {
     if (node.op() == Op.SELECT) {
-      return bound(body, node.arguments(), absorption);
+      return Species.hasMasks(node.type()) ? bound(body, node.arguments(), absorption) : null;
     }
     Operator op = LaneOperators.of(node.op(), node.type());
     // The API wraps a shift's count, so that must be known to be within the width.

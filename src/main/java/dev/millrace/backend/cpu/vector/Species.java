@@ -52,6 +52,11 @@ public final class Species {
     return other.isWide() && !type.isWide() ? half(of(type).elementType()) : of(type);
   }
 
+  /** On x86, C2 has no masks or shuffles of two lanes. */
+  static boolean hasMasks(ValueType type) {
+    return of(type).length() > 2;
+  }
+
   static <E> VectorSpecies<E> half(Class<E> type) {
     return VectorSpecies.of(type, VectorShape.forBitSize(SHAPE.vectorBitSize() / 2));
   }

@@ -42,6 +42,14 @@ class PortableKernelsTest {
   }
 
   @Test
+  void shortRowsAreReducedTogether() {
+    for (List<Long> extents :
+        List.of(List.of(70L, 17L), List.of(3L, 21L, 4L, 8L), List.of(5L, 384L))) {
+      check(ROUNDS / 8, operations -> operations.loop(extents, extents.size() / 2, true));
+    }
+  }
+
+  @Test
   void rowGroupsDoWhatTheirStagesSay() {
     check(ROUNDS / 2, RandomOperations::rowGroup);
   }

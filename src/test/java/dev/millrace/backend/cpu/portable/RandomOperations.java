@@ -35,7 +35,7 @@ import java.util.stream.IntStream;
 final class RandomOperations {
   private static final long MAX_POINTS = Long.getLong("points", 12_000);
   private static final long[] EXTENTS = {
-    1, 2, 3, 4, 5, 8, 16, 17, 33, 64, 100, 257, 700, 5000, 20_001
+    1, 2, 3, 4, 5, 8, 16, 17, 33, 64, 100, 257, 384, 700, 5000, 20_001
   };
   private static final List<ElementType> TYPES =
       List.of(
@@ -69,8 +69,8 @@ final class RandomOperations {
   }
 
   Loop loop(List<Long> extents, int split, boolean reduces) {
-    List<Store> stores = new ArrayList<>();
-    for (int n = random.nextInt(2) + (reduces ? 0 : 1); n > 0; n--) {
+    List<Store> stores = new ArrayList<>(random.nextInt(4) == 0 ? inPlace(extents) : List.of());
+    for (int n = random.nextInt(2) + (reduces || !stores.isEmpty() ? 0 : 1); n > 0; n--) {
       stores.add(store(extents, value(extents, 3)));
     }
     List<Reduction> reductions = new ArrayList<>();
@@ -229,12 +229,60 @@ final class RandomOperations {
     }
     Expression x = value(extents, depth - 1);
     Expression y = value(extents, random.nextInt(depth));
-    return switch (random.nextInt(4)) {
+    return switch (random.nextInt(6)) {
+      case 4 -> polynomial(x, y);
+      case 5 -> chain(x, y);
       case 0 -> x.plus(y);
       case 1 -> x.xor(y).minus(x);
       case 2 -> x.below(y).select(y.times(3), x);
       default -> x.convert(ValueType.F32).minus(y.convert(ValueType.F32)).convert(I32);
     };
+  }
+
+  private Expression polynomial(Expression x, Expression y) {
+    ValueType type = pick(List.of(ValueType.F32, ValueType.F64));
+    Expression variable = x.and(3).convert(type);
+    Expression sum = random.nextBoolean() ? variable.constant(2) : y.and(7).convert(type);
+    boolean fused = random.nextBoolean();
+    Expression shared = sum;
+    for (int terms = random.nextInt(1, 6); terms > 0; terms--) {
+      int constant = random.nextInt(-3, 4);
+      sum = fused ? sum.fma(variable, constant) : variable.times(sum).plus(constant);
+      shared = random.nextInt(6) == 0 ? sum : shared;
+    }
+    return sum.minus(shared).convert(I32);
+  }
+
+  /** Operations that each take the result of the one before, on either side. */
+  private Expression chain(Expression x, Expression y) {
+    ValueType type = pick(List.of(I32, ValueType.I64, ValueType.F32, ValueType.F64));
+    Expression value = x.and(63).convert(type);
+    for (int links = random.nextInt(1, 6); links > 0; links--) {
+      Expression other = random.nextBoolean() ? y.and(7).convert(type) : value.constant(5);
+      value =
+          switch (random.nextInt(6)) {
+            case 0 -> other.minus(value);
+            case 1 -> value.minus(other);
+            case 2 -> other.times(value);
+            case 3 -> value.below(other).select(other, value);
+            case 4 -> other.below(value).select(other, value);
+            default -> value.abs();
+          };
+    }
+    return value.convert(I32);
+  }
+
+  /** Overwrites an operand that it reads, and may store what was there elsewhere. */
+  private List<Store> inPlace(List<Long> extents) {
+    Index point = Index.flatten(Index.axes(extents), extents);
+    int own = operand(ElementType.S32, count(extents));
+    Expression old = add(new Node.Load(own, Storage.I32, point, count(extents)));
+    Store replaced = new Store(own, Storage.I32, point, old.plus(value(extents, 1)).value());
+    return random.nextBoolean()
+        ? List.of(replaced)
+        : List.of(
+            replaced,
+            new Store(operand(ElementType.S32, count(extents)), Storage.I32, point, old.value()));
   }
 
   private Expression load(List<Long> extents) {

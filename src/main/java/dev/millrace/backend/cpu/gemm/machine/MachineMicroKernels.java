@@ -66,7 +66,7 @@ public record MachineMicroKernels(CodeUnit unit) implements MicroKernels {
   }
 
   @Override
-  public Optional<TileEpilogue> inTiles(Loop epilogue) {
+  public Optional<TileEpilogue> inTiles(Loop epilogue, long columns) {
     return Optional.ofNullable(RegisterEpilogue.of(epilogue))
         .map(steps -> new InRegisters(this, steps));
   }

@@ -87,18 +87,18 @@ final class ArrayMicroKernels extends PortableMicroKernels {
   }
 
   @Override
-  public Optional<TileEpilogue> inTiles(Loop epilogue) {
+  public Optional<TileEpilogue> inTiles(Loop epilogue, long columns) {
     return Optional.empty();
   }
 
   @Override
-  RowCopy rowCopy(PackShape shape, int columns) {
+  RowCopy rowCopy(PackShape shape, long rows, int columns) {
     long bytes = (long) columns * shape.elementBytes();
     RightFactor layout = shape.source().layout();
-    return (from, header, to, rows, scratch) -> {
+    return (header, to, scratch) -> {
       ArrayWidening widening = scratch.onHeap(ArrayWidening.class, ArrayWidening::new);
       for (long row = 0; row < rows; row++) {
-        long source = from + row * shape.depthStride();
+        long source = header + shape.source().headerBytes() + row * shape.depthStride();
         long target = to + row * shape.rowBytes();
         if (shape.source().isNarrow()) {
           widening.copy(layout, source, header, target, columns);

@@ -72,8 +72,7 @@ final class EpilogueChain implements MicroKernels.TileEpilogue {
     long columns = loop.extents().getLast();
     if (loop.stores().size() > 1
         || store.operand() != ProductOperation.SUMS
-        || store.storage() != Storage.F32
-        || columns % FLOATS.length() != 0) {
+        || store.storage() != Storage.F32) {
       return Optional.empty();
     }
     List<Step> steps = new ArrayList<>();

@@ -17,14 +17,14 @@ import java.util.List;
 /** Micro-kernels that are ordinary code, and take all sizes and strides as they run. */
 public abstract sealed class PortableMicroKernels implements MicroKernels
     permits ArrayMicroKernels, VectorMicroKernels {
-  /** Copies or widens some columns of consecutive rows. */
+  /** Copies or widens some columns of consecutive rows, which are one group if they are scaled. */
   @FunctionalInterface
   interface RowCopy {
-    /**
-     * @param header that of the rows' group, if they are scaled
-     */
-    void copy(long from, long header, long to, long rows, Scratch scratch);
+    /** The source starts with any header. */
+    void copy(long from, long to, Scratch scratch);
   }
+
+  private record Part(RowCopy rows, long from, long to) {}
 
   /** So many steps of each column are one cache line of f32. */
   private static final int TRANSPOSED_STEPS = 16;
@@ -45,7 +45,7 @@ public abstract sealed class PortableMicroKernels implements MicroKernels
   abstract int tileRows();
 
   /** The columns start at a panel, if the source has panels, and fit one tile. */
-  abstract RowCopy rowCopy(PackShape shape, int columns);
+  abstract RowCopy rowCopy(PackShape shape, long rows, int columns);
 
   @Override
   public final boolean hasLargeCache() {
@@ -75,39 +75,40 @@ public abstract sealed class PortableMicroKernels implements MicroKernels
   }
 
   private Pack byRows(PackShape shape) {
-    record Part(RowCopy rows, long from, long to) {}
-    List<Part> found = new ArrayList<>();
-    int most = tileVectors() * vectorBytes() / shape.elementBytes();
-    for (long column = 0; column < shape.width(); ) {
-      long inPanel = column % shape.panelWidth();
-      long columns = Math.min(most, Math.min(shape.width() - column, shape.panelWidth() - inPanel));
-      found.add(
-          new Part(
-              rowCopy(shape, (int) columns),
-              shape.source().offset(column),
-              column / shape.panelWidth() * shape.panelBytes() + inPanel * shape.elementBytes()));
-      column += columns;
-    }
-    Part[] parts = found.toArray(Part[]::new);
     RightFactor layout = shape.source().layout();
     // An unpacked source is read nearly in the order of memory.
     long group =
         layout.isScaled()
             ? layout.groupRows()
             : layout.isPacked() ? shape.depth() : TRANSPOSED_STEPS;
-    long headerBytes = shape.source().headerBytes();
+    long groups = ceilDiv(shape.depth(), group);
+    long groupBytes = shape.source().headerBytes() + group * shape.depthStride();
+    Part[] last = parts(shape, shape.depth() - (groups - 1) * group);
+    Part[] usual = groups == 1 ? last : parts(shape, group);
     return (source, panels, scratch) -> {
-      long header = source;
-      for (long row = 0; row < shape.depth(); row += group) {
-        long rows = Math.min(group, shape.depth() - row);
-        for (Part part : parts) {
-          long from = header + part.from();
-          long to = panels + part.to() + row * shape.rowBytes();
-          part.rows().copy(from + headerBytes, from, to, rows, scratch);
+      for (long i = 0; i < groups; i++) {
+        long target = panels + i * group * shape.rowBytes();
+        for (Part part : i < groups - 1 ? usual : last) {
+          part.rows().copy(source + i * groupBytes + part.from(), target + part.to(), scratch);
         }
-        header += headerBytes + rows * shape.depthStride();
       }
     };
+  }
+
+  private Part[] parts(PackShape shape, long rows) {
+    List<Part> parts = new ArrayList<>();
+    int most = tileVectors() * vectorBytes() / shape.elementBytes();
+    for (long column = 0; column < shape.width(); ) {
+      long inPanel = column % shape.panelWidth();
+      long columns = Math.min(most, Math.min(shape.width() - column, shape.panelWidth() - inPanel));
+      parts.add(
+          new Part(
+              rowCopy(shape, rows, (int) columns),
+              shape.source().offset(column),
+              column / shape.panelWidth() * shape.panelBytes() + inPanel * shape.elementBytes()));
+      column += columns;
+    }
+    return parts.toArray(Part[]::new);
   }
 
   private static void transpose(PackShape shape, long source, long panels) {

@@ -22,8 +22,8 @@ final class VectorMicroKernels extends PortableMicroKernels {
       new Specializations<>(MethodHandles.lookup(), VectorTile.class, TileKernel.class);
   private static final Specializations<VectorDepthwise.Form, TileKernel> DEPTHWISE =
       new Specializations<>(MethodHandles.lookup(), VectorDepthwise.class, TileKernel.class);
-  private static final Specializations<VectorRow.Form, RowKernel> ROWS =
-      new Specializations<>(MethodHandles.lookup(), VectorRow.class, RowKernel.class);
+  private static final Specializations<VectorRow.Form, TileKernel> ROWS =
+      new Specializations<>(MethodHandles.lookup(), VectorRow.class, TileKernel.class);
 
   /** Six rows of sums, a row of B and a factor must fit the registers. */
   private static final int TILE_VECTORS = VectorApi.registers() / 8;
@@ -34,7 +34,7 @@ final class VectorMicroKernels extends PortableMicroKernels {
       return DEPTHWISE.of(new VectorDepthwise.Form(work.elementBytes(), vectors));
     }
     return rows == 1
-        ? ROWS.of(VectorRow.Form.of(work.right().layout(), vectors))
+        ? ROWS.of(VectorRow.Form.of(work.right().layout(), vectors, false))
         : TILES.of(new VectorTile.Form(work.elementBytes(), rows + rows % 2, vectors));
   }
 
@@ -64,17 +64,19 @@ final class VectorMicroKernels extends PortableMicroKernels {
   }
 
   @Override
-  public Optional<TileEpilogue> inTiles(Loop epilogue) {
-    return EpilogueChain.of(epilogue);
+  public Optional<TileEpilogue> inTiles(Loop epilogue, long columns) {
+    return columns % Species.FLOATS.length() == 0 ? EpilogueChain.of(epilogue) : Optional.empty();
   }
 
   @Override
-  RowCopy rowCopy(PackShape shape, int columns) {
+  RowCopy rowCopy(PackShape shape, long rows, int columns) {
     int vectors = ceilDiv(columns * shape.elementBytes(), Species.BYTES);
-    RowKernel kernel = ROWS.of(VectorRow.Form.of(shape.source().layout(), vectors));
-    long fromRow = shape.depthStride();
+    TileKernel kernel = ROWS.of(VectorRow.Form.of(shape.source().layout(), vectors, true));
+    DepthWalk walk =
+        new DepthWalk(
+            new long[1], 0, rows, 0, shape.depthStride(), shape.source().headerBytes(), 0);
     long toRow = shape.rowBytes();
-    return (from, header, to, rows, _) -> kernel.widen(from, fromRow, header, to, toRow, rows);
+    return (from, to, _) -> kernel.multiply(walk, walk.offsets(), 0, from, 0, 0, to, toRow, 1);
   }
 
   @Override

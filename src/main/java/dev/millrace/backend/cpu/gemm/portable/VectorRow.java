@@ -7,7 +7,14 @@ import static dev.millrace.backend.cpu.vector.Species.INTS;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
+import static jdk.incubator.vector.VectorOperators.ASHR;
+import static jdk.incubator.vector.VectorOperators.B2I;
 import static jdk.incubator.vector.VectorOperators.FMA;
+import static jdk.incubator.vector.VectorOperators.GE;
+import static jdk.incubator.vector.VectorOperators.I2F;
+import static jdk.incubator.vector.VectorOperators.LSHL;
+import static jdk.incubator.vector.VectorOperators.LSHR;
+import static jdk.incubator.vector.VectorOperators.S2I;
 
 import dev.millrace.backend.cpu.vector.Specializations;
 import dev.millrace.backend.cpu.vector.Species;
@@ -20,40 +27,45 @@ import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.IntVector;
 import jdk.incubator.vector.ShortVector;
 import jdk.incubator.vector.Vector;
-import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorSpecies;
 
-/** One row by up to 4 vectors, as a template for {@link Specializations}. */
-final class VectorRow implements RowKernel {
+/**
+ * One row by up to 4 vectors, which reads a B of any type. So it also widens B for taller tiles. It
+ * is a template for {@link Specializations}, without helpers as {@link VectorTile} is.
+ */
+final class VectorRow implements TileKernel {
   /**
    * The constants of a copy.
    *
    * @param layout with no more detail than the code depends on
+   * @param onlyWidens whether it multiplies nothing, and writes each row of B as a row of C
    */
-  record Form(RightFactor layout, int vectors) {
-    static Form of(RightFactor layout, int vectors) {
+  record Form(RightFactor layout, int vectors, boolean onlyWidens) {
+    static Form of(RightFactor layout, int vectors, boolean onlyWidens) {
       int width = layout.hasNibbles() || layout.isScaled() ? layout.panelColumns() : 0;
       return new Form(
           new RightFactor(layout.type(), width, layout.isScaled() ? 1 : 0, layout.hasZeroPoints()),
-          vectors);
+          vectors,
+          onlyWidens);
     }
   }
 
   private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
-  private static final ElementType TYPE = FORM.layout().type();
   private static final int VECTORS = FORM.vectors();
-  private static final boolean DOUBLES = TYPE == ElementType.F64;
-  private static final boolean NARROW = TYPE.bits() < Float.SIZE;
+  private static final boolean MULTIPLIES = !FORM.onlyWidens();
+  private static final ElementType TYPE = FORM.layout().type();
+  private static final int BITS = TYPE.bits();
   private static final boolean SIGNED = TYPE.isSigned();
   private static final boolean NIBBLES = FORM.layout().hasNibbles();
   private static final boolean SCALED = FORM.layout().isScaled();
   private static final boolean ZERO_POINTS = FORM.layout().hasZeroPoints();
   private static final int PANEL = FORM.layout().panelColumns();
   private static final int COLUMNS = FLOATS.length();
-  private static final VectorSpecies<Number> LANES = Species.reals(DOUBLES ? 8 : 4);
-  private static final Vector<Number> NONE = LANES.zero();
+  private static final VectorSpecies<Number> LANES = Species.reals(BITS == Double.SIZE ? 8 : 4);
+  private static final VectorSpecies<Double> DOUBLES = FLOATS.withLanes(double.class);
   private static final VectorSpecies<Short> SHORTS = Species.narrow(short.class, Short.SIZE);
   private static final VectorSpecies<Byte> BYTES = Species.narrow(byte.class, Byte.SIZE);
+  private static final Vector<Number> NONE = LANES.zero();
 
   @Override
   public void multiply(
@@ -66,127 +78,108 @@ final class VectorRow implements RowKernel {
       long c,
       long cRow,
       int rows) {
-    Vector<Number> s0 = LANES.broadcast(0);
-    Vector<Number> s1 = VECTORS > 1 ? s0 : NONE;
-    Vector<Number> s2 = VECTORS > 2 ? s0 : NONE;
-    Vector<Number> s3 = VECTORS > 3 ? s0 : NONE;
+    var s0 = MULTIPLIES ? LANES.fromMemorySegment(ALL, before, ORDER) : NONE;
+    var s1 =
+        MULTIPLIES && VECTORS > 1
+            ? LANES.fromMemorySegment(ALL, before + Species.BYTES, ORDER)
+            : NONE;
+    var s2 =
+        MULTIPLIES && VECTORS > 2
+            ? LANES.fromMemorySegment(ALL, before + 2L * Species.BYTES, ORDER)
+            : NONE;
+    var s3 =
+        MULTIPLIES && VECTORS > 3
+            ? LANES.fromMemorySegment(ALL, before + 3L * Species.BYTES, ORDER)
+            : NONE;
     long inB = b;
+    long inC = c;
     for (int segment = 0; segment < walk.offsets().length; segment++) {
       long header = inB & ADDRESS_BITS;
       long inA = a + starts[segment];
       inB += walk.headerBytes();
       long end = inB + walk.segmentBytes();
       while (true) {
+        inA &= ADDRESS_BITS;
         inB &= ADDRESS_BITS;
-        Vector<Number> b0 = read(inB, header, 0);
-        Vector<Number> b1 = VECTORS > 1 ? read(inB, header, 1) : b0;
-        Vector<Number> b2 = VECTORS > 2 ? read(inB, header, 2) : b0;
-        Vector<Number> b3 = VECTORS > 3 ? read(inB, header, 3) : b0;
-        Vector<Number> x =
-            DOUBLES
-                ? DoubleVector.broadcast(
-                        LANES.check(double.class), ALL.get(JAVA_DOUBLE_UNALIGNED, inA))
-                    .check(LANES)
-                : FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, inA)).check(LANES);
-        s0 = x.lanewise(FMA, b0, s0);
-        s1 = VECTORS > 1 ? x.lanewise(FMA, b1, s1) : NONE;
-        s2 = VECTORS > 2 ? x.lanewise(FMA, b2, s2) : NONE;
-        s3 = VECTORS > 3 ? x.lanewise(FMA, b3, s3) : NONE;
+        inC &= ADDRESS_BITS;
+        Vector<Number> x = NONE;
+        if (MULTIPLIES && BITS == Double.SIZE) {
+          x = DoubleVector.broadcast(DOUBLES, ALL.get(JAVA_DOUBLE_UNALIGNED, inA)).check(LANES);
+        } else if (MULTIPLIES) {
+          x = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, inA)).check(LANES);
+        }
+        for (int vector = 0; vector < VECTORS; vector++) {
+          long column = (long) vector * COLUMNS;
+          Vector<Number> factors;
+          if (BITS >= Float.SIZE) {
+            factors = LANES.fromMemorySegment(ALL, inB + (long) vector * Species.BYTES, ORDER);
+          } else if (BITS == Short.SIZE) {
+            IntVector bits =
+                (IntVector)
+                    ShortVector.fromMemorySegment(SHORTS, ALL, inB + 2 * column, ORDER)
+                        .convertShape(S2I, INTS, 0);
+            FloatVector value = bits.lanewise(LSHL, 16).reinterpretAsFloats();
+            if (TYPE == ElementType.F16) {
+              // The product moves the exponent's bias. What was not finite is then at least 2^16.
+              IntVector moved = bits.lanewise(LSHL, 13).and(0x8FFF_FFFF);
+              FloatVector finite = moved.reinterpretAsFloats().mul(0x1p112f);
+              FloatVector special = moved.or(0x7F80_0000).reinterpretAsFloats();
+              value = finite.blend(special, finite.abs().compare(GE, 0x1p16f));
+            }
+            factors = value.check(LANES);
+          } else {
+            int high = NIBBLES ? (int) column / (PANEL / 2) : 0;
+            long at = inB + column - high * (PANEL / 2L);
+            IntVector whole =
+                (IntVector)
+                    ByteVector.fromMemorySegment(BYTES, ALL, at, ORDER).convertShape(B2I, INTS, 0);
+            if (NIBBLES) {
+              whole = whole.lanewise(LSHL, 28 - 4 * high).lanewise(SIGNED ? ASHR : LSHR, 28);
+            } else if (!SIGNED) {
+              whole = whole.and(0xFF);
+            }
+            FloatVector value = (FloatVector) whole.convert(I2F, 0);
+            long scales = header + Float.BYTES * column;
+            if (ZERO_POINTS) {
+              long zeros = scales + (long) Float.BYTES * PANEL;
+              value = value.sub(FloatVector.fromMemorySegment(FLOATS, ALL, zeros, ORDER));
+            }
+            if (SCALED) {
+              value = value.mul(FloatVector.fromMemorySegment(FLOATS, ALL, scales, ORDER));
+            }
+            factors = value.check(LANES);
+          }
+          if (MULTIPLIES) {
+            // The sums take turns at the front. That costs nothing once the JIT has unrolled this.
+            var sum = x.lanewise(FMA, factors, s0);
+            s0 = VECTORS == 1 ? sum : s1;
+            s1 = VECTORS == 2 ? sum : s2;
+            s2 = VECTORS == 3 ? sum : s3;
+            s3 = VECTORS == 4 ? sum : NONE;
+          } else {
+            factors.intoMemorySegment(ALL, inC + (long) vector * Species.BYTES, ORDER);
+          }
+        }
         inA += walk.aStep();
         inB += walk.bStep();
+        inC += MULTIPLIES ? 0 : cRow;
         if (inB == end) {
           break;
         }
       }
     }
-    s0.add(LANES.fromMemorySegment(ALL, before, ORDER)).intoMemorySegment(ALL, c, ORDER);
+    if (!MULTIPLIES) {
+      return;
+    }
+    s0.intoMemorySegment(ALL, c, ORDER);
     if (VECTORS > 1) {
-      long at = Species.BYTES;
-      s1.add(LANES.fromMemorySegment(ALL, before + at, ORDER))
-          .intoMemorySegment(ALL, c + at, ORDER);
+      s1.intoMemorySegment(ALL, c + Species.BYTES, ORDER);
     }
     if (VECTORS > 2) {
-      long at = 2L * Species.BYTES;
-      s2.add(LANES.fromMemorySegment(ALL, before + at, ORDER))
-          .intoMemorySegment(ALL, c + at, ORDER);
+      s2.intoMemorySegment(ALL, c + 2L * Species.BYTES, ORDER);
     }
     if (VECTORS > 3) {
-      long at = 3L * Species.BYTES;
-      s3.add(LANES.fromMemorySegment(ALL, before + at, ORDER))
-          .intoMemorySegment(ALL, c + at, ORDER);
+      s3.intoMemorySegment(ALL, c + 3L * Species.BYTES, ORDER);
     }
-  }
-
-  @Override
-  public void widen(long from, long fromRow, long header, long to, long toRow, long rows) {
-    for (long row = 0; row < rows; row++) {
-      long source = (from + row * fromRow) & ADDRESS_BITS;
-      long target = (to + row * toRow) & ADDRESS_BITS;
-      Vector<Number> b0 = read(source, header, 0);
-      Vector<Number> b1 = VECTORS > 1 ? read(source, header, 1) : b0;
-      Vector<Number> b2 = VECTORS > 2 ? read(source, header, 2) : b0;
-      Vector<Number> b3 = VECTORS > 3 ? read(source, header, 3) : b0;
-      b0.intoMemorySegment(ALL, target, ORDER);
-      if (VECTORS > 1) {
-        b1.intoMemorySegment(ALL, target + Species.BYTES, ORDER);
-      }
-      if (VECTORS > 2) {
-        b2.intoMemorySegment(ALL, target + 2L * Species.BYTES, ORDER);
-      }
-      if (VECTORS > 3) {
-        b3.intoMemorySegment(ALL, target + 3L * Species.BYTES, ORDER);
-      }
-    }
-  }
-
-  /** Its calls come first in their methods, while C2 still inlines. */
-  private static Vector<Number> read(long row, long header, int vector) {
-    if (!NARROW) {
-      return LANES.fromMemorySegment(ALL, row + (long) vector * Species.BYTES, ORDER);
-    }
-    int column = vector * COLUMNS;
-    if (TYPE == ElementType.BF16 || TYPE == ElementType.F16) {
-      IntVector bits =
-          (IntVector)
-              ShortVector.fromMemorySegment(SHORTS, ALL, row + 2L * column, ORDER)
-                  .convertShape(VectorOperators.S2I, INTS, 0);
-      return (TYPE == ElementType.F16
-              ? fromHalves(bits)
-              : bits.lanewise(VectorOperators.LSHL, 16).reinterpretAsFloats())
-          .check(LANES);
-    }
-    FloatVector value = (FloatVector) integers(row, column).convert(VectorOperators.I2F, 0);
-    if (ZERO_POINTS) {
-      value =
-          value.sub(
-              FloatVector.fromMemorySegment(FLOATS, ALL, header + 4L * (PANEL + column), ORDER));
-    }
-    if (SCALED) {
-      value = value.mul(FloatVector.fromMemorySegment(FLOATS, ALL, header + 4L * column, ORDER));
-    }
-    return value.check(LANES);
-  }
-
-  private static IntVector integers(long row, int column) {
-    boolean isHigh = NIBBLES && column >= PANEL / 2;
-    IntVector bytes =
-        (IntVector)
-            ByteVector.fromMemorySegment(BYTES, ALL, row + column - (isHigh ? PANEL / 2 : 0), ORDER)
-                .convertShape(VectorOperators.B2I, INTS, 0);
-    if (NIBBLES) {
-      return bytes
-          .lanewise(VectorOperators.LSHL, isHigh ? 24 : 28)
-          .lanewise(SIGNED ? VectorOperators.ASHR : VectorOperators.LSHR, 28);
-    }
-    return SIGNED ? bytes : bytes.and(0xFF);
-  }
-
-  /** The product moves the exponent's bias. What was an infinity or a NaN is then at least 2^16. */
-  private static FloatVector fromHalves(IntVector signExtended) {
-    IntVector moved = signExtended.lanewise(VectorOperators.LSHL, 13).and(0x8FFF_FFFF);
-    FloatVector finite = moved.reinterpretAsFloats().mul(0x1p112f);
-    return finite.blend(
-        moved.or(0x7F80_0000).reinterpretAsFloats(),
-        finite.abs().compare(VectorOperators.GE, 0x1p16f));
   }
 }
