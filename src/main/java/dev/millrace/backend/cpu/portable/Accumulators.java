@@ -130,14 +130,14 @@ final class Accumulators {
             0,
             context,
             node -> arguments.get(((Node.Argument) node).number()));
-    List<TileStep> steps = code.steps(TileCode.Level.ONCE);
-    steps.addAll(code.steps(TileCode.Level.AFTER_REDUCTIONS));
+    List<TileStep> steps = code.steps(NodeSchedule.Level.ONCE);
+    steps.addAll(code.steps(NodeSchedule.Level.AFTER_REDUCTIONS));
     List<TileRegister> computed = results.stream().map(code::register).toList();
     if (results.size() == 1) {
       TileRegister total = old.getFirst();
       code.deliver(
           steps,
-          TileCode.Level.AFTER_REDUCTIONS,
+          NodeSchedule.Level.AFTER_REDUCTIONS,
           results.getFirst(),
           (frame, _) -> frame.at(total),
           copy(computed, old));

@@ -1,5 +1,8 @@
 package dev.millrace.backend.cpu.portable;
 
+import static dev.millrace.backend.cpu.portable.ArrayLoops.typed;
+
+import dev.millrace.backend.cpu.portable.ArrayLoops.Typed;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.ValueType;
 import org.jspecify.annotations.Nullable;
@@ -8,9 +11,9 @@ import org.jspecify.annotations.Nullable;
 final class ConversionLoops {
   private ConversionLoops() {}
 
-  static @Nullable TileStep step(Primitives site, ValueType source) {
-    if (site.op() == Op.FROM_HALF) {
-      return site.bind(
+  static @Nullable Typed<?, ?> of(Op op, ValueType source, ValueType result) {
+    if (op == Op.FROM_HALF) {
+      return typed(
           (r, x, _, _, n) -> {
             for (int i = 0; i < n; i++) {
               r[i] = Float.float16ToFloat((short) x[i]);
@@ -19,8 +22,8 @@ final class ConversionLoops {
           float[].class,
           int[].class);
     }
-    if (site.op() == Op.TO_HALF) {
-      return site.bind(
+    if (op == Op.TO_HALF) {
+      return typed(
           (r, x, _, _, n) -> {
             for (int i = 0; i < n; i++) {
               r[i] = Short.toUnsignedInt(Float.floatToFloat16(x[i]));
@@ -30,17 +33,17 @@ final class ConversionLoops {
           float[].class);
     }
     return switch (source) {
-      case BOOL, I32 -> fromInts(site);
-      case I64 -> fromLongs(site);
-      case F32 -> fromFloats(site);
-      case F64 -> fromDoubles(site);
+      case BOOL, I32 -> fromInts(result);
+      case I64 -> fromLongs(result);
+      case F32 -> fromFloats(result);
+      case F64 -> fromDoubles(result);
     };
   }
 
-  private static @Nullable TileStep fromInts(Primitives site) {
-    return switch (site.result().type()) {
+  private static @Nullable Typed<?, ?> fromInts(ValueType result) {
+    return switch (result) {
       case I64 ->
-          site.bind(
+          typed(
               (r, x, _, _, n) -> {
                 for (int i = 0; i < n; i++) {
                   r[i] = x[i];
@@ -49,7 +52,7 @@ final class ConversionLoops {
               long[].class,
               int[].class);
       case F32 ->
-          site.bind(
+          typed(
               (r, x, _, _, n) -> {
                 for (int i = 0; i < n; i++) {
                   r[i] = (float) x[i];
@@ -58,7 +61,7 @@ final class ConversionLoops {
               float[].class,
               int[].class);
       case F64 ->
-          site.bind(
+          typed(
               (r, x, _, _, n) -> {
                 for (int i = 0; i < n; i++) {
                   r[i] = x[i];
@@ -70,10 +73,10 @@ final class ConversionLoops {
     };
   }
 
-  private static @Nullable TileStep fromLongs(Primitives site) {
-    return switch (site.result().type()) {
+  private static @Nullable Typed<?, ?> fromLongs(ValueType result) {
+    return switch (result) {
       case I32 ->
-          site.bind(
+          typed(
               (r, x, _, _, n) -> {
                 for (int i = 0; i < n; i++) {
                   r[i] = (int) x[i];
@@ -85,10 +88,10 @@ final class ConversionLoops {
     };
   }
 
-  private static @Nullable TileStep fromFloats(Primitives site) {
-    return switch (site.result().type()) {
+  private static @Nullable Typed<?, ?> fromFloats(ValueType result) {
+    return switch (result) {
       case I32 ->
-          site.bind(
+          typed(
               (r, x, _, _, n) -> {
                 for (int i = 0; i < n; i++) {
                   r[i] = (int) x[i];
@@ -97,7 +100,7 @@ final class ConversionLoops {
               int[].class,
               float[].class);
       case F64 ->
-          site.bind(
+          typed(
               (r, x, _, _, n) -> {
                 for (int i = 0; i < n; i++) {
                   r[i] = x[i];
@@ -109,10 +112,10 @@ final class ConversionLoops {
     };
   }
 
-  private static @Nullable TileStep fromDoubles(Primitives site) {
-    return switch (site.result().type()) {
+  private static @Nullable Typed<?, ?> fromDoubles(ValueType result) {
+    return switch (result) {
       case I32 ->
-          site.bind(
+          typed(
               (r, x, _, _, n) -> {
                 for (int i = 0; i < n; i++) {
                   r[i] = (int) x[i];
@@ -121,7 +124,7 @@ final class ConversionLoops {
               int[].class,
               double[].class);
       case F32 ->
-          site.bind(
+          typed(
               (r, x, _, _, n) -> {
                 for (int i = 0; i < n; i++) {
                   r[i] = (float) x[i];

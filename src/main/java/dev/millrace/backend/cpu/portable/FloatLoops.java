@@ -1,6 +1,6 @@
 package dev.millrace.backend.cpu.portable;
 
-import dev.millrace.backend.cpu.portable.Primitives.ArrayLoop;
+import dev.millrace.backend.cpu.portable.ArrayLoops.ArrayLoop;
 import dev.millrace.compiler.kernel.Op;
 import org.jspecify.annotations.Nullable;
 

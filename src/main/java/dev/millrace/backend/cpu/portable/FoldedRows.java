@@ -1,6 +1,6 @@
 package dev.millrace.backend.cpu.portable;
 
-import dev.millrace.backend.cpu.portable.TileCode.Level;
+import dev.millrace.backend.cpu.portable.NodeSchedule.Level;
 import dev.millrace.backend.cpu.vector.LaneKernels;
 import dev.millrace.backend.cpu.vector.RowFold;
 import dev.millrace.compiler.kernel.BodyCopy;

@@ -17,14 +17,14 @@ final class Registers {
   /** A load waits for a recent store whose address has the same last 12 bits. */
   private static final int SKEW_BYTES = 1536;
 
-  /**
-   * What a register holds: all lanes, one vector of equal ones, or only the address of an
-   * operand's.
-   */
+  /** What a register is. */
   enum Use {
     LANES,
+    /** One vector of equal lanes. */
     UNIFORM,
-    VIEW
+    /** Only the address of an operand's elements. */
+    VIEW,
+    ARRAY
   }
 
   private record Kind(ValueType type, Use use) {}
@@ -46,7 +46,7 @@ final class Registers {
   /** A register that no step has used so far. */
   TileRegister fresh(ValueType type, Use use) {
     kinds.add(new Kind(type, use));
-    return new TileRegister(type, kinds.size() - 1, use == Use.UNIFORM);
+    return new TileRegister(type, kinds.size() - 1, use == Use.UNIFORM, use == Use.ARRAY);
   }
 
   void release(TileRegister register) {

@@ -11,22 +11,22 @@ final class Selections {
     ValueType bits = result.type().isWide() ? ValueType.I64 : ValueType.I32;
     return (frame, lanes) -> {
       LaneArrays arrays = frame.arrays();
-      int[] choices = (int[]) arrays.load(frame, condition, ValueType.BOOL, 0, lanes);
+      int[] choices = (int[]) arrays.read(frame, condition, ValueType.BOOL, 0, lanes);
       int taken = count(choices, lanes);
       // Away from the edges of a padding or a concatenation, all lanes choose alike.
       if (taken == 0 || taken == lanes) {
         frame.copy(taken == 0 ? y : x, 0, result, lanes);
         return;
       }
-      Object first = arrays.load(frame, x, bits, 1, lanes);
-      Object second = arrays.load(frame, y, bits, 2, lanes);
-      Object chosen = arrays.array(bits, LaneArrays.RESULT);
+      Object first = arrays.read(frame, x, bits, 1, lanes);
+      Object second = arrays.read(frame, y, bits, 2, lanes);
+      Object chosen = arrays.toWrite(result, bits);
       if (chosen instanceof int[] ints) {
         select(ints, choices, (int[]) first, (int[]) second, lanes);
       } else {
         select((long[]) chosen, choices, (long[]) first, (long[]) second, lanes);
       }
-      arrays.store(frame, result, bits, lanes);
+      arrays.written(frame, result, bits, lanes);
     };
   }
 

@@ -1,5 +1,6 @@
 package dev.millrace.backend.cpu.portable;
 
+import dev.millrace.backend.cpu.portable.NodeSchedule.Level;
 import dev.millrace.backend.cpu.vector.LaneKernels;
 import dev.millrace.compiler.kernel.Body;
 import dev.millrace.compiler.kernel.Index;
@@ -11,21 +12,9 @@ import java.util.BitSet;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
-/**
- * Turns a body with flat indices into steps. Each node runs as seldom as its axes allow, and on one
- * lane if it is the same in all of them.
- */
+/** Turns a body with flat indices into steps, as its {@link NodeSchedule} has it. */
 final class TileCode {
-  /** When a node runs. */
-  enum Level {
-    ONCE,
-    EACH_PARALLEL_TILE,
-    EACH_REDUCED_TILE,
-    AFTER_REDUCTIONS
-  }
-
   /**
    * What all the code of one kernel shares.
    *
@@ -39,27 +28,14 @@ final class TileCode {
     long address(TileFrame frame, int lanes);
   }
 
-  private static final int KEPT = Integer.MAX_VALUE;
-
   private final Body body;
   private final Tiling tiling;
   private final Registers registers;
   private final Function<Node, TileRegister> given;
-  private final BitSet needed;
-  private final BitSet[] axes;
-  private final Level[] levels;
-  private final int[] uses;
-  private final int[] lastUses;
+  private final NodeSchedule schedule;
   private final TileRegister[] locations;
-  private final LaneKernels.@Nullable Match[] matches;
-  private final BitSet uniform = new BitSet();
-
-  /** The values that are read after something may have been stored. */
-  private final BitSet readLate = new BitSet();
 
   /**
-   * Analyses a body.
-   *
    * @param roots the values that stay in their registers
    * @param tiling the one whose axes the lanes run along
    * @param given the register of each {@code Argument} and {@code Reduced}
@@ -71,55 +47,30 @@ final class TileCode {
       int parallelRank,
       Context context,
       Function<Node, TileRegister> given) {
-    int size = body.nodes().size();
     this.body = body;
     this.tiling = tiling;
     this.registers = context.registers();
     this.given = given;
-    this.needed = body.needed(roots);
-    this.axes = new BitSet[size];
-    this.levels = new Level[size];
-    this.uses = new int[size];
-    this.lastUses = new int[size];
-    this.locations = new TileRegister[size];
-    this.matches = new LaneKernels.Match[size];
-    needed.stream().forEach(id -> analyse(id, parallelRank));
-    roots.forEach(root -> uses[root.id()] = KEPT);
-    for (int id = size - 1; id >= 0 && context.vectors(); id = needed.previousSetBit(id - 1)) {
-      match(id);
-    }
-    needed.and(stillNeeded(roots));
-    needed.stream().forEach(this::noteUses);
-    for (NodeValue root : roots) {
-      lastUses[root.id()] = KEPT;
-      readLate.set(root.id());
-    }
+    this.schedule = new NodeSchedule(body, roots, tiling, parallelRank, context.vectors());
+    this.locations = new TileRegister[body.nodes().size()];
   }
 
   /**
    * Lets loads stay where they lie though they are roots, since nothing is stored before their use.
    */
   void allowViewsOf(Collection<NodeValue> roots) {
-    roots.forEach(root -> readLate.clear(root.id()));
+    schedule.readEarly(roots);
   }
 
   /** The steps of one level. Levels must be asked for in their order. */
   List<TileStep> steps(Level level) {
     List<TileStep> steps = new ArrayList<>();
-    for (int id = needed.nextSetBit(0); id >= 0; id = needed.nextSetBit(id + 1)) {
-      Node node = body.nodes().get(id);
-      if (levels[id] != level) {
-        continue;
-      }
-      if (isGiven(node)) {
-        locations[id] = given.apply(node);
-        continue;
-      }
-      steps.add(define(id, node));
-      for (NodeValue input : inputs(id).stream().distinct().toList()) {
-        if (lastUses[input.id()] == id) {
-          registers.release(register(input));
-        }
+    for (NodeValue value : schedule.values(level)) {
+      if (NodeSchedule.isGiven(body.node(value))) {
+        locations[value.id()] = given.apply(body.node(value));
+      } else {
+        steps.add(define(value));
+        schedule.endedBy(value).forEach(input -> registers.release(register(input)));
       }
     }
     return steps;
@@ -148,11 +99,12 @@ final class TileCode {
    */
   void deliver(
       List<TileStep> steps, Level level, NodeValue value, Destination destination, TileStep copy) {
+    List<NodeValue> values = schedule.values(level);
     boolean isLast =
-        levels[value.id()] == level
+        !values.isEmpty()
+            && values.getLast().equals(value)
             && body.node(value) instanceof Node.Apply
-            && !isUniform(value)
-            && needed.stream().noneMatch(id -> id > value.id() && levels[id] == level);
+            && !isUniform(value);
     if (!isLast) {
       steps.add(copy);
       return;
@@ -172,9 +124,8 @@ final class TileCode {
         });
   }
 
-  /** The steps that run for each tile, and are more than one lane. */
   long wideSteps() {
-    return needed.stream().filter(id -> levels[id] != Level.ONCE && !uniform.get(id)).count();
+    return schedule.wideSteps();
   }
 
   TileRegister register(NodeValue value) {
@@ -182,7 +133,7 @@ final class TileCode {
   }
 
   boolean isUniform(NodeValue value) {
-    return uniform.get(value.id());
+    return schedule.isUniform(value);
   }
 
   TileAccess access(Store store) {
@@ -193,87 +144,18 @@ final class TileCode {
     return stores.stream().map(store -> access(store).storeFrom(register(store.value()))).toList();
   }
 
-  private void analyse(int id, int parallelRank) {
-    Node node = body.nodes().get(id);
-    BitSet own = new BitSet();
-    if (node instanceof Node.Indexed indexed) {
-      for (Index.Term term : indexed.index().terms()) {
-        if (term.atom() instanceof Index.Axis axis) {
-          own.set(axis.number());
-        }
-      }
+  private TileStep define(NodeValue value) {
+    Node node = body.node(value);
+    if (schedule.staysInArray(value)) {
+      TileRegister array = take(value, Registers.Use.ARRAY);
+      int lanes = tiling.lanes();
+      return node instanceof Node.Constant constant
+          ? (frame, _) -> frame.arrays().fill(array, lanes, constant.bits())
+          : step(value, array);
     }
-    boolean late = isGiven(node);
-    for (NodeValue input : node.inputs().stream().distinct().toList()) {
-      own.or(axes[input.id()]);
-      late |= levels[input.id()] == Level.AFTER_REDUCTIONS;
-      uses[input.id()]++;
-    }
-    axes[id] = own;
-    levels[id] =
-        late
-            ? Level.AFTER_REDUCTIONS
-            : own.length() > parallelRank
-                ? Level.EACH_REDUCED_TILE
-                : own.stream().allMatch(tiling::isAlikeInAllTiles)
-                    ? Level.ONCE
-                    : Level.EACH_PARALLEL_TILE;
-    uniform.set(id, !late && !tiling.varies(own));
-  }
-
-  /** Finds a node's vector loop, and drops the nodes that this computes along the way. */
-  private void match(int id) {
-    if (needed.get(id) && body.nodes().get(id) instanceof Node.Apply apply) {
-      LaneKernels.Match match =
-          LaneKernels.match(
-              body,
-              apply,
-              (value, users) ->
-                  uses[value.id()] == users
-                      && levels[value.id()] == levels[id]
-                      && isUniform(value) == uniform.get(id));
-      matches[id] = match;
-      if (match != null) {
-        match.absorbed().forEach(value -> needed.clear(value.id()));
-      }
-    }
-  }
-
-  /** A polynomial carries its own constants. */
-  private BitSet stillNeeded(Collection<NodeValue> roots) {
-    BitSet reached = new BitSet();
-    roots.forEach(root -> reached.set(root.id()));
-    for (int id = reached.length() - 1; id >= 0; id = reached.previousSetBit(id - 1)) {
-      inputs(id).forEach(input -> reached.set(input.id()));
-    }
-    return reached;
-  }
-
-  private void noteUses(int id) {
-    lastUses[id] = isGiven(body.nodes().get(id)) ? KEPT : id;
-    for (NodeValue input : inputs(id)) {
-      boolean kept = lastUses[input.id()] == KEPT || levels[input.id()] != levels[id];
-      lastUses[input.id()] = kept ? KEPT : id;
-      if (levels[id] == Level.AFTER_REDUCTIONS) {
-        readLate.set(input.id());
-      }
-    }
-  }
-
-  private List<NodeValue> inputs(int id) {
-    LaneKernels.Match match = matches[id];
-    return match != null ? match.operands() : body.nodes().get(id).inputs();
-  }
-
-  private static boolean isGiven(Node node) {
-    return node instanceof Node.Argument || node instanceof Node.Reduced;
-  }
-
-  private TileStep define(int id, Node node) {
-    if (uniform.get(id)) {
-      TileRegister register = registers.take(node.type(), Registers.Use.UNIFORM);
-      locations[id] = register;
-      TileStep step = step(id, register);
+    if (isUniform(value)) {
+      TileRegister register = take(value, Registers.Use.UNIFORM);
+      TileStep step = step(value, register);
       return node instanceof Node.Constant
           ? step
           : (frame, _) -> {
@@ -283,31 +165,35 @@ final class TileCode {
     }
     if (node instanceof Node.Load load
         && !load.mayStray()
-        && !readLate.get(id)
+        && schedule.isReadEarly(value)
         && access(load).isInPlace()) {
       TileAccess access = access(load);
-      TileRegister view = registers.take(node.type(), Registers.Use.VIEW);
-      locations[id] = view;
+      TileRegister view = take(value, Registers.Use.VIEW);
       return (frame, lanes) -> frame.aim(view, access.start(frame, lanes));
     }
-    locations[id] = registers.take(node.type(), Registers.Use.LANES);
-    return step(id, locations[id]);
+    return step(value, take(value, Registers.Use.LANES));
   }
 
-  private TileStep step(int id, TileRegister result) {
-    LaneKernels.Match match = matches[id];
+  private TileRegister take(NodeValue value, Registers.Use use) {
+    locations[value.id()] = registers.take(value.type(), use);
+    return register(value);
+  }
+
+  private TileStep step(NodeValue value, TileRegister result) {
+    LaneKernels.Match match = schedule.match(value);
     if (match != null) {
       return new VectorStep(
           match.kernel(), result, match.operands().stream().map(this::register).toList());
     }
-    Node node = body.nodes().get(id);
+    Node node = body.node(value);
     return switch (node) {
       case Node.Constant constant -> (frame, _) -> frame.fill(result, 0, 1, constant.bits());
-      case Node.Apply apply -> primitives(apply, result).step();
+      case Node.Apply apply ->
+          primitives(apply, result).step(isUniform(value) ? null : schedule.arrayLoop(apply));
       case Node.Rarely rarely ->
           primitives(rarely.slow(), result)
               .rarely(register(rarely.condition()), register(rarely.otherwise()));
-      case Node.IndexValue value -> index(value.index()).valuesTo(result);
+      case Node.IndexValue number -> index(number.index()).valuesTo(result);
       case Node.Load load -> access(load).loadTo(result, load.limit());
       case Node.InRange test -> index(test.index()).testTo(result, test.limit());
       case Node.Argument _, Node.Reduced _ ->
@@ -326,7 +212,7 @@ final class TileCode {
 
   private TileIndex index(Index index) {
     return !index.isAffine() && index.terms().getLast().atom() instanceof Index.Dynamic dynamic
-        ? new TileIndex(index, tiling, register(dynamic.value()), axes[dynamic.value().id()])
+        ? new TileIndex(index, tiling, register(dynamic.value()), schedule.axes(dynamic.value()))
         : new TileIndex(index, tiling, null, new BitSet());
   }
 }

@@ -1,6 +1,6 @@
 package dev.millrace.backend.cpu.portable;
 
-import dev.millrace.backend.cpu.portable.TileCode.Level;
+import dev.millrace.backend.cpu.portable.NodeSchedule.Level;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
 import dev.millrace.compiler.kernel.Reduction;

@@ -1,7 +1,7 @@
 package dev.millrace.backend.cpu.portable;
 
 import dev.millrace.backend.cpu.math.MathExpansion;
-import dev.millrace.backend.cpu.portable.TileCode.Level;
+import dev.millrace.backend.cpu.portable.NodeSchedule.Level;
 import dev.millrace.compiler.kernel.Body;
 import dev.millrace.compiler.kernel.BodyBuilder;
 import dev.millrace.compiler.kernel.BodyCopy;
@@ -34,6 +34,10 @@ final class TiledScatter {
     int independent = rank;
     while (scatter.independentAxes().contains(independent - 1)) {
       independent--;
+    }
+    // A tile along a unit axis would seem to read the same targets each time, and read them once.
+    while (independent < rank && extents.get(independent) == 1) {
+      independent++;
     }
     Tiling apart = new Tiling(extents, 0, independent, rank);
     boolean atOnce = apart.lanes() >= MIN_COMBINED_LANES && hasUniformGuard(scatter, apart);
