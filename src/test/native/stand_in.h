@@ -1,4 +1,4 @@
-// The state that the stand-in driver, its kernel executor and the stand-in cuBLAS share.
+// The state that the stand-in driver, its kernel executor and the stand-in libraries share.
 #pragma once
 
 #include <cstdint>

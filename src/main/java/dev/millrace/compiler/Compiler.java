@@ -6,6 +6,7 @@ import dev.millrace.compiler.fuse.LoopMerging;
 import dev.millrace.compiler.fuse.Pipelining;
 import dev.millrace.compiler.fuse.RowGrouping;
 import dev.millrace.compiler.lower.ByteSigns;
+import dev.millrace.compiler.lower.ComplexProducts;
 import dev.millrace.compiler.lower.Lowering;
 import dev.millrace.compiler.memory.BufferAssignment;
 import dev.millrace.compiler.memory.DoubleBuffering;
@@ -20,6 +21,7 @@ import dev.millrace.compiler.task.TaskProgram;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.hlo.analysis.FlopCount;
 import dev.millrace.status.PlacementReport;
+import dev.millrace.tensor.ElementType;
 import java.util.Map;
 
 /** The compiler's stages, in order. */
@@ -47,17 +49,10 @@ public final class Compiler {
    */
   public static Plan plan(
       HloModule rewritten, Map<Integer, Integer> weights, Target target, boolean optimize) {
-    boolean mixesSigns =
-        optimize && target.tiles().filter(Target.Tiles::multipliesBytes).isPresent();
+    HloModule lowered = optimize ? forProductKernels(rewritten, target) : rewritten;
     TaskProgram program =
         WeightSplit.apply(
-            Lowering.lower(
-                mixesSigns ? ByteSigns.mix(rewritten) : rewritten,
-                weights.keySet(),
-                target,
-                optimize),
-            weights,
-            optimize);
+            Lowering.lower(lowered, weights.keySet(), target, optimize), weights, optimize);
     Block entry = program.entry();
     if (optimize) {
       entry = PackingHoisting.apply(entry);
@@ -75,6 +70,14 @@ public final class Compiler {
         new PlacementReport(
             Placements.clusters(entry), program.hostInputs(), Placements.copiesToHost(entry));
     return BufferAssignment.assign(rewritten, program.withEntry(entry), placement);
+  }
+
+  private static HloModule forProductKernels(HloModule module, Target target) {
+    HloModule real =
+        target.gemmTypes().contains(ElementType.C64) ? module : ComplexProducts.split(module);
+    return target.tiles().filter(Target.Tiles::multipliesBytes).isPresent()
+        ? ByteSigns.mix(real)
+        : real;
   }
 
   /** The arithmetic operations of one run. A loop of unknown length counts as one step. */

@@ -12,20 +12,29 @@ import dev.millrace.device.Stream;
 import dev.millrace.eval.Evaluator;
 import dev.millrace.hlo.Instruction;
 import dev.millrace.runtime.collective.CollectiveCopies;
+import dev.millrace.runtime.lapack.DenseSolver;
 import dev.millrace.runtime.lapack.NativeLapack;
+import dev.millrace.runtime.lapack.SpareMemory;
 import dev.millrace.runtime.profile.KernelProbe;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
 import dev.millrace.tensor.Literal;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
 
 /** What a plan works on in one replica: its compute stream, its device memory, its registers. */
 final class Frame {
   private static final ArrayShape PREDICATE = ArrayShape.of(ElementType.PRED);
   private static final ArrayShape SELECTOR = ArrayShape.of(ElementType.S32);
+
+  /** Until its run ends, a frame holds so much that its registers may have let go. */
+  private static final long MAX_REUSABLE_BYTES = 32 << 20;
 
   private final Replica replica;
   private final SharedDevice device;
@@ -33,19 +42,32 @@ final class Frame {
   private final List<Kernel> kernels;
   private final Arguments memory;
   private final ArrayLiteral[] registers;
-  private final NativeLapack host;
+  private final BitSet readRegisters;
+  private final Evaluator evaluator;
+  private final NativeLapack library;
+
+  /** Memory of registers that nothing outside this frame refers to. */
+  private final List<MemorySegment> reusable = new ArrayList<>();
 
   // Copies to registers are waited for only when a register is read, so several share one wait.
   private boolean registersInFlight;
 
-  Frame(Replica replica, List<Kernel> kernels, Arguments memory, int registerCount) {
+  Frame(
+      Replica replica,
+      List<Kernel> kernels,
+      Arguments memory,
+      int registerCount,
+      BitSet readRegisters,
+      Supplier<Optional<DenseSolver>> solver) {
     this.replica = replica;
     this.kernels = kernels;
     this.memory = memory;
     device = replica.context().device();
     stream = replica.context().compute();
     registers = new ArrayLiteral[registerCount];
-    host = new NativeLapack(new Evaluator(replica), replica::checkpoint);
+    this.readRegisters = readRegisters;
+    evaluator = new Evaluator(replica);
+    library = new NativeLapack(evaluator, solver, replica::checkpoint);
   }
 
   private ByteRange range(Slot slot) {
@@ -55,6 +77,9 @@ final class Frame {
   void run(Action body) {
     body.run(this);
     settle();
+    // After a failure, a call of LAPACK may still be using them.
+    reusable.forEach(SpareMemory::giveBack);
+    reusable.clear();
   }
 
   /** A loop on the host may never wait for its stream, and so would not see it fail. */
@@ -98,7 +123,18 @@ final class Frame {
     for (Instruction operand : step.instruction().operands()) {
       operands.add(Literal.assemble(operand.shape(), leaves));
     }
-    List<ArrayLiteral> results = host.evaluate(step.instruction(), operands);
+    boolean firstIsRead =
+        !step.results().isEmpty() && readRegisters.get(step.results().getFirst().number());
+    List<ArrayLiteral> results =
+        library.evaluate(step.instruction(), operands, firstIsRead).orElse(null);
+    if (results != null) {
+      results.forEach(this::noteReusable);
+    } else {
+      // The evaluator may keep its operands, or give them back as results.
+      step.operands()
+          .forEach(it -> reusable.removeIf(data -> data.address() == read(it).data().address()));
+      results = evaluator.evaluate(step.instruction(), operands).leaves();
+    }
     for (int i = 0; i < results.size(); i++) {
       registers[step.results().get(i).number()] = results.get(i);
     }
@@ -144,12 +180,22 @@ final class Frame {
     return switch (location) {
       case Register register -> new ArrayLiteral(shape, registers[register.number()].data());
       case Slot slot -> {
-        ArrayLiteral array = ArrayLiteral.allocate(shape);
+        ArrayLiteral array = new ArrayLiteral(shape, SpareMemory.take(shape.byteSize()));
+        noteReusable(array);
         device.copyToHost(stream, range(slot).buffer(), slot.offset(), array.data());
         registersInFlight = true;
         yield array;
       }
     };
+  }
+
+  private void noteReusable(ArrayLiteral array) {
+    long bytes = array.data().byteSize();
+    if (array.data().isNative()
+        && bytes + reusable.stream().mapToLong(MemorySegment::byteSize).sum()
+            <= MAX_REUSABLE_BYTES) {
+      reusable.add(array.data());
+    }
   }
 
   private ArrayLiteral read(Register register) {

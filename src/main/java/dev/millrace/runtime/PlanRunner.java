@@ -18,6 +18,7 @@ import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.Literal;
 import dev.millrace.tensor.TupleLiteral;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
@@ -36,6 +37,7 @@ public final class PlanRunner implements ModuleRunner {
   private final PreparedValues.Order fromConstants;
   private final PreparedValues.Order fromWeights;
   private final boolean[] readsWeights;
+  private final BitSet readRegisters;
   private final Map<SharedDevice, List<Kernel>> kernels = new HashMap<>();
   private final Map<SharedDevice, Constants> constants = new HashMap<>();
   private @Nullable Code code;
@@ -86,6 +88,7 @@ public final class PlanRunner implements ModuleRunner {
     this.plan = plan;
     this.kernelByKernel = kernelByKernel;
     sharedConstants = constants;
+    readRegisters = plan.readRegisters();
     readsWeights = new boolean[plan.allocations().size()];
     List<Recipe> ofConstants = new ArrayList<>();
     List<Recipe> ofWeights = new ArrayList<>();
@@ -167,7 +170,14 @@ public final class PlanRunner implements ModuleRunner {
           long workspaceBytes = loaded.code().program().workspaceBytes();
           DeviceBuffer workspace = held.add(device.device().allocate(workspaceBytes));
           Arguments memory = new Arguments(buffers, workspace, replica.cancelFlag());
-          Frame frame = new Frame(replica, loaded.kernels(), memory, plan.registerCount());
+          Frame frame =
+              new Frame(
+                  replica,
+                  loaded.kernels(),
+                  memory,
+                  plan.registerCount(),
+                  readRegisters,
+                  () -> backend.solver(device.device()));
           DeviceValue logical = new DeviceValue(result.shape().withoutLayout(), result.leaves());
           return new Bound(frame, loaded.code().schedule().body(), logical, held);
         });

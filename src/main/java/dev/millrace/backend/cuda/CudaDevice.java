@@ -10,9 +10,12 @@ import dev.millrace.device.DeviceBuffer;
 import dev.millrace.device.MemoryBudget;
 import dev.millrace.device.PlatformSettings;
 import dev.millrace.device.Stream;
+import dev.millrace.runtime.lapack.DenseSolver;
 import dev.millrace.tensor.MillraceException;
 import java.util.Optional;
+import java.util.function.Supplier;
 import jcuda.driver.CUdevice;
+import org.jspecify.annotations.Nullable;
 
 /** One GPU. */
 final class CudaDevice implements Device {
@@ -22,8 +25,16 @@ final class CudaDevice implements Device {
   private final BlockPool pool;
   private final FlagWriter flags;
   private final int architecture;
+  private final Supplier<Optional<NativeLibrary>> solverLibrary;
+  private boolean lacksSolver;
+  private @Nullable Cusolver solver;
 
-  private CudaDevice(Context context, Cublas cublas, MemoryBudget budget) {
+  private CudaDevice(
+      Context context,
+      Cublas cublas,
+      Supplier<Optional<NativeLibrary>> solverLibrary,
+      MemoryBudget budget) {
+    this.solverLibrary = solverLibrary;
     this.context = context;
     this.cublas = cublas;
     this.budget = budget;
@@ -32,14 +43,19 @@ final class CudaDevice implements Device {
     this.architecture = Context.architecture(context.device());
   }
 
-  static CudaDevice open(String id, CUdevice device, Cublas cublas, PlatformSettings settings) {
+  static CudaDevice open(
+      String id,
+      CUdevice device,
+      Cublas cublas,
+      Supplier<Optional<NativeLibrary>> solverLibrary,
+      PlatformSettings settings) {
     Context context = new Context(id, device);
     try {
       long[] free = {0};
       context.run(() -> context.check(cuMemGetInfo(free, new long[1]), "cuMemGetInfo"));
-      // The rest is for code, graphs and cuBLAS.
+      // The rest is for code, graphs and NVIDIA's libraries.
       long limit = settings.memoryBytes().orElse(free[0] / 10 * 9);
-      return new CudaDevice(context, cublas, new MemoryBudget(limit));
+      return new CudaDevice(context, cublas, solverLibrary, new MemoryBudget(limit));
     } catch (MillraceException e) {
       context.close();
       throw e;
@@ -95,7 +111,30 @@ final class CudaDevice implements Device {
     return context.failure();
   }
 
-  void close() {
+  /** Empty where cuSOLVER is not installed. */
+  synchronized Optional<DenseSolver> solver() {
+    if (solver == null && !lacksSolver) {
+      Optional<NativeLibrary> library = solverLibrary.get();
+      lacksSolver = library.isEmpty();
+      solver = library.map(found -> context.call(() -> newSolver(found))).orElse(null);
+    }
+    return Optional.ofNullable(solver);
+  }
+
+  private Cusolver newSolver(NativeLibrary library) {
+    Queue queue = new Queue(context, cublas);
+    try {
+      return new Cusolver(library, this, queue);
+    } catch (MillraceException e) {
+      queue.close();
+      throw e;
+    }
+  }
+
+  synchronized void close() {
+    if (solver != null) {
+      solver.close();
+    }
     flags.close();
     pool.trim();
     context.close();

@@ -59,16 +59,20 @@ final class CudaPlatform implements Platform {
         gpus.stream().map(Context::architecture).filter(it -> it >= OLDEST_ARCHITECTURE).toList();
     Toolkit toolkit = new Toolkit(major);
     Nvrtc nvrtc = toolkit.nvrtc(architectures);
-    Cublas cublas =
-        new Cublas(
-            toolkit.cublas(architectures.stream().filter(nvrtc::supports).toList()),
-            settings.tensorFloat32());
+    List<Integer> served = architectures.stream().filter(nvrtc::supports).toList();
+    Cublas cublas = new Cublas(toolkit.cublas(served), settings.tensorFloat32());
     List<CudaDevice> devices = new ArrayList<>();
     List<String> refusals = new ArrayList<>();
     for (int ordinal = 0; ordinal < count; ordinal++) {
       try {
         checkUsable(Context.architecture(gpus.get(ordinal)), nvrtc);
-        devices.add(CudaDevice.open("cuda:" + devices.size(), gpus.get(ordinal), cublas, settings));
+        devices.add(
+            CudaDevice.open(
+                "cuda:" + devices.size(),
+                gpus.get(ordinal),
+                cublas,
+                () -> toolkit.cusolver(served),
+                settings));
       } catch (MillraceException e) {
         refusals.add("GPU " + ordinal + ": " + e.getMessage());
       }

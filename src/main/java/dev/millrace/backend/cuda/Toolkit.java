@@ -6,9 +6,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The libraries of the CUDA toolkit that are installed here and that the driver can serve. */
 record Toolkit(int driverVersion) {
+  private static final Logger log = LoggerFactory.getLogger(Toolkit.class);
+  private static final String CUSOLVER = "cusolver";
   private static final List<Integer> VERSIONS = List.of(13, 12);
 
   /** CUDA 13 has dropped the architectures before this one, in cuBLAS as in NVRTC. */
@@ -36,16 +40,33 @@ record Toolkit(int driverVersion) {
   }
 
   NativeLibrary cublas(List<Integer> architectures) {
-    boolean old = architectures.stream().anyMatch(it -> it < OLDEST_ARCHITECTURE_OF_13);
-    return library("cublas", old ? 12 : driverVersion);
+    return library("cublas", newestFor(architectures));
+  }
+
+  /** It is optional, and large, so it is loaded only when it is first wanted. */
+  Optional<NativeLibrary> cusolver(List<Integer> architectures) {
+    Optional<NativeLibrary> found = find(CUSOLVER, newestFor(architectures));
+    if (found.isEmpty()) {
+      log.info("cuSOLVER is not installed, so large eigenproblems run on the host");
+    }
+    return found;
+  }
+
+  private int newestFor(List<Integer> architectures) {
+    return architectures.stream().anyMatch(it -> it < OLDEST_ARCHITECTURE_OF_13)
+        ? 12
+        : driverVersion;
   }
 
   static NativeLibrary library(String name, int newest) {
+    return find(name, newest).orElseThrow(() -> missing(name, newest));
+  }
+
+  private static Optional<NativeLibrary> find(String name, int newest) {
     return versionsUpTo(newest).stream()
         .flatMap(version -> paths(name, version))
         .flatMap(path -> NativeLibrary.open(path).stream())
-        .findFirst()
-        .orElseThrow(() -> missing(name, newest));
+        .findFirst();
   }
 
   private static List<Integer> versionsUpTo(int newest) {
@@ -63,7 +84,8 @@ record Toolkit(int driverVersion) {
   }
 
   private static String file(String name, int version) {
-    return "lib" + name + ".so." + version;
+    // cuSOLVER's own version is one behind the toolkit's.
+    return "lib" + name + ".so." + (name.equals(CUSOLVER) ? version - 1 : version);
   }
 
   private static MillraceException missing(String name, int newest) {

@@ -3,6 +3,7 @@ package dev.millrace.compiler.plan;
 import dev.millrace.hlo.HloModule;
 import dev.millrace.status.PlacementReport;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 
 /**
@@ -28,6 +29,28 @@ public record Plan(
     List<Step> all = new ArrayList<>();
     collect(steps, all);
     return all;
+  }
+
+  /** The numbers of the registers whose values some step takes. */
+  public BitSet readRegisters() {
+    BitSet read = new BitSet();
+    for (Step step : allSteps()) {
+      List<? extends Location> sources =
+          switch (step) {
+            case Step.Copy copy -> List.of(copy.from());
+            case Step.Evaluate evaluate -> evaluate.operands();
+            case Step.While loop -> List.of(loop.predicate());
+            case Step.Conditional conditional -> List.of(conditional.selector());
+            case Step.Launch _, Step.Repeat _, Step.Infeed _, Step.Outfeed _, Step.Collective _ ->
+                List.of();
+          };
+      for (Location source : sources) {
+        if (source instanceof Register register) {
+          read.set(register.number());
+        }
+      }
+    }
+    return read;
   }
 
   private static void collect(List<Step> block, List<Step> all) {

@@ -1,7 +1,7 @@
 package dev.millrace.runtime.lapack;
 
-import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -54,14 +54,20 @@ record BatchItem(List<Shares> operands, List<Shares> results, long number) {
   }
 
   private static boolean isFinite(MemorySegment data, ElementType type) {
-    boolean finite = true;
-    int count = type.isFloat() ? (int) (data.byteSize() / type.bytes()) : 0;
-    for (int i = 0; i < count; i++) {
-      finite &=
-          type == ElementType.F32
-              ? Float.isFinite(data.getAtIndex(JAVA_FLOAT_UNALIGNED, i))
-              : Double.isFinite(data.getAtIndex(JAVA_DOUBLE_UNALIGNED, i));
+    // Only an exponent of all ones carries into the sign. Integer loops become vector code.
+    if (type == ElementType.F32) {
+      int signs = 0;
+      for (int i = 0, count = (int) (data.byteSize() / Float.BYTES); i < count; i++) {
+        signs |= (data.getAtIndex(JAVA_INT_UNALIGNED, i) & 0x7F80_0000) + 0x0080_0000;
+      }
+      return signs >= 0;
     }
-    return finite;
+    long signs = 0;
+    for (int i = 0, count = type.isFloat() ? (int) (data.byteSize() / Double.BYTES) : 0;
+        i < count;
+        i++) {
+      signs |= (data.getAtIndex(JAVA_LONG_UNALIGNED, i) & (0x7FFL << 52)) + (1L << 52);
+    }
+    return signs >= 0;
   }
 }

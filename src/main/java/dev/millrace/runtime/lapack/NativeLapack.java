@@ -18,18 +18,31 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 
-/** Evaluates what the host computes: with LAPACK where that can, and else with the evaluator. */
+/** Evaluates an instruction with a library, where one has a routine for it. */
 public final class NativeLapack {
   /** LAPACK counts in 32 bits, and its workspace is a few times its matrix. */
   private static final long MAX_ELEMENTS = 1 << 28;
 
+  /**
+   * A GPU takes longer than a core over a smaller matrix, which is one short kernel after another.
+   */
+  private static final int MIN_SIDE_ON_DEVICE = 256;
+
   private final Evaluator evaluator;
+  private final Supplier<Optional<DenseSolver>> onDevice;
   private final Runnable checkpoint;
 
-  /** The checkpoint throws once the run is cancelled. */
-  public NativeLapack(Evaluator evaluator, Runnable checkpoint) {
+  /**
+   * @param evaluator takes the matrices that are not finite
+   * @param onDevice is asked only for large matrices
+   * @param checkpoint throws once the run is cancelled
+   */
+  public NativeLapack(
+      Evaluator evaluator, Supplier<Optional<DenseSolver>> onDevice, Runnable checkpoint) {
     this.evaluator = evaluator;
+    this.onDevice = onDevice;
     this.checkpoint = checkpoint;
   }
 
@@ -38,17 +51,43 @@ public final class NativeLapack {
     return OpenBlas.get().isPresent();
   }
 
-  /** The leaves of an instruction's value. */
-  public List<ArrayLiteral> evaluate(Instruction instruction, List<Literal> operands) {
-    Consumer<Routines> routine = Routines.of(instruction);
-    Optional<OpenBlas> library =
-        routine != null && fits(instruction) ? OpenBlas.get() : Optional.empty();
-    if (routine == null || library.isEmpty()) {
-      return evaluator.evaluate(instruction, operands).leaves();
-    }
+  /**
+   * The leaves of an instruction's value, in {@link SpareMemory}. Once it has returned, nothing
+   * refers to them or to the operands.
+   *
+   * @param firstIsRead if false, the first leaf may be left out, as the vectors of an eigenproblem
+   */
+  public Optional<List<ArrayLiteral>> evaluate(
+      Instruction instruction, List<Literal> operands, boolean firstIsRead) {
+    return Optional.ofNullable(Routines.of(instruction, firstIsRead))
+        .filter(_ -> fits(instruction))
+        .flatMap(routine -> bind(routine, instruction.operand(0).arrayShape()))
+        .map(routine -> run(routine, instruction, operands));
+  }
+
+  private Optional<Consumer<Routines>> bind(Routines.Routine routine, ArrayShape matrices) {
+    Optional<OpenBlas> library = OpenBlas.get();
+    return switch (routine) {
+      case Routines.OfOpenBlas(var body) -> library.map(found -> it -> body.accept(it, found));
+      case Routines.OfSolver(var body) -> {
+        long side =
+            Math.min(matrices.dimension(matrices.rank() - 2), matrices.dimensions().getLast());
+        Optional<DenseSolver> solver =
+            side >= MIN_SIDE_ON_DEVICE ? onDevice.get() : Optional.empty();
+        yield solver
+            .or(() -> library.map(HostSolver::new))
+            .map(found -> it -> body.accept(it, found));
+      }
+    };
+  }
+
+  private List<ArrayLiteral> run(
+      Consumer<Routines> routine, Instruction instruction, List<Literal> operands) {
     List<ArrayLiteral> arrays = operands.stream().map(Literal::asArray).toList();
     List<ArrayLiteral> results =
-        instruction.shape().leaves().stream().map(ArrayLiteral::allocate).toList();
+        instruction.shape().leaves().stream()
+            .map(shape -> new ArrayLiteral(shape, SpareMemory.take(shape.byteSize())))
+            .toList();
     List<Long> sizes = arrays.getFirst().shape().dimensions();
     List<Long> batch = sizes.subList(0, sizes.size() - 2);
     List<Shares> given = arrays.stream().map(it -> Shares.of(it, batch)).toList();
@@ -59,7 +98,7 @@ public final class NativeLapack {
         number -> {
           BatchItem item = new BatchItem(given, wanted, number);
           if (item.isFinite()) {
-            Routines.run(routine, library.get(), item);
+            Routines.run(routine, item);
           } else {
             notFinite.add(item);
           }

@@ -1,8 +1,13 @@
 package dev.millrace.runtime.lapack;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
+import dev.millrace.tensor.ElementType;
+import dev.millrace.tensor.Fault;
+import dev.millrace.tensor.MillraceException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
@@ -27,6 +32,14 @@ import org.slf4j.LoggerFactory;
 final class OpenBlas {
   /** The library has a fixed table of buffers, and ends the process when that runs out. */
   static final int MAX_CALLS = 48;
+
+  static final int ROW_MAJOR = 101;
+  static final int COLUMN_MAJOR = 102;
+
+  private static final int OUT_OF_MEMORY = -1010;
+  private static final MemorySegment ZERO = Arena.global().allocateFrom(JAVA_DOUBLE, 0, 0);
+  private static final MemorySegment ONE = Arena.global().allocateFrom(JAVA_FLOAT, 1, 0);
+  private static final MemorySegment WIDE_ONE = Arena.global().allocateFrom(JAVA_DOUBLE, 1, 0);
 
   private static final Logger log = LoggerFactory.getLogger(OpenBlas.class);
 
@@ -55,41 +68,63 @@ final class OpenBlas {
     return Loaded.LIBRARY;
   }
 
+  /** How CBLAS takes 0 or 1 of some type: a real by value, and a complex number by address. */
+  static Object scalar(ElementType type, int value) {
+    return switch (type) {
+      case F32 -> (float) value;
+      case F64 -> (double) value;
+      default -> value == 0 ? ZERO : type == ElementType.C64 ? ONE : WIDE_ONE;
+    };
+  }
+
+  /** Calls the routine for a matrix's type, on column-major arguments, and gives its status. */
+  int lapack(ColumnMajor matrix, String name, Object... arguments) {
+    Object[] all = new Object[arguments.length + 1];
+    all[0] = COLUMN_MAJOR;
+    System.arraycopy(arguments, 0, all, 1, arguments.length);
+    int status = call("LAPACKE_" + matrix.letter() + name, all);
+    if (status <= OUT_OF_MEMORY) {
+      throw new MillraceException(
+          Fault.TOO_LARGE,
+          "the host has no memory for %s of %d by %d"
+              .formatted(name, matrix.rows(), matrix.columns()));
+    }
+    if (status < 0) {
+      throw new IllegalStateException(name + " refuses its argument " + -status);
+    }
+    return status;
+  }
+
   /**
-   * Calls a function of integers and native segments. What a {@code void} one gives has no meaning.
+   * Calls a function of numbers and native segments. What a {@code void} one gives has no meaning.
    */
   int call(String name, Object... arguments) {
     MethodHandle function = functions.computeIfAbsent(name, _ -> link(name, arguments));
-    enter();
+    calls.acquireUninterruptibly();
     try {
       return (int) function.invokeExact(arguments);
     } catch (Throwable e) {
       throw new IllegalStateException("cannot call " + name, e);
     } finally {
-      leave();
+      calls.release();
     }
-  }
-
-  /** A function that may be called between {@link #enter} and {@link #leave}. */
-  MethodHandle link(String name, FunctionDescriptor signature) {
-    return Linker.nativeLinker().downcallHandle(symbols.findOrThrow(name), signature);
-  }
-
-  void enter() {
-    calls.acquireUninterruptibly();
-  }
-
-  void leave() {
-    calls.release();
   }
 
   private MethodHandle link(String name, Object[] arguments) {
     MemoryLayout[] layouts =
-        Arrays.stream(arguments)
-            .map(it -> it instanceof MemorySegment ? ADDRESS : JAVA_INT)
-            .toArray(MemoryLayout[]::new);
-    return link(name, FunctionDescriptor.of(JAVA_INT, layouts))
+        Arrays.stream(arguments).map(OpenBlas::layout).toArray(MemoryLayout[]::new);
+    return Linker.nativeLinker()
+        .downcallHandle(symbols.findOrThrow(name), FunctionDescriptor.of(JAVA_INT, layouts))
         .asSpreader(Object[].class, arguments.length);
+  }
+
+  private static MemoryLayout layout(Object argument) {
+    return switch (argument) {
+      case MemorySegment _ -> ADDRESS;
+      case Float _ -> JAVA_FLOAT;
+      case Double _ -> JAVA_DOUBLE;
+      default -> JAVA_INT;
+    };
   }
 
   private static Optional<OpenBlas> load() {

@@ -11,144 +11,261 @@ import dev.millrace.hlo.Opcode;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
-import dev.millrace.tensor.Fault;
-import dev.millrace.tensor.MillraceException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The calls of LAPACK's row-major C interface, each on native copies of one item's arrays. */
+/** The calls of LAPACK, each on column-major copies of one item's arrays. */
 final class Routines {
-  private static final int ROW_MAJOR = 101;
-  private static final int OUT_OF_MEMORY = -1010;
+  /** One that any solver has, or one of OpenBLAS alone. */
+  sealed interface Routine {}
 
-  /** Kernels may add in another order at another alignment. */
-  private static final int ALIGNMENT = 64;
+  record OfSolver(BiConsumer<Routines, DenseSolver> body) implements Routine {}
 
-  private final OpenBlas library;
+  record OfOpenBlas(BiConsumer<Routines, OpenBlas> body) implements Routine {}
+
   private final BatchItem item;
-  private final Arena arena;
+  private final Workspace workspace;
   private final ElementType type;
   private final int m;
   private final int n;
   private final List<Runnable> copiesBack = new ArrayList<>();
 
-  private Routines(OpenBlas library, BatchItem item, Arena arena) {
-    this.library = library;
+  private Routines(BatchItem item, Workspace workspace) {
     this.item = item;
-    this.arena = arena;
+    this.workspace = workspace;
     ArrayShape matrix = item.operands().getFirst().shape();
     type = matrix.type();
     m = (int) matrix.dimension(0);
     n = (int) matrix.dimension(1);
   }
 
-  static void run(Consumer<Routines> routine, OpenBlas library, BatchItem item) {
-    try (Arena arena = Arena.ofConfined()) {
-      routine.accept(new Routines(library, item, arena));
+  static void run(Consumer<Routines> routine, BatchItem item) {
+    try (Workspace workspace = new Workspace()) {
+      Routines routines = new Routines(item, workspace);
+      routine.accept(routines);
+      routines.copiesBack.forEach(Runnable::run);
     }
   }
 
-  /** The routine for an instruction, if there is one. Real factorizations are compiled instead. */
-  static @Nullable Consumer<Routines> of(Instruction instruction) {
+  /**
+   * The routine for an instruction, if there is one. Real factorizations are compiled instead.
+   *
+   * @param firstIsRead whether anything reads the instruction's first result
+   */
+  static @Nullable Routine of(Instruction instruction, boolean firstIsRead) {
     return switch (instruction.attributes()) {
       case Attributes.Cholesky(boolean lower) when isComplex(instruction) ->
-          it -> it.choleskyOrNaN(lower);
-      case Attributes.TriangularSolve solve when isComplex(instruction) -> it -> it.solve(solve);
-      default -> instruction.opcode() == Opcode.CUSTOM_CALL ? ofCall(instruction) : null;
+          new OfSolver((it, solver) -> it.choleskyOrNaN(solver, lower));
+      case Attributes.TriangularSolve solve when isComplex(instruction) ->
+          new OfOpenBlas((it, library) -> it.solve(library, solve));
+      default ->
+          instruction.opcode() == Opcode.CUSTOM_CALL ? ofCall(instruction, firstIsRead) : null;
     };
   }
 
-  private static @Nullable Consumer<Routines> ofCall(Instruction call) {
+  private static @Nullable Routine ofCall(Instruction call, boolean firstIsRead) {
     CallOptions options = CallOptions.of(call);
-    CustomCallTarget target = CustomCallTarget.of(call);
-    return switch (target) {
-      case HERMITIAN_EIGEN -> it -> it.status(it.hermitianEigen(options.lower()));
-      case JACOBI_EIGEN -> it -> it.hermitianEigenOrNaN(options.lower());
-      case SVD -> it -> it.singularValues(options, true);
+    return switch (CustomCallTarget.of(call)) {
+      case HERMITIAN_EIGEN ->
+          new OfSolver(
+              (it, solver) -> it.status(it.hermitianEigen(solver, options.lower(), firstIsRead)));
+      case JACOBI_EIGEN ->
+          new OfSolver(
+              (it, solver) -> it.hermitianEigenOrNaN(solver, options.lower(), firstIsRead));
+      case SVD -> new OfSolver((it, solver) -> it.singularValues(solver, options, true));
       case JACOBI_SVD ->
-          options.isSet("transposed") ? null : it -> it.singularValues(options, false);
-      case EIGEN -> it -> it.eigen(options);
-      case PACKED_EIGEN -> it -> it.packedEigen(options);
-      case SCHUR -> Routines::schur;
-      case HESSENBERG -> Routines::hessenberg;
-      case TRIDIAGONAL -> it -> it.tridiagonal(options.lower());
-      case PIVOTED_QR -> Routines::pivotedQr;
-      case LU -> isComplex(call) ? Routines::lu : null;
-      case CHOLESKY -> isComplex(call) ? it -> it.status(it.cholesky(options.lower())) : null;
-      case QR -> isComplex(call) ? Routines::qr : null;
-      case HOUSEHOLDER_PRODUCT -> isComplex(call) ? Routines::householderProduct : null;
-      case TRIANGULAR_SOLVE ->
-          isComplex(call) && call.operands().size() == 2
-              ? it -> it.solve(options.triangularSolve())
-              : null;
-      default -> null;
+          options.isSet("transposed")
+              ? null
+              : new OfSolver((it, solver) -> it.singularValues(solver, options, false));
+      case EIGEN -> new OfOpenBlas((it, library) -> it.eigen(library, options));
+      case PACKED_EIGEN -> new OfOpenBlas((it, library) -> it.packedEigen(library, options));
+      case SCHUR -> new OfOpenBlas(Routines::schur);
+      case HESSENBERG -> new OfOpenBlas(Routines::hessenberg);
+      case TRIDIAGONAL -> new OfOpenBlas((it, library) -> it.tridiagonal(library, options.lower()));
+      case PIVOTED_QR -> new OfOpenBlas(Routines::pivotedQr);
+      default -> ofComplexCall(call, options);
     };
+  }
+
+  private static @Nullable Routine ofComplexCall(Instruction call, CallOptions options) {
+    Routine routine =
+        switch (CustomCallTarget.of(call)) {
+          case LU ->
+              new OfSolver((it, solver) -> it.status(solver.lu(it.inOut(0, 0), it.out(1).data())));
+          case CHOLESKY ->
+              new OfSolver(
+                  (it, solver) -> it.status(solver.cholesky(it.inOut(0, 0), options.lower())));
+          case QR -> new OfSolver((it, solver) -> solver.qr(it.inOut(0, 0), it.out(1).data()));
+          case HOUSEHOLDER_PRODUCT -> new OfSolver(Routines::householderProduct);
+          case TRIANGULAR_SOLVE ->
+              call.operands().size() == 2
+                  ? new OfOpenBlas((it, library) -> it.solve(library, options.triangularSolve()))
+                  : null;
+          default -> null;
+        };
+    return routine != null && isComplex(call) ? routine : null;
   }
 
   private static boolean isComplex(Instruction instruction) {
     return instruction.operand(0).arrayShape().type().isComplex();
   }
 
-  private int hermitianEigen(boolean lower) {
-    String name = type.isComplex() ? "heevd" : "syevd";
-    return call(name, 'V', triangle(lower), n, inOut(0, 0), n, out(1));
+  private int hermitianEigen(DenseSolver solver, boolean lower, boolean wantsVectors) {
+    return solver.hermitianEigen(
+        wantsVectors ? inOut(0, 0) : in(0), lower, wantsVectors, out(1).data());
   }
 
-  private void hermitianEigenOrNaN(boolean lower) {
-    if (hermitianEigen(lower) != 0) {
+  private void hermitianEigenOrNaN(DenseSolver solver, boolean lower, boolean wantsVectors) {
+    if (hermitianEigen(solver, lower, wantsVectors) != 0) {
+      copiesBack.clear();
       fillWithNaN(item.result(0));
       fillWithNaN(item.result(1));
     }
   }
 
   /** The Jacobi routine of cuSOLVER gives the right vectors themselves, not their adjoint. */
-  private void singularValues(CallOptions options, boolean adjointOfRight) {
-    if (options.singularVectors() == CallOptions.SingularVectors.NONE) {
-      status(call("gesdd", 'N', m, n, in(0), n, out(1), NULL, m, NULL, n));
-      return;
-    }
-    boolean full = options.singularVectors() == CallOptions.SingularVectors.FULL;
-    boolean transposed = options.isSet("transposed");
+  private void singularValues(DenseSolver solver, CallOptions options, boolean adjointOfRight) {
+    CallOptions.SingularVectors wanted = options.singularVectors();
     int rank = Math.min(m, n);
-    ArrayLiteral adjoint = temporary(type, adjointOfRight ? 0 : full ? n : rank, n);
-    MemorySegment left = out(transposed ? 3 : 2);
-    MemorySegment right = adjointOfRight ? out(transposed ? 2 : 3) : adjoint.data();
-    status(
-        call("gesdd", full ? 'A' : 'S', m, n, in(0), n, out(1), left, full ? m : rank, right, n));
-    if (!adjointOfRight) {
-      storeAdjoint(adjoint, item.result(3));
+    int lefts =
+        switch (wanted) {
+          case NONE -> 0;
+          case THIN -> rank;
+          case FULL -> m;
+        };
+    int rights = wanted == CallOptions.SingularVectors.FULL ? n : lefts;
+    char job =
+        switch (wanted) {
+          case NONE -> 'N';
+          case THIN -> 'S';
+          case FULL -> 'A';
+        };
+    ColumnMajor left = workspace.matrix(type, m, lefts);
+    ColumnMajor adjoint = workspace.matrix(type, rights, n);
+    boolean turns = m < n && !solver.takesWideMatrices();
+    if (turns) {
+      // By columns, a matrix's rows are its transpose, and so are those of the two factors.
+      ColumnMajor transposed = workspace.matrix(type, n, m);
+      transposed.data().copyFrom(item.operandData(0));
+      status(
+          solver.singularValues(
+              transposed,
+              job,
+              out(1).data(),
+              new ColumnMajor(type, n, rights, adjoint.data()),
+              new ColumnMajor(type, lefts, m, left.data())));
+    } else {
+      status(solver.singularValues(in(0), job, out(1).data(), left, adjoint));
+    }
+    if (job == 'N') {
+      return;
+    }
+    boolean swapped = options.isSet("transposed");
+    store(left, turns, item.resultData(swapped ? 3 : 2));
+    if (adjointOfRight) {
+      store(adjoint, turns, item.resultData(swapped ? 2 : 3));
+    } else {
+      store(
+          new ColumnMajor(type, turns ? n : rights, turns ? rights : n, adjoint.data()),
+          !turns,
+          item.resultData(3));
+      conjugate(item.result(3));
     }
   }
 
-  private void eigen(CallOptions options) {
-    char left = options.wantsEigenvectors("left") ? 'V' : 'N';
-    char right = options.wantsEigenvectors("right") ? 'V' : 'N';
-    if (type.isComplex()) {
-      status(call("geev", left, right, n, in(0), n, out(0), out(1), n, out(2), n));
-      return;
+  private static void store(ColumnMajor matrix, boolean asItLies, MemorySegment result) {
+    if (asItLies) {
+      result.copyFrom(matrix.data());
+    } else {
+      matrix.copyToRows(result);
     }
-    ArrayLiteral lefts = temporary(type, left == 'V' ? n : 0, n);
-    ArrayLiteral rights = temporary(type, right == 'V' ? n : 0, n);
-    status(
-        call("geev", left, right, n, in(0), n, out(0), out(1), lefts.data(), n, rights.data(), n));
-    unpackPairs(lefts, item.result(1), item.result(2));
-    unpackPairs(rights, item.result(1), item.result(3));
   }
 
-  private void packedEigen(CallOptions options) {
+  private void eigen(OpenBlas library, CallOptions options) {
     char left = options.wantsEigenvectors("left") ? 'V' : 'N';
     char right = options.wantsEigenvectors("right") ? 'V' : 'N';
+    ColumnMajor a = in(0);
     if (type.isComplex()) {
-      status(call("geev", left, right, n, in(0), n, out(1), out(2), n, out(3), n));
+      status(
+          library.lapack(
+              a,
+              "geev",
+              left,
+              right,
+              n,
+              a.data(),
+              n,
+              out(0).data(),
+              out(1).data(),
+              n,
+              out(2).data(),
+              n));
       return;
     }
-    ArrayLiteral re = temporary(type, 1, n);
-    ArrayLiteral im = temporary(type, 1, n);
-    status(call("geev", left, right, n, in(0), n, re.data(), im.data(), out(2), n, out(3), n));
+    ColumnMajor lefts = workspace.matrix(type, n, left == 'V' ? n : 0);
+    ColumnMajor rights = workspace.matrix(type, n, right == 'V' ? n : 0);
+    ColumnMajor imaginary = out(1);
+    status(
+        library.lapack(
+            a,
+            "geev",
+            left,
+            right,
+            n,
+            a.data(),
+            n,
+            out(0).data(),
+            imaginary.data(),
+            lefts.data(),
+            n,
+            rights.data(),
+            n));
+    unpackPairs(lefts, literal(imaginary), item.result(2));
+    unpackPairs(rights, literal(imaginary), item.result(3));
+  }
+
+  private void packedEigen(OpenBlas library, CallOptions options) {
+    char left = options.wantsEigenvectors("left") ? 'V' : 'N';
+    char right = options.wantsEigenvectors("right") ? 'V' : 'N';
+    ColumnMajor a = in(0);
+    if (type.isComplex()) {
+      status(
+          library.lapack(
+              a,
+              "geev",
+              left,
+              right,
+              n,
+              a.data(),
+              n,
+              out(1).data(),
+              out(2).data(),
+              n,
+              out(3).data(),
+              n));
+      return;
+    }
+    ArrayLiteral re = literal(workspace.matrix(type, n, 1));
+    ArrayLiteral im = literal(workspace.matrix(type, n, 1));
+    status(
+        library.lapack(
+            a,
+            "geev",
+            left,
+            right,
+            n,
+            a.data(),
+            n,
+            re.data(),
+            im.data(),
+            out(2).data(),
+            n,
+            out(3).data(),
+            n));
     ArrayLiteral values = item.result(1);
     for (long i = 0; i < n; i++) {
       values.setLong(2 * i, re.getLong(i));
@@ -156,128 +273,137 @@ final class Routines {
     }
   }
 
-  private void schur() {
-    MemorySegment sorted = arena.allocate(Integer.BYTES, Integer.BYTES);
+  private void schur(OpenBlas library) {
+    MemorySegment sorted = workspace.array(ElementType.S32, 1);
+    ColumnMajor a = inOut(0, 0);
     status(
         type.isComplex()
-            ? call("gees", 'V', 'N', NULL, n, inOut(0, 0), n, sorted, out(2), out(1), n)
-            : call("gees", 'V', 'N', NULL, n, inOut(0, 0), n, sorted, out(2), out(3), out(1), n));
+            ? library.lapack(
+                a, "gees", 'V', 'N', NULL, n, a.data(), n, sorted, out(2).data(), out(1).data(), n)
+            : library.lapack(
+                a,
+                "gees",
+                'V',
+                'N',
+                NULL,
+                n,
+                a.data(),
+                n,
+                sorted,
+                out(2).data(),
+                out(3).data(),
+                out(1).data(),
+                n));
   }
 
-  private void hessenberg() {
-    status(call("gehrd", n, 1, n, inOut(0, 0), n, out(1)));
+  private void hessenberg(OpenBlas library) {
+    ColumnMajor a = inOut(0, 0);
+    status(library.lapack(a, "gehrd", n, 1, n, a.data(), n, out(1).data()));
   }
 
-  private void tridiagonal(boolean lower) {
+  private void tridiagonal(OpenBlas library, boolean lower) {
+    ColumnMajor a = inOut(0, 0);
     String name = type.isComplex() ? "hetrd" : "sytrd";
-    status(call(name, triangle(lower), n, inOut(0, 0), n, out(1), out(2), out(3)));
+    status(
+        library.lapack(
+            a,
+            name,
+            lower ? 'L' : 'U',
+            n,
+            a.data(),
+            n,
+            out(1).data(),
+            out(2).data(),
+            out(3).data()));
   }
 
-  private void pivotedQr() {
-    call("geqp3", m, n, inOut(0, 0), n, inOut(1, 1), out(2));
+  private void pivotedQr(OpenBlas library) {
+    ColumnMajor a = inOut(0, 0);
+    library.lapack(a, "geqp3", m, n, a.data(), m, inOut(1, 1).data(), out(2).data());
   }
 
-  private void lu() {
-    status(call("getrf", m, n, inOut(0, 0), n, out(1)));
-  }
-
-  private int cholesky(boolean lower) {
-    return call("potrf", triangle(lower), n, inOut(0, 0), n);
-  }
-
-  private void choleskyOrNaN(boolean lower) {
-    ArrayLiteral factor = item.result(0);
-    if (cholesky(lower) != 0) {
-      fillWithNaN(factor);
+  private void choleskyOrNaN(DenseSolver solver, boolean lower) {
+    ColumnMajor factor = inOut(0, 0);
+    if (solver.cholesky(factor, lower) != 0) {
+      fillWithNaN(literal(factor));
       return;
     }
-    for (long row = 0; row < n; row++) {
-      long first = row * n + (lower ? row + 1 : 0);
-      long count = lower ? n - 1 - row : row;
+    for (long column = 0; column < n; column++) {
+      long first = column * n + (lower ? 0 : column + 1);
+      long count = lower ? column : n - 1 - column;
       factor.data().asSlice(first * type.bytes(), count * type.bytes()).fill((byte) 0);
     }
   }
 
-  private void qr() {
-    call("geqrf", m, n, inOut(0, 0), n, out(1));
+  private void householderProduct(DenseSolver solver) {
+    ColumnMajor scales = in(1);
+    solver.householderProduct(inOut(0, 0), scales.rows(), scales.data());
   }
 
-  private void householderProduct() {
-    call("ungqr", m, n, (int) item.operand(1).shape().elementCount(), inOut(0, 0), n, in(1));
+  /**
+   * CBLAS takes rows as they lie, and the sides are independent. The numbers are its enumerations.
+   */
+  private void solve(OpenBlas library, Attributes.TriangularSolve solve) {
+    int rows = (int) item.operand(1).shape().dimension(0);
+    int columns = (int) item.operand(1).shape().dimension(1);
+    ColumnMajor a = workspace.matrix(type, n, n);
+    a.data().copyFrom(item.operandData(0));
+    MemorySegment sides =
+        workspace.array(type, (long) rows * columns).copyFrom(item.operandData(1));
+    long sideBytes = (solve.leftSide() ? 1L : columns) * type.bytes();
+    LapackThreads.inBlocks(
+        solve.leftSide() ? columns : rows,
+        (from, to) ->
+            library.call(
+                "cblas_" + a.letter() + "trsm",
+                OpenBlas.ROW_MAJOR,
+                solve.leftSide() ? 141 : 142,
+                solve.lower() ? 122 : 121,
+                switch (solve.transpose()) {
+                  case NO_TRANSPOSE -> 111;
+                  case TRANSPOSE -> 112;
+                  case ADJOINT -> 113;
+                },
+                solve.unitDiagonal() ? 132 : 131,
+                solve.leftSide() ? rows : to - from,
+                solve.leftSide() ? to - from : columns,
+                OpenBlas.scalar(type, 1),
+                a.data(),
+                n,
+                sides.asSlice(from * sideBytes),
+                columns));
+    item.resultData(0).copyFrom(sides);
   }
 
-  /** The numbers are CBLAS's enumerations. */
-  private void solve(Attributes.TriangularSolve solve) {
-    ArrayShape sides = item.operand(1).shape();
-    ArrayLiteral one = temporary(type, 1, 1);
-    one.setDouble(0, 1);
-    library.call(
-        "cblas_" + letter() + "trsm",
-        ROW_MAJOR,
-        solve.leftSide() ? 141 : 142,
-        solve.lower() ? 122 : 121,
-        switch (solve.transpose()) {
-          case NO_TRANSPOSE -> 111;
-          case TRANSPOSE -> 112;
-          case ADJOINT -> 113;
-        },
-        solve.unitDiagonal() ? 132 : 131,
-        (int) sides.dimension(0),
-        (int) sides.dimension(1),
-        one.data(),
-        in(0),
-        n,
-        inOut(1, 0),
-        (int) sides.dimension(1));
-    copiesBack.forEach(Runnable::run);
+  private ColumnMajor in(int operand) {
+    ColumnMajor copy = like(item.operands().get(operand).shape());
+    copy.fillFromRows(item.operandData(operand));
+    return copy;
   }
 
-  /** Calls the routine for this type, fills the results that it was given, and gives its status. */
-  private int call(String name, Object... arguments) {
-    Object[] all = new Object[arguments.length + 1];
-    all[0] = ROW_MAJOR;
-    System.arraycopy(arguments, 0, all, 1, arguments.length);
-    int status = library.call("LAPACKE_" + letter() + name, all);
-    if (status <= OUT_OF_MEMORY) {
-      throw new MillraceException(
-          Fault.TOO_LARGE, "the host has no memory for " + name + " of " + m + " by " + n);
-    }
-    if (status < 0) {
-      throw new IllegalStateException(name + " refuses its argument " + -status);
-    }
-    copiesBack.forEach(Runnable::run);
-    return status;
+  private ColumnMajor out(int result) {
+    return copiedTo(result, like(item.results().get(result).shape()));
   }
 
-  private char letter() {
-    return (type.isComplex() ? "cz" : "sd").charAt(type.componentType() == ElementType.F32 ? 0 : 1);
+  private ColumnMajor inOut(int operand, int result) {
+    return copiedTo(result, in(operand));
   }
 
-  private static char triangle(boolean lower) {
-    return lower ? 'L' : 'U';
-  }
-
-  private MemorySegment in(int operand) {
-    MemorySegment data = item.operandData(operand);
-    return arena.allocate(data.byteSize(), ALIGNMENT).copyFrom(data);
-  }
-
-  private MemorySegment out(int result) {
-    return fill(result, arena.allocate(item.resultData(result).byteSize(), ALIGNMENT));
-  }
-
-  private MemorySegment inOut(int operand, int result) {
-    return fill(result, in(operand));
-  }
-
-  private MemorySegment fill(int result, MemorySegment from) {
-    copiesBack.add(() -> item.resultData(result).copyFrom(from));
+  private ColumnMajor copiedTo(int result, ColumnMajor from) {
+    copiesBack.add(() -> from.copyToRows(item.resultData(result)));
     return from;
   }
 
-  private ArrayLiteral temporary(ElementType element, int rows, int columns) {
-    ArrayShape shape = ArrayShape.of(element, rows, columns);
-    return new ArrayLiteral(shape, arena.allocate(shape.byteSize(), ALIGNMENT));
+  /** A vector is one column. */
+  private ColumnMajor like(ArrayShape shape) {
+    return shape.rank() == 2
+        ? workspace.matrix(shape.type(), (int) shape.dimension(0), (int) shape.dimension(1))
+        : workspace.matrix(shape.type(), (int) shape.elementCount(), 1);
+  }
+
+  private static ArrayLiteral literal(ColumnMajor matrix) {
+    return new ArrayLiteral(
+        ArrayShape.of(matrix.type(), matrix.columns(), matrix.rows()), matrix.data());
   }
 
   private void status(int info) {
@@ -290,33 +416,27 @@ final class Routines {
     }
   }
 
-  private static void storeAdjoint(ArrayLiteral from, ArrayLiteral to) {
-    long rows = from.shape().dimension(0);
-    long columns = from.shape().dimension(1);
-    for (long at = 0; at < rows * columns; at++) {
-      long across = at % columns * rows + at / columns;
-      if (from.type().isComplex()) {
-        to.setLong(2 * across, from.getLong(2 * at));
-        to.setDouble(2 * across + 1, -from.getDouble(2 * at + 1));
-      } else {
-        to.setLong(across, from.getLong(at));
-      }
+  private static void conjugate(ArrayLiteral array) {
+    for (long i = 1; array.type().isComplex() && i < array.positions(); i += 2) {
+      array.setDouble(i, -array.getDouble(i));
     }
   }
 
   /** A conjugate pair of vectors comes as a real and an imaginary column. */
-  private void unpackPairs(ArrayLiteral packed, ArrayLiteral imaginaryValues, ArrayLiteral to) {
+  private void unpackPairs(ColumnMajor vectors, ArrayLiteral imaginaryValues, ArrayLiteral to) {
+    ArrayLiteral packed = literal(vectors);
     double[] parts = imaginaryValues.toDoubles();
     for (long at = 0; at < packed.positions(); at++) {
-      int column = (int) (at % n);
+      int column = (int) (at / n);
+      long target = 2 * (at % n * n + column);
       if (parts[column] > 0 && column + 1 < n) {
-        to.setLong(2 * at, packed.getLong(at));
-        to.setLong(2 * at + 1, packed.getLong(at + 1));
+        to.setLong(target, packed.getLong(at));
+        to.setLong(target + 1, packed.getLong(at + n));
       } else if (parts[column] < 0 && column > 0) {
-        to.setLong(2 * at, packed.getLong(at - 1));
-        to.setDouble(2 * at + 1, -packed.getDouble(at));
+        to.setLong(target, packed.getLong(at - n));
+        to.setDouble(target + 1, -packed.getDouble(at));
       } else {
-        to.setLong(2 * at, packed.getLong(at));
+        to.setLong(target, packed.getLong(at));
       }
     }
   }

@@ -1,5 +1,5 @@
 /**
- * OpenBLAS, where it is present: for eigenproblems, complex factorizations and portable products.
+ * Eigenproblems and complex factorizations, by OpenBLAS or a device's library where there is one.
  */
 @NullMarked
 package dev.millrace.runtime.lapack;

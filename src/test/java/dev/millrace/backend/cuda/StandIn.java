@@ -46,7 +46,12 @@ final class StandIn implements AutoCloseable {
     }
     NativeLibrary driver = NativeLibrary.open(folder + "/libcuda.so.1").orElseThrow();
     for (String name :
-        List.of("libnvrtc.so.12", "libnvrtc.so.13", "libcublas.so.12", "libcublas.so.13")) {
+        List.of(
+            "libnvrtc.so.12",
+            "libnvrtc.so.13",
+            "libcublas.so.12",
+            "libcublas.so.13",
+            "libcusolver.so.12")) {
       assertThat(NativeLibrary.open(folder + "/" + name)).isPresent();
     }
     return driver;

@@ -227,6 +227,46 @@ class NativeLapackTest {
         .containsExactly(0, 1, 0, 1, 0, 0, 0);
   }
 
+  @Test
+  void eigenvaluesAloneNeedNoVectors() {
+    ArrayLiteral a =
+        hard(ElementType.F64, (it, random) -> TestMatrix.hermitian(N, it, false, random));
+    String both =
+        "e = " + call("T[B,30,30], R[B,30], s32[B]", "lapack_?syevd_ffi", "uplo = 76", "a") + "\n";
+    ArrayLiteral alone = runOn("cpu", both, "get-tuple-element(e), index=1", a).asArray();
+    ArrayLiteral withVectors =
+        run("T[B,30,30], R[B,30], s32[B]", "lapack_?syevd_ffi", "uplo = 76", a).get(1);
+    for (int i = 0; i < BATCH; i++) {
+      TestMatrix values = TestMatrix.diagonal(withVectors, i);
+      assertThat(TestMatrix.diagonal(alone, i).distanceTo(values))
+          .isLessThanOrEqualTo(bound(a.type()) * values.norm());
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"true, '9,200'", "false, '200,9'"})
+  void manySidesAreSolvedInBlocks(boolean left, String sizes) {
+    String sides =
+        "i = R[B,%1$s] iota(), iota_dimension=%2$d\ns = complex(sine(i), cosine(i))\n"
+            .formatted(sizes, left ? 2 : 1);
+    assertAgrees(sides, "triangular-solve(a, s), left_side=%s, lower=true".formatted(left));
+  }
+
+  /** Memory that one run has given back is the next one's, which must find none of it there. */
+  @Test
+  void runsOfOneProgramLeaveNothingToEachOther() {
+    String text = "ENTRY e { a = c64[1,128,128] parameter(0)\nROOT r = cholesky(a), lower=true }";
+    var executable = ENGINE.compile(text, CompileOptions.on("cpu"));
+    List<Literal> results =
+        IntStream.of(4, 9, -1, 16)
+            .mapToObj(it -> TestMatrix.of(128, 128, (i, j) -> Complex.of(i.equals(j) ? it : 0)))
+            .map(it -> ENGINE.run(executable, TestMatrix.batch(ElementType.C64, List.of(it))))
+            .toList();
+    assertThat(results)
+        .extracting(it -> Arrays.stream(it.asArray().toDoubles()).sum())
+        .containsExactly(256.0, 384.0, Double.NaN, 512.0);
+  }
+
   /** The eigenvalues of a chain of springs are known. */
   @Test
   void severalCallersAtOnceGetTheSameBits() {

@@ -279,6 +279,23 @@ class ServedLayersTest {
         arguments -> arguments);
   }
 
+  @ParameterizedTest
+  @CsvSource({"c64, f32", "c128, f64"})
+  void aComplexProductIsRealOnes(String type, String part) {
+    String hlo =
+        """
+        e { xr = P[2,30,40] parameter(0)
+          xi = P[2,30,40] parameter(1)
+          wr = P[20,2,40] parameter(2)
+          wi = P[20,2,40] parameter(3)
+          x = T[2,30,40] complex(xr, xi)
+          w = T[20,2,40] complex(wr, wi)
+          y = T[2,30,20] dot(x, w), lhs_batch_dims={0}, rhs_batch_dims={1}, lhs_contracting_dims={2}, rhs_contracting_dims={2} }""";
+    assertThat(
+            check(hlo.replace("T[", type + "[").replace("P[", part + "["), arguments -> arguments))
+        .anyMatch(kind -> kind.contains("gemm"));
+  }
+
   private static void forEachSeed(Function<Layers, Layers> builder) {
     for (int seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
       Random random = new Random(seed * 7919L);
