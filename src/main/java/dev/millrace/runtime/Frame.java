@@ -180,7 +180,7 @@ final class Frame {
     return switch (location) {
       case Register register -> new ArrayLiteral(shape, registers[register.number()].data());
       case Slot slot -> {
-        ArrayLiteral array = new ArrayLiteral(shape, SpareMemory.take(shape.byteSize()));
+        ArrayLiteral array = new ArrayLiteral(shape, SpareMemory.toOverwrite(shape.byteSize()));
         noteReusable(array);
         device.copyToHost(stream, range(slot).buffer(), slot.offset(), array.data());
         registersInFlight = true;

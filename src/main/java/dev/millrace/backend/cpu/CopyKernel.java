@@ -2,7 +2,7 @@ package dev.millrace.backend.cpu;
 
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Phase;
-import dev.millrace.backend.cpu.task.RawMemory;
+import dev.millrace.device.host.RawMemory;
 import java.lang.foreign.MemorySegment;
 
 /** Copies operand 0 to operand 1. */

@@ -4,8 +4,8 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import dev.millrace.backend.cpu.task.CpuKernel;
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.plan.Slot;
+import dev.millrace.device.host.RawMemory;
 import java.util.List;
 
 /** Steps with their kernels chosen. Once a run is cancelled they start nothing more. */

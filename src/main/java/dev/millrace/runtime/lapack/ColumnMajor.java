@@ -1,15 +1,16 @@
 package dev.millrace.runtime.lapack;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-
+import dev.millrace.device.host.RawMemory;
 import dev.millrace.tensor.ElementType;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
+import java.util.Objects;
 
 /** A matrix in native memory as LAPACK takes it, one whole column after another. */
 public record ColumnMajor(ElementType type, int rows, int columns, MemorySegment data) {
-  /** So many rows and columns of a transposition stay in L1. */
-  private static final int BLOCK = 16;
+  /** The lines that a transposition reads side by side. */
+  private static final int BLOCK = 64;
 
   /** LAPACK's letter for the type, in lower case. */
   public char letter() {
@@ -27,42 +28,52 @@ public record ColumnMajor(ElementType type, int rows, int columns, MemorySegment
   }
 
   void fillFromRows(MemorySegment rowMajor) {
-    transpose(rowMajor, data, rows, columns);
+    if (rows == 1 || columns == 1) {
+      data.copyFrom(rowMajor);
+      return;
+    }
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment source =
+          rowMajor.isNative() ? rowMajor : arena.allocate(data.byteSize()).copyFrom(rowMajor);
+      transpose(source, data, rows, columns);
+    }
   }
 
   void copyToRows(MemorySegment rowMajor) {
-    transpose(data, rowMajor, columns, rows);
+    if (rows == 1 || columns == 1) {
+      rowMajor.copyFrom(data);
+    } else if (rowMajor.isNative()) {
+      transpose(data, rowMajor, columns, rows);
+    } else {
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment turned = arena.allocate(data.byteSize());
+        transpose(data, turned, columns, rows);
+        rowMajor.copyFrom(turned);
+      }
+    }
   }
 
-  /** From so many lines of some length to lines across them. */
+  /** From so many lines of some length to lines across them. Addresses are what makes it quick. */
   private void transpose(MemorySegment from, MemorySegment to, int lines, int length) {
-    if (lines == 1 || length == 1) {
-      to.copyFrom(from);
-      return;
-    }
+    Objects.checkFromIndexSize(0, data.byteSize(), Math.min(from.byteSize(), to.byteSize()));
+    long bytes = type.bytes();
     for (int line = 0; line < lines; line += BLOCK) {
       int count = Math.min(BLOCK, lines - line);
       for (int place = 0; place < length; place++) {
-        gather(from, (long) line * length + place, length, to, (long) place * lines + line, count);
+        long source = from.address() + ((long) line * length + place) * bytes;
+        long target = to.address() + ((long) place * lines + line) * bytes;
+        for (int part = 0; part < bytes; part += Long.BYTES) {
+          RawMemory.copyStrided(
+              source + part,
+              length * bytes,
+              target + part,
+              bytes,
+              count,
+              (int) Math.min(bytes, Long.BYTES));
+        }
       }
     }
-  }
-
-  private void gather(
-      MemorySegment from, long first, long step, MemorySegment to, long target, int count) {
-    if (type.bytes() == Integer.BYTES) {
-      for (int i = 0; i < count; i++) {
-        to.setAtIndex(
-            JAVA_INT_UNALIGNED, target + i, from.getAtIndex(JAVA_INT_UNALIGNED, first + i * step));
-      }
-      return;
-    }
-    int words = type.bytes() / Long.BYTES;
-    for (int word = 0; word < words; word++) {
-      for (int i = 0; i < count; i++) {
-        long bits = from.getAtIndex(JAVA_LONG_UNALIGNED, (first + i * step) * words + word);
-        to.setAtIndex(JAVA_LONG_UNALIGNED, (target + i) * words + word, bits);
-      }
-    }
+    Reference.reachabilityFence(from);
+    Reference.reachabilityFence(to);
   }
 }

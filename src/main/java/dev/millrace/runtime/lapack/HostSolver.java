@@ -44,11 +44,11 @@ record HostSolver(OpenBlas library) implements DenseSolver {
     try (Workspace workspace = new Workspace()) {
       MemorySegment beside = workspace.array(real, n);
       MemorySegment scales = workspace.array(a.type(), n);
-      ColumnMajor basis = workspace.matrix(a.type(), n, n);
-      ColumnMajor vectors = workspace.matrix(real, n, n);
+      ColumnMajor basis = workspace.matrixToOverwrite(a.type(), n, n);
+      ColumnMajor vectors = workspace.matrixToOverwrite(real, n, n);
       int realCount = n * n + 4 * n + 1;
       int integerCount = 5 * n + 3;
-      MemorySegment reals = workspace.array(real, realCount);
+      MemorySegment reals = workspace.matrixToOverwrite(real, realCount, 1).data();
       MemorySegment integers = workspace.array(ElementType.S32, integerCount);
       library.lapack(
           a, isComplex ? "hetrd" : "sytrd", triangle, n, a.data(), n, values, beside, scales);

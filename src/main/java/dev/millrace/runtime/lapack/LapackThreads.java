@@ -1,24 +1,31 @@
 package dev.millrace.runtime.lapack;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
+import java.util.stream.Stream;
 
 /**
  * Divides a batch, or the steps of one routine, among threads. Nothing can stop a call of LAPACK,
  * so a run that is cancelled stops waiting, and the calls under way finish on memory of their own.
  */
 final class LapackThreads {
-  /** Under about a millisecond, which is not worth a hand-over and needs no cancel. */
+  /** A batch under about a millisecond is not worth a hand-over. */
   private static final double SMALL_WORK = 1 << 17;
+
+  /** Nor is one matrix of some milliseconds, which a cancel can wait for. */
+  private static final double SMALL_MATRIX_WORK = 1 << 25;
 
   /** What a call costs before any arithmetic. */
   private static final double WORK_OF_A_CALL = 1 << 10;
@@ -28,22 +35,46 @@ final class LapackThreads {
   /** Fortran keeps arrays on the stack. */
   private static final long STACK_BYTES = 16 << 20;
 
-  /** Fewer than the library takes, so that small calls never wait behind long ones. */
-  private static final int THREADS = OpenBlas.MAX_CALLS * 2 / 3;
-
   private static final int MIN_BLOCK_COLUMNS = 48;
   private static final int MAX_BLOCKS = 8;
 
-  /** The threads that work on a batch. */
-  private static final AtomicInteger BUSY = new AtomicInteger();
+  /** Fewer than the library takes, so that small calls never wait behind long ones. */
+  private static final int THREADS = OpenBlas.MAX_CALLS * 2 / 3;
 
-  private static final Executor POOL = newPool();
+  private static final Semaphore IDLE = new Semaphore(THREADS);
+
+  /** It takes the thread that was last in use, whose memory is still mapped and in cache. */
+  private static final Executor POOL =
+      new ThreadPoolExecutor(
+          0,
+          Integer.MAX_VALUE,
+          10,
+          TimeUnit.SECONDS,
+          new SynchronousQueue<>(),
+          Thread.ofPlatform()
+              .name("millrace-lapack-", 0)
+              .daemon()
+              .stackSize(STACK_BYTES)
+              .factory());
+
+  /** Work on a range of columns. */
+  @FunctionalInterface
+  interface Block {
+    void run(int from, int to);
+  }
+
+  @FunctionalInterface
+  private interface TimedWait {
+    boolean succeedsWithin(long time, TimeUnit unit) throws InterruptedException;
+  }
 
   private LapackThreads() {}
 
   /** Runs a task for each number below {@code count}. The work is in multiplications, for all. */
   static void forEach(long count, double work, LongConsumer task, Runnable checkpoint) {
-    if (work + (double) count * WORK_OF_A_CALL <= SMALL_WORK) {
+    if (count == 1
+        ? work <= SMALL_MATRIX_WORK
+        : work + (double) count * WORK_OF_A_CALL <= SMALL_WORK) {
       for (long number = 0; number < count; number++) {
         task.accept(number);
       }
@@ -52,31 +83,22 @@ final class LapackThreads {
     AtomicLong next = new AtomicLong();
     Runnable worker =
         () -> {
-          BUSY.incrementAndGet();
-          try {
-            for (long number = next.getAndIncrement();
-                number < count;
-                number = next.getAndIncrement()) {
-              task.accept(number);
-            }
-          } finally {
-            BUSY.decrementAndGet();
+          for (long number = next.getAndIncrement();
+              number < count;
+              number = next.getAndIncrement()) {
+            task.accept(number);
           }
         };
-    int threads = (int) Math.min(count, Runtime.getRuntime().availableProcessors());
-    CompletableFuture<?>[] workers = new CompletableFuture<?>[threads];
-    Arrays.setAll(workers, _ -> CompletableFuture.runAsync(worker, POOL));
+    await(IDLE::tryAcquire, checkpoint);
+    List<CompletableFuture<Void>> workers = new ArrayList<>(List.of(start(worker)));
+    while (workers.size() < Math.min(count, cores()) && IDLE.tryAcquire()) {
+      workers.add(start(worker));
+    }
     try {
-      await(CompletableFuture.allOf(workers), checkpoint);
+      join(workers, checkpoint);
     } finally {
       next.set(count);
     }
-  }
-
-  /** Work on a range of columns. */
-  @FunctionalInterface
-  interface Block {
-    void run(int from, int to);
   }
 
   /** Divides columns in a way that depends on their number alone. */
@@ -98,43 +120,67 @@ final class LapackThreads {
    */
   static void together(Runnable... tasks) {
     AtomicInteger next = new AtomicInteger();
-    CompletableFuture<?>[] ends = new CompletableFuture<?>[tasks.length];
-    Arrays.setAll(ends, _ -> new CompletableFuture<Void>());
+    List<CompletableFuture<Void>> ends =
+        Stream.of(tasks).map(_ -> new CompletableFuture<Void>()).toList();
     Runnable worker =
         () -> {
           for (int i = next.getAndIncrement(); i < tasks.length; i = next.getAndIncrement()) {
             try {
               tasks[i].run();
-              ends[i].complete(null);
+              ends.get(i).complete(null);
             } catch (RuntimeException | Error e) {
-              ends[i].completeExceptionally(e);
+              ends.get(i).completeExceptionally(e);
             }
           }
         };
-    int idleCores = Runtime.getRuntime().availableProcessors() - Math.max(1, BUSY.get());
-    for (int helper = Math.min(tasks.length - 1, idleCores); helper > 0; helper--) {
-      POOL.execute(worker);
+    int idleCores = cores() - Math.max(1, THREADS - IDLE.availablePermits());
+    for (int more = Math.min(tasks.length - 1, idleCores); more > 0 && IDLE.tryAcquire(); more--) {
+      var _ = start(worker);
     }
     worker.run();
-    await(CompletableFuture.allOf(ends), () -> {});
+    join(ends, () -> {});
   }
 
-  private static void await(CompletableFuture<Void> all, Runnable checkpoint) {
+  /** With a permit, which it gives back. */
+  private static CompletableFuture<Void> start(Runnable worker) {
+    return CompletableFuture.runAsync(
+        () -> {
+          try {
+            worker.run();
+          } finally {
+            IDLE.release();
+          }
+        },
+        POOL);
+  }
+
+  private static void join(List<CompletableFuture<Void>> parts, Runnable checkpoint) {
+    CompletableFuture<Void> all =
+        CompletableFuture.allOf(parts.toArray(CompletableFuture<?>[]::new));
     CountDownLatch done = new CountDownLatch(1);
     var _ = all.whenComplete((_, _) -> done.countDown());
+    await(done::await, checkpoint);
+    try {
+      all.join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
+  }
+
+  /** Only the checkpoint ends the wait early, and an interrupt is kept for later. */
+  private static void await(TimedWait wait, Runnable checkpoint) {
     boolean interrupted = false;
     try {
-      while (!all.isDone()) {
+      while (true) {
         checkpoint.run();
         try {
-          var _ = done.await(CHECK_MILLIS, TimeUnit.MILLISECONDS);
+          if (wait.succeedsWithin(CHECK_MILLIS, TimeUnit.MILLISECONDS)) {
+            return;
+          }
         } catch (InterruptedException e) {
           interrupted = true;
         }
       }
-      all.join();
-    } catch (CompletionException e) {
-      throw e.getCause() instanceof RuntimeException cause ? cause : e;
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();
@@ -142,20 +188,7 @@ final class LapackThreads {
     }
   }
 
-  private static Executor newPool() {
-    ThreadPoolExecutor pool =
-        new ThreadPoolExecutor(
-            THREADS,
-            THREADS,
-            10,
-            TimeUnit.SECONDS,
-            new LinkedBlockingQueue<>(),
-            Thread.ofPlatform()
-                .name("millrace-lapack-", 0)
-                .daemon()
-                .stackSize(STACK_BYTES)
-                .factory());
-    pool.allowCoreThreadTimeOut(true);
-    return pool;
+  private static int cores() {
+    return Runtime.getRuntime().availableProcessors();
   }
 }

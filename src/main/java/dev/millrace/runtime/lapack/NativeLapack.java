@@ -86,7 +86,7 @@ public final class NativeLapack {
     List<ArrayLiteral> arrays = operands.stream().map(Literal::asArray).toList();
     List<ArrayLiteral> results =
         instruction.shape().leaves().stream()
-            .map(shape -> new ArrayLiteral(shape, SpareMemory.take(shape.byteSize())))
+            .map(shape -> new ArrayLiteral(shape, SpareMemory.zeroed(shape.byteSize())))
             .toList();
     List<Long> sizes = arrays.getFirst().shape().dimensions();
     List<Long> batch = sizes.subList(0, sizes.size() - 2);

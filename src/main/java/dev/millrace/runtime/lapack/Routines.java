@@ -149,7 +149,7 @@ final class Routines {
     boolean turns = m < n && !solver.takesWideMatrices();
     if (turns) {
       // By columns, a matrix's rows are its transpose, and so are those of the two factors.
-      ColumnMajor transposed = workspace.matrix(type, n, m);
+      ColumnMajor transposed = workspace.matrixToOverwrite(type, n, m);
       transposed.data().copyFrom(item.operandData(0));
       status(
           solver.singularValues(
@@ -346,10 +346,10 @@ final class Routines {
   private void solve(OpenBlas library, Attributes.TriangularSolve solve) {
     int rows = (int) item.operand(1).shape().dimension(0);
     int columns = (int) item.operand(1).shape().dimension(1);
-    ColumnMajor a = workspace.matrix(type, n, n);
+    ColumnMajor a = workspace.matrixToOverwrite(type, n, n);
     a.data().copyFrom(item.operandData(0));
     MemorySegment sides =
-        workspace.array(type, (long) rows * columns).copyFrom(item.operandData(1));
+        workspace.matrixToOverwrite(type, columns, rows).data().copyFrom(item.operandData(1));
     long sideBytes = (solve.leftSide() ? 1L : columns) * type.bytes();
     LapackThreads.inBlocks(
         solve.leftSide() ? columns : rows,
@@ -376,13 +376,15 @@ final class Routines {
   }
 
   private ColumnMajor in(int operand) {
-    ColumnMajor copy = like(item.operands().get(operand).shape());
+    ArrayShape shape = item.operands().get(operand).shape();
+    ColumnMajor copy = workspace.matrixToOverwrite(shape.type(), rows(shape), columns(shape));
     copy.fillFromRows(item.operandData(operand));
     return copy;
   }
 
   private ColumnMajor out(int result) {
-    return copiedTo(result, like(item.results().get(result).shape()));
+    ArrayShape shape = item.results().get(result).shape();
+    return copiedTo(result, workspace.matrix(shape.type(), rows(shape), columns(shape)));
   }
 
   private ColumnMajor inOut(int operand, int result) {
@@ -394,11 +396,13 @@ final class Routines {
     return from;
   }
 
+  private static int rows(ArrayShape shape) {
+    return (int) (shape.rank() == 2 ? shape.dimension(0) : shape.elementCount());
+  }
+
   /** A vector is one column. */
-  private ColumnMajor like(ArrayShape shape) {
-    return shape.rank() == 2
-        ? workspace.matrix(shape.type(), (int) shape.dimension(0), (int) shape.dimension(1))
-        : workspace.matrix(shape.type(), (int) shape.elementCount(), 1);
+  private static int columns(ArrayShape shape) {
+    return shape.rank() == 2 ? (int) shape.dimension(1) : 1;
   }
 
   private static ArrayLiteral literal(ColumnMajor matrix) {

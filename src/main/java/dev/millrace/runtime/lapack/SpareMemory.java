@@ -20,9 +20,15 @@ public final class SpareMemory {
   private SpareMemory() {}
 
   /** As {@link HostMemory#allocate}. */
-  public static MemorySegment take(long bytes) {
+  static MemorySegment zeroed(long bytes) {
     MemorySegment spare = bytes > HostMemory.LARGEST_ON_HEAP ? find(bytes) : null;
     return spare == null ? HostMemory.allocate(bytes) : spare.fill((byte) 0);
+  }
+
+  /** It may hold another run's values, so all of it must be written before any is read. */
+  public static MemorySegment toOverwrite(long bytes) {
+    MemorySegment spare = bytes > HostMemory.LARGEST_ON_HEAP ? find(bytes) : null;
+    return spare == null ? HostMemory.allocate(bytes) : spare;
   }
 
   /** Nothing may touch the block afterwards. */

@@ -3,10 +3,10 @@ package dev.millrace.backend.cpu.gemm;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import dev.millrace.backend.cpu.task.Operands;
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.compiler.kernel.Gemm;
 import dev.millrace.compiler.kernel.RightFactor;
+import dev.millrace.device.host.RawMemory;
 import dev.millrace.hlo.WindowDimension;
 import java.util.ArrayList;
 import java.util.Comparator;

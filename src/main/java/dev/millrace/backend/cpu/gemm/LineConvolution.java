@@ -1,18 +1,18 @@
 package dev.millrace.backend.cpu.gemm;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Launcher;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.task.Scratch;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.compiler.kernel.ConvolutionChain;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.ProductOperation;
+import dev.millrace.device.host.RawMemory;
 import dev.millrace.hlo.WindowDimension;
 import java.lang.foreign.MemorySegment;
 import java.util.List;

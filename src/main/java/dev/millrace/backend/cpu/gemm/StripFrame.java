@@ -2,7 +2,7 @@ package dev.millrace.backend.cpu.gemm;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import dev.millrace.backend.cpu.task.RawMemory;
+import dev.millrace.device.host.RawMemory;
 
 /** The words in which a {@link MicroKernels.Band} finds what its arguments have no room for. */
 public final class StripFrame {

@@ -1,6 +1,6 @@
 package dev.millrace.backend.cpu.gemm;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static java.lang.Math.ceilDiv;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
@@ -9,7 +9,6 @@ import dev.millrace.backend.cpu.gemm.MicroKernels.Transform;
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.task.Scratch;
 import dev.millrace.compiler.kernel.Convolution;
 import dev.millrace.compiler.kernel.ConvolutionChain;
@@ -17,6 +16,7 @@ import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.ProductOperation;
 import dev.millrace.compiler.kernel.RightFactor;
 import dev.millrace.compiler.kernel.Winograd;
+import dev.millrace.device.host.RawMemory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

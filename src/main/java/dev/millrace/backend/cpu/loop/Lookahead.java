@@ -1,8 +1,8 @@
 package dev.millrace.backend.cpu.loop;
 
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.kernel.Index;
 import dev.millrace.compiler.kernel.Loop;
+import dev.millrace.device.host.RawMemory;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

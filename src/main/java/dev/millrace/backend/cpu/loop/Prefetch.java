@@ -1,8 +1,8 @@
 package dev.millrace.backend.cpu.loop;
 
 import dev.millrace.backend.cpu.select.Selector;
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.kernel.Index;
+import dev.millrace.device.host.RawMemory;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;

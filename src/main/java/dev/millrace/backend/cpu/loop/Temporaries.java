@@ -1,7 +1,7 @@
 package dev.millrace.backend.cpu.loop;
 
 import dev.millrace.backend.cpu.select.Place;
-import dev.millrace.backend.cpu.task.RawMemory;
+import dev.millrace.device.host.RawMemory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;

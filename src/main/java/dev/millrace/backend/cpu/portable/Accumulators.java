@@ -1,10 +1,10 @@
 package dev.millrace.backend.cpu.portable;
 
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.kernel.Combiner;
 import dev.millrace.compiler.kernel.Node;
 import dev.millrace.compiler.kernel.NodeValue;
 import dev.millrace.compiler.kernel.Reduction;
+import dev.millrace.device.host.RawMemory;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;

@@ -4,7 +4,6 @@ import static java.lang.Math.ceilDiv;
 
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Phase;
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.kernel.Body;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
@@ -12,6 +11,7 @@ import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.kernel.RowGroup;
 import dev.millrace.compiler.kernel.Scatter;
 import dev.millrace.compiler.kernel.Store;
+import dev.millrace.device.host.RawMemory;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.millrace.backend.cpu.portable;
 
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.kernel.ValueType;
+import dev.millrace.device.host.RawMemory;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;

@@ -1,13 +1,12 @@
 package dev.millrace.backend.cpu.portable;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
-import dev.millrace.backend.cpu.task.Strides;
 import dev.millrace.compiler.kernel.Storage;
 import java.lang.foreign.MemorySegment;
 

@@ -1,7 +1,7 @@
 package dev.millrace.backend.cpu.portable;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.millrace.compiler.kernel.Index;

@@ -1,15 +1,15 @@
 package dev.millrace.backend.cpu.sort;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.millrace.backend.cpu.task.CpuKernel;
 import dev.millrace.backend.cpu.task.Operands;
 import dev.millrace.backend.cpu.task.Phase;
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.task.Scratch;
 import dev.millrace.compiler.kernel.Sort;
+import dev.millrace.device.host.RawMemory;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,5 +1,6 @@
 package dev.millrace.backend.cpu.task;
 
+import dev.millrace.device.host.RawMemory;
 import dev.millrace.tensor.HostMemory;
 import java.lang.foreign.MemorySegment;
 

@@ -3,6 +3,7 @@ package dev.millrace.backend.cpu.task;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.millrace.device.host.RawMemory;
 import java.lang.foreign.Arena;
 import java.lang.invoke.VarHandle;
 

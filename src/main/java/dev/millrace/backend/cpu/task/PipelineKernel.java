@@ -2,6 +2,7 @@ package dev.millrace.backend.cpu.task;
 
 import dev.millrace.compiler.kernel.Operation;
 import dev.millrace.compiler.kernel.Pipeline;
+import dev.millrace.device.host.RawMemory;
 import java.util.List;
 import java.util.function.Function;
 

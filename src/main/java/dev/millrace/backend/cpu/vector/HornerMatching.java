@@ -19,8 +19,8 @@ final class HornerMatching {
 
   private static final int MIN_TERMS = 2;
 
-  private static final Specializations<VectorHorner.Form, Horner> POLYNOMIALS =
-      new Specializations<>(MethodHandles.lookup(), VectorHorner.class, Horner.class);
+  private static final KernelTemplate<VectorHorner.Form, Horner> POLYNOMIALS =
+      new KernelTemplate<>(MethodHandles.lookup(), VectorHorner.class, Horner.class);
 
   private HornerMatching() {}
 

@@ -42,16 +42,16 @@ public final class LaneKernels {
   /** A node as one operation of a {@link VectorMap}. */
   private record Step(Operator op, List<NodeValue> operands, List<NodeValue> absorbed) {}
 
-  private static final Specializations<VectorMap.Form, LaneKernel> MAPS =
-      new Specializations<>(MethodHandles.lookup(), VectorMap.class, LaneKernel.class);
-  private static final Specializations<VectorComparison.Form, LaneKernel> COMPARISONS =
-      new Specializations<>(MethodHandles.lookup(), VectorComparison.class, LaneKernel.class);
-  private static final Specializations<VectorSelection.Form, LaneKernel> SELECTIONS =
-      new Specializations<>(MethodHandles.lookup(), VectorSelection.class, LaneKernel.class);
-  private static final Specializations<VectorConversion.Form, LaneKernel> CONVERSIONS =
-      new Specializations<>(MethodHandles.lookup(), VectorConversion.class, LaneKernel.class);
-  private static final Specializations<VectorFold.Form, RowFold> FOLDS =
-      new Specializations<>(MethodHandles.lookup(), VectorFold.class, RowFold.class);
+  private static final KernelTemplate<VectorMap.Form, LaneKernel> MAPS =
+      new KernelTemplate<>(MethodHandles.lookup(), VectorMap.class, LaneKernel.class);
+  private static final KernelTemplate<VectorComparison.Form, LaneKernel> COMPARISONS =
+      new KernelTemplate<>(MethodHandles.lookup(), VectorComparison.class, LaneKernel.class);
+  private static final KernelTemplate<VectorSelection.Form, LaneKernel> SELECTIONS =
+      new KernelTemplate<>(MethodHandles.lookup(), VectorSelection.class, LaneKernel.class);
+  private static final KernelTemplate<VectorConversion.Form, LaneKernel> CONVERSIONS =
+      new KernelTemplate<>(MethodHandles.lookup(), VectorConversion.class, LaneKernel.class);
+  private static final KernelTemplate<VectorFold.Form, RowFold> FOLDS =
+      new KernelTemplate<>(MethodHandles.lookup(), VectorFold.class, RowFold.class);
 
   private static final Set<Set<ValueType>> CONVERTED =
       Set.of(Set.of(I32, F32), Set.of(I32, I64), Set.of(F32, F64));

@@ -1,7 +1,7 @@
 package dev.millrace.backend.cpu.vector;
 
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.compiler.kernel.ValueType;
+import dev.millrace.device.host.RawMemory;
 import java.nio.ByteOrder;
 import jdk.incubator.vector.VectorShape;
 import jdk.incubator.vector.VectorSpecies;

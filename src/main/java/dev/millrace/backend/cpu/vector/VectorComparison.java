@@ -1,8 +1,8 @@
 package dev.millrace.backend.cpu.vector;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 
 import dev.millrace.compiler.kernel.ValueType;
 import java.lang.invoke.MethodHandles;
@@ -10,12 +10,12 @@ import jdk.incubator.vector.Vector;
 import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorSpecies;
 
-/** Compares x with y, and writes the integers 0 and 1. A template for {@link Specializations}. */
+/** Compares x with y, and writes the integers 0 and 1. A {@link KernelTemplate}. */
 final class VectorComparison implements LaneKernel {
   /** The constants of a copy. */
   record Form(ValueType type, VectorOperators.Comparison test) {}
 
-  private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
+  private static final Form FORM = KernelTemplate.constants(MethodHandles.lookup(), Form.class);
   private static final VectorSpecies<Number> LANES = Species.of(FORM.type());
   private static final VectorOperators.Comparison TEST = FORM.test();
   private static final boolean WIDE = FORM.type().isWide();

@@ -1,20 +1,20 @@
 package dev.millrace.backend.cpu.vector;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 
 import dev.millrace.compiler.kernel.ValueType;
 import java.lang.invoke.MethodHandles;
 import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorSpecies;
 
-/** Converts x to another type. A template for {@link Specializations}. */
+/** Converts x to another type. A {@link KernelTemplate}. */
 final class VectorConversion implements LaneKernel {
   /** The constants of a copy. */
   record Form(ValueType from, ValueType to) {}
 
-  private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
+  private static final Form FORM = KernelTemplate.constants(MethodHandles.lookup(), Form.class);
   private static final VectorSpecies<Number> FROM = Species.beside(FORM.from(), FORM.to());
   private static final VectorSpecies<Number> TO = Species.beside(FORM.to(), FORM.from());
   private static final VectorOperators.Conversion<Number, Number> CAST =

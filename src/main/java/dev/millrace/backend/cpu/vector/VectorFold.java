@@ -1,7 +1,7 @@
 package dev.millrace.backend.cpu.vector;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ALL;
 
 import dev.millrace.compiler.kernel.ValueType;
 import java.lang.invoke.MethodHandles;
@@ -11,14 +11,14 @@ import jdk.incubator.vector.VectorShuffle;
 import jdk.incubator.vector.VectorSpecies;
 
 /**
- * Folds rows with one operation, as a template for {@link Specializations}. The API's own reduction
- * may add in another order once it is compiled, so this one spells its order out.
+ * Folds rows with one operation, as a {@link KernelTemplate}. The API's own reduction may add in
+ * another order once it is compiled, so this one spells its order out.
  */
 final class VectorFold implements RowFold {
   /** The constants of a copy. */
   record Form(ValueType type, VectorOperators.Binary op) {}
 
-  private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
+  private static final Form FORM = KernelTemplate.constants(MethodHandles.lookup(), Form.class);
   private static final VectorSpecies<Number> LANES = Species.of(FORM.type());
   private static final VectorOperators.Binary OP = FORM.op();
   private static final int COUNT = LANES.length();

@@ -1,9 +1,9 @@
 package dev.millrace.backend.cpu.vector;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.FLOATS;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static jdk.incubator.vector.VectorOperators.FMA;
 
 import dev.millrace.compiler.kernel.ValueType;
@@ -15,13 +15,13 @@ import jdk.incubator.vector.VectorSpecies;
 
 /**
  * Horner's rule, which is most of any transcendental function, with the roundings of the nodes that
- * it stands for. It is a template for {@link Specializations}.
+ * it stands for. It is a {@link KernelTemplate}.
  */
 final class VectorHorner implements Horner {
   /** The constants of a copy. */
   record Form(ValueType type, boolean isFused) {}
 
-  private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
+  private static final Form FORM = KernelTemplate.constants(MethodHandles.lookup(), Form.class);
   private static final VectorSpecies<Number> LANES = Species.of(FORM.type());
   private static final VectorSpecies<Double> DOUBLES = FLOATS.withLanes(double.class);
   private static final boolean WIDE = FORM.type().isWide();

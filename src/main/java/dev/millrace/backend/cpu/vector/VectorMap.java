@@ -1,8 +1,8 @@
 package dev.millrace.backend.cpu.vector;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import dev.millrace.compiler.kernel.ValueType;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A chain of up to three operations of one type, each of which takes the result of the one before.
- * That saves stores and loads, which bound its speed. It is a template for {@link Specializations}.
+ * That saves stores and loads, which bound its speed. It is a {@link KernelTemplate}.
  */
 final class VectorMap implements LaneKernel {
   static final int MAX_LINKS = 3;
@@ -41,7 +41,7 @@ final class VectorMap implements LaneKernel {
     }
   }
 
-  private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
+  private static final Form FORM = KernelTemplate.constants(MethodHandles.lookup(), Form.class);
   private static final VectorSpecies<Number> LANES = Species.of(FORM.type());
   private static final int LANE_BYTES = LANES.elementSize() / Byte.SIZE;
   private static final @Nullable Operator FIRST = FORM.link(0).op();

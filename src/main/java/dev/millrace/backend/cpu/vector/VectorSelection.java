@@ -1,9 +1,9 @@
 package dev.millrace.backend.cpu.vector;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.INTS;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 
 import dev.millrace.compiler.kernel.ValueType;
 import java.lang.invoke.MethodHandles;
@@ -11,13 +11,13 @@ import jdk.incubator.vector.Vector;
 import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorSpecies;
 
-/** Takes y where the integer x is not 0, and else z. A template for {@link Specializations}. */
+/** Takes y where the integer x is not 0, and else z. A {@link KernelTemplate}. */
 final class VectorSelection implements LaneKernel {
   /** The constants of a copy, which moves bits and so serves floats too. */
   record Form(boolean isWide) {}
 
   private static final boolean WIDE =
-      Specializations.constants(MethodHandles.lookup(), Form.class).isWide();
+      KernelTemplate.constants(MethodHandles.lookup(), Form.class).isWide();
   private static final VectorSpecies<Number> LANES =
       Species.of(WIDE ? ValueType.I64 : ValueType.I32);
   private static final VectorSpecies<Integer> HALF = Species.half(int.class);

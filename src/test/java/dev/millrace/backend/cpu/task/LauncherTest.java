@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.millrace.device.host.RawMemory;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;

@@ -1,14 +1,14 @@
 package dev.millrace.backend.cpu.gemm.portable;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.FLOATS;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ALL;
 
 import dev.millrace.backend.cpu.gemm.BandShape;
 import dev.millrace.backend.cpu.gemm.MicroKernels;
 import dev.millrace.backend.cpu.gemm.StripFrame;
 import dev.millrace.backend.cpu.task.Scratch;
-import dev.millrace.backend.cpu.vector.Specializations;
+import dev.millrace.backend.cpu.vector.KernelTemplate;
 import dev.millrace.backend.cpu.vector.Species;
 import dev.millrace.compiler.kernel.Loop;
 import dev.millrace.compiler.kernel.Node;
@@ -32,8 +32,8 @@ import org.jspecify.annotations.Nullable;
  * residual and a ReLU. A band applies it to a few strips at a time, while they are in L1.
  */
 final class EpilogueChain implements MicroKernels.TileEpilogue {
-  private static final Specializations<VectorEpilogue.Form, EpilogueKernel> KERNELS =
-      new Specializations<>(MethodHandles.lookup(), VectorEpilogue.class, EpilogueKernel.class);
+  private static final KernelTemplate<VectorEpilogue.Form, EpilogueKernel> KERNELS =
+      new KernelTemplate<>(MethodHandles.lookup(), VectorEpilogue.class, EpilogueKernel.class);
 
   /** The operand is a constant, or a load with the columns of the result. */
   private record Step(Operator op, Node operand) {}

@@ -8,9 +8,9 @@ import dev.millrace.backend.cpu.gemm.MicroKernels;
 import dev.millrace.backend.cpu.gemm.PackShape;
 import dev.millrace.backend.cpu.gemm.TileShape;
 import dev.millrace.backend.cpu.task.Scratch;
-import dev.millrace.backend.cpu.task.Strides;
 import dev.millrace.backend.cpu.vector.VectorApi;
 import dev.millrace.compiler.kernel.RightFactor;
+import dev.millrace.device.host.RawMemory;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -119,7 +119,7 @@ public abstract sealed class PortableMicroKernels implements MicroKernels
         long from = source + first * shape.source().step() + row * shape.depthStride();
         long to = panel + row * shape.rowBytes();
         for (long rows = Math.min(TRANSPOSED_STEPS, shape.depth() - row); rows > 0; rows--) {
-          Strides.copy(from, shape.source().step(), to, bytes, (int) columns, bytes);
+          RawMemory.copyStrided(from, shape.source().step(), to, bytes, (int) columns, bytes);
           from += shape.depthStride();
           to += shape.rowBytes();
         }

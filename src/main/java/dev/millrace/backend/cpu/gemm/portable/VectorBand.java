@@ -1,15 +1,15 @@
 package dev.millrace.backend.cpu.gemm.portable;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static java.lang.Math.ceilDiv;
 
 import dev.millrace.backend.cpu.gemm.BandShape;
 import dev.millrace.backend.cpu.gemm.Contraction;
 import dev.millrace.backend.cpu.gemm.MicroKernels;
 import dev.millrace.backend.cpu.gemm.StripFrame;
-import dev.millrace.backend.cpu.task.RawMemory;
 import dev.millrace.backend.cpu.task.Scratch;
 import dev.millrace.backend.cpu.vector.Species;
+import dev.millrace.device.host.RawMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;

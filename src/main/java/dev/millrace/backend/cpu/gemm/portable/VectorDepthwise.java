@@ -1,11 +1,11 @@
 package dev.millrace.backend.cpu.gemm.portable;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static jdk.incubator.vector.VectorOperators.FMA;
 
-import dev.millrace.backend.cpu.vector.Specializations;
+import dev.millrace.backend.cpu.vector.KernelTemplate;
 import dev.millrace.backend.cpu.vector.Species;
 import java.lang.invoke.MethodHandles;
 import jdk.incubator.vector.Vector;
@@ -13,13 +13,13 @@ import jdk.incubator.vector.VectorSpecies;
 
 /**
  * Six pixels of a depthwise convolution, a vector of features at a time. It is a template for
- * {@link Specializations}, and written out as {@link VectorTile} is.
+ * {@link KernelTemplate}, and written out as {@link VectorTile} is.
  */
 final class VectorDepthwise implements TileKernel {
   /** The constants of a copy. */
   record Form(int elementBytes, int vectors) {}
 
-  private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
+  private static final Form FORM = KernelTemplate.constants(MethodHandles.lookup(), Form.class);
   private static final VectorSpecies<Number> LANES = Species.reals(FORM.elementBytes());
 
   private static final int ROW_BYTES = FORM.vectors() * Species.BYTES;

@@ -1,13 +1,13 @@
 package dev.millrace.backend.cpu.gemm.portable;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.FLOATS;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static jdk.incubator.vector.FloatVector.fromMemorySegment;
 
+import dev.millrace.backend.cpu.vector.KernelTemplate;
 import dev.millrace.backend.cpu.vector.LaneKernel;
-import dev.millrace.backend.cpu.vector.Specializations;
 import dev.millrace.backend.cpu.vector.Species;
 import java.lang.invoke.MethodHandles;
 import java.util.List;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A chain of operations on each sum, with all operands but a matrix in registers. It is a template
- * for {@link Specializations}, and written out as {@link VectorTile} is.
+ * for {@link KernelTemplate}, and written out as {@link VectorTile} is.
  */
 final class VectorEpilogue implements EpilogueKernel {
   static final int MAX_STEPS = 7;
@@ -36,7 +36,7 @@ final class VectorEpilogue implements EpilogueKernel {
     }
   }
 
-  private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
+  private static final Form FORM = KernelTemplate.constants(MethodHandles.lookup(), Form.class);
   private static final int STEPS = FORM.steps().size();
   private static final int MATRIX = FORM.matrix();
   private static final @Nullable Operator STEP_0 = FORM.step(0);

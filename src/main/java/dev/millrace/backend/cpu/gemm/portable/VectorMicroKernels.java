@@ -6,7 +6,7 @@ import dev.millrace.backend.cpu.gemm.BandShape;
 import dev.millrace.backend.cpu.gemm.Contraction;
 import dev.millrace.backend.cpu.gemm.PackShape;
 import dev.millrace.backend.cpu.gemm.TransformShape;
-import dev.millrace.backend.cpu.vector.Specializations;
+import dev.millrace.backend.cpu.vector.KernelTemplate;
 import dev.millrace.backend.cpu.vector.Species;
 import dev.millrace.backend.cpu.vector.VectorApi;
 import dev.millrace.compiler.kernel.Loop;
@@ -18,12 +18,12 @@ final class VectorMicroKernels extends PortableMicroKernels {
   /** Each row widens B for itself, which a few repay better than a wide copy. */
   private static final int MOST_ROWS_ON_NARROW = 2;
 
-  private static final Specializations<VectorTile.Form, TileKernel> TILES =
-      new Specializations<>(MethodHandles.lookup(), VectorTile.class, TileKernel.class);
-  private static final Specializations<VectorDepthwise.Form, TileKernel> DEPTHWISE =
-      new Specializations<>(MethodHandles.lookup(), VectorDepthwise.class, TileKernel.class);
-  private static final Specializations<VectorRow.Form, TileKernel> ROWS =
-      new Specializations<>(MethodHandles.lookup(), VectorRow.class, TileKernel.class);
+  private static final KernelTemplate<VectorTile.Form, TileKernel> TILES =
+      new KernelTemplate<>(MethodHandles.lookup(), VectorTile.class, TileKernel.class);
+  private static final KernelTemplate<VectorDepthwise.Form, TileKernel> DEPTHWISE =
+      new KernelTemplate<>(MethodHandles.lookup(), VectorDepthwise.class, TileKernel.class);
+  private static final KernelTemplate<VectorRow.Form, TileKernel> ROWS =
+      new KernelTemplate<>(MethodHandles.lookup(), VectorRow.class, TileKernel.class);
 
   /** Six rows of sums, a row of B and a factor must fit the registers. */
   private static final int TILE_VECTORS = VectorApi.registers() / 8;

@@ -1,10 +1,10 @@
 package dev.millrace.backend.cpu.gemm.portable;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.FLOATS;
 import static dev.millrace.backend.cpu.vector.Species.INTS;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static jdk.incubator.vector.VectorOperators.ASHR;
@@ -16,7 +16,7 @@ import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.LSHR;
 import static jdk.incubator.vector.VectorOperators.S2I;
 
-import dev.millrace.backend.cpu.vector.Specializations;
+import dev.millrace.backend.cpu.vector.KernelTemplate;
 import dev.millrace.backend.cpu.vector.Species;
 import dev.millrace.compiler.kernel.RightFactor;
 import dev.millrace.tensor.ElementType;
@@ -31,7 +31,7 @@ import jdk.incubator.vector.VectorSpecies;
 
 /**
  * One row by up to 4 vectors, which reads a B of any type. So it also widens B for taller tiles. It
- * is a template for {@link Specializations}, without helpers as {@link VectorTile} is.
+ * is a {@link KernelTemplate}, without helpers as {@link VectorTile} is.
  */
 final class VectorRow implements TileKernel {
   /**
@@ -50,7 +50,7 @@ final class VectorRow implements TileKernel {
     }
   }
 
-  private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
+  private static final Form FORM = KernelTemplate.constants(MethodHandles.lookup(), Form.class);
   private static final int VECTORS = FORM.vectors();
   private static final boolean MULTIPLIES = !FORM.onlyWidens();
   private static final ElementType TYPE = FORM.layout().type();

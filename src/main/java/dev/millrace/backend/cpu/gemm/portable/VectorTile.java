@@ -1,13 +1,13 @@
 package dev.millrace.backend.cpu.gemm.portable;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ADDRESS_BITS;
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ADDRESS_BITS;
+import static dev.millrace.device.host.RawMemory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static jdk.incubator.vector.VectorOperators.FMA;
 
-import dev.millrace.backend.cpu.vector.Specializations;
+import dev.millrace.backend.cpu.vector.KernelTemplate;
 import dev.millrace.backend.cpu.vector.Species;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
@@ -20,8 +20,8 @@ import jdk.incubator.vector.Vector;
 import jdk.incubator.vector.VectorSpecies;
 
 /**
- * The product's micro-kernel: up to 6 rows by 4 vectors of sums, each in a register. It is a
- * template for {@link Specializations}.
+ * The product's micro-kernel: up to 6 rows by 4 vectors of sums, each in a register. It is a {@link
+ * KernelTemplate}.
  *
  * <p>It is written out because C2 stops inlining in a method of this size, except what the JDK
  * forces it to. A vector that went through a helper of ours would be an object on the heap.
@@ -33,7 +33,7 @@ final class VectorTile implements TileKernel {
   /** The constants of a copy. Its rows are 2, 4 or 6. */
   record Form(int elementBytes, int rows, int vectors) {}
 
-  private static final Form FORM = Specializations.constants(MethodHandles.lookup(), Form.class);
+  private static final Form FORM = KernelTemplate.constants(MethodHandles.lookup(), Form.class);
   private static final VectorSpecies<Number> LANES = Species.reals(FORM.elementBytes());
   private static final boolean FOUR = FORM.rows() >= 4;
   private static final boolean SIX = FORM.rows() >= 6;

@@ -1,8 +1,8 @@
 package dev.millrace.backend.cpu.gemm.portable;
 
-import static dev.millrace.backend.cpu.task.RawMemory.ALL;
 import static dev.millrace.backend.cpu.vector.Species.FLOATS;
 import static dev.millrace.backend.cpu.vector.Species.ORDER;
+import static dev.millrace.device.host.RawMemory.ALL;
 
 import dev.millrace.backend.cpu.gemm.TransformShape;
 import dev.millrace.backend.cpu.vector.Species;

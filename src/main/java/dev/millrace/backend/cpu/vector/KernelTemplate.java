@@ -15,14 +15,14 @@ import java.util.concurrent.ConcurrentHashMap;
  * @param <C> the constants, which a copy reads with {@link #constants}
  * @param <K> what the class implements
  */
-public final class Specializations<C, K> {
+public final class KernelTemplate<C, K> {
   private final MethodHandles.Lookup lookup;
   private final Class<? extends K> template;
   private final Class<K> kind;
   private final Map<C, K> copies = new ConcurrentHashMap<>();
 
   /** The lookup is of the template's package. The template itself is never initialized. */
-  public Specializations(MethodHandles.Lookup lookup, Class<? extends K> template, Class<K> kind) {
+  public KernelTemplate(MethodHandles.Lookup lookup, Class<? extends K> template, Class<K> kind) {
     this.lookup = lookup;
     this.template = template;
     this.kind = kind;

@@ -1,4 +1,7 @@
-package dev.millrace.backend.cpu.task;
+package dev.millrace.device.host;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import java.lang.foreign.MemorySegment;
 
@@ -26,6 +29,28 @@ public final class RawMemory {
   public static void zero(long start, long end) {
     for (long at = start; at < end; at += ZEROS.byteSize()) {
       MemorySegment.copy(ZEROS, 0, ALL, at, Math.min(ZEROS.byteSize(), end - at));
+    }
+  }
+
+  /** Copies elements of 4 or 8 bytes, between addresses that take steps of any size. */
+  public static void copyStrided(
+      long from, long fromStep, long to, long toStep, int count, int bytes) {
+    long source = from;
+    long target = to;
+    if (bytes == Long.BYTES) {
+      for (int i = 0; i < count; i++, source += fromStep, target += toStep) {
+        ALL.set(
+            JAVA_LONG_UNALIGNED,
+            target & ADDRESS_BITS,
+            ALL.get(JAVA_LONG_UNALIGNED, source & ADDRESS_BITS));
+      }
+    } else {
+      for (int i = 0; i < count; i++, source += fromStep, target += toStep) {
+        ALL.set(
+            JAVA_INT_UNALIGNED,
+            target & ADDRESS_BITS,
+            ALL.get(JAVA_INT_UNALIGNED, source & ADDRESS_BITS));
+      }
     }
   }
 
