@@ -42,41 +42,27 @@ record HostSolver(OpenBlas library) implements DenseSolver {
     }
     ElementType real = a.type().componentType();
     try (Workspace workspace = new Workspace()) {
-      MemorySegment beside = workspace.array(real, n);
-      MemorySegment scales = workspace.array(a.type(), n);
+      MemorySegment beside = workspace.array(real, n - 1);
+      MemorySegment scales = workspace.array(a.type(), n - 1);
       ColumnMajor basis = workspace.matrixToOverwrite(a.type(), n, n);
-      ColumnMajor vectors = workspace.matrixToOverwrite(real, n, n);
-      int realCount = n * n + 4 * n + 1;
-      int integerCount = 5 * n + 3;
-      MemorySegment reals = workspace.matrixToOverwrite(real, realCount, 1).data();
-      MemorySegment integers = workspace.array(ElementType.S32, integerCount);
       library.lapack(
           a, isComplex ? "hetrd" : "sytrd", triangle, n, a.data(), n, values, beside, scales);
-      int[] status = {0};
-      LapackThreads.together(
-          () ->
-              status[0] =
-                  library.lapack(
-                      vectors,
-                      "stedc_work",
-                      'I',
-                      n,
-                      values,
-                      beside,
-                      vectors.data(),
-                      n,
-                      reals,
-                      realCount,
-                      integers,
-                      integerCount),
-          () -> {
-            basis.data().copyFrom(a.data());
-            library.lapack(
-                basis, isComplex ? "ungtr" : "orgtr", triangle, n, basis.data(), n, scales);
-          });
+      TridiagonalEigen eigen =
+          new TridiagonalEigen(
+              library,
+              workspace,
+              new ArrayLiteral(ArrayShape.of(real, n), values),
+              new ArrayLiteral(ArrayShape.of(real, n - 1), beside));
+      ColumnMajor vectors =
+          eigen.solve(
+              () -> {
+                basis.data().copyFrom(a.data());
+                library.lapack(
+                    basis, isComplex ? "ungtr" : "orgtr", triangle, n, basis.data(), n, scales);
+              });
       // A complex matrix times a real one is a real product with twice the rows.
       multiply(asReal(basis), vectors, asReal(a));
-      return status[0];
+      return eigen.status();
     }
   }
 

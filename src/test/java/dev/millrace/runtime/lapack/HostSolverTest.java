@@ -2,6 +2,7 @@ package dev.millrace.runtime.lapack;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.millrace.eval.array.Complex;
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
 import dev.millrace.tensor.ElementType;
@@ -69,6 +70,22 @@ class HostSolverTest {
     compare(a, spectrum, singular(type, a, true), singular(type, a, false));
   }
 
+  /** Halving 102 gives parts of 25 and 26, of which LAPACK divides both or neither. */
+  @ParameterizedTest
+  @CsvSource({"F64, 96", "F64, 102", "F32, 257", "C128, 130"})
+  void denseMatricesKeepTheDriversSigns(ElementType type, int n) {
+    Random random = new Random(n);
+    TestMatrix a =
+        TestMatrix.of(
+            n,
+            n,
+            (i, j) -> new Complex(random.nextGaussian(), i.equals(j) ? 0 : random.nextGaussian()));
+    Factors ours = eigen(type, a, true, true);
+    Factors drivers = eigen(type, a, true, false);
+    assertThat(ours.left().distanceTo(drivers.left())).isLessThan(1e-2);
+    assertThat(ours.middle().distanceTo(drivers.middle())).isLessThan(1e-2);
+  }
+
   private static void compare(TestMatrix a, Spectrum spectrum, Factors ours, Factors drivers) {
     assertThat(ours.residual(a)).isLessThanOrEqualTo(MULTIPLE * drivers.residual(a));
     assertThat(ours.skew()).isLessThanOrEqualTo(MULTIPLE * drivers.skew());
@@ -80,12 +97,13 @@ class HostSolverTest {
 
   private Factors eigen(ElementType type, TestMatrix given, boolean lower, boolean ours) {
     ColumnMajor a = byColumns(type, given);
-    MemorySegment values = workspace.array(type.componentType(), N);
+    int n = a.rows();
+    MemorySegment values = workspace.array(type.componentType(), n);
     String driver = type.isComplex() ? "heevd" : "syevd";
     assertThat(
             ours
                 ? solver.hermitianEigen(a, lower, true, values)
-                : library.lapack(a, driver, 'V', lower ? 'L' : 'U', N, a.data(), N, values))
+                : library.lapack(a, driver, 'V', lower ? 'L' : 'U', n, a.data(), n, values))
         .isZero();
     return new Factors(read(a), diagonal(type, values), read(a).adjoint());
   }
@@ -123,6 +141,10 @@ class HostSolverTest {
   }
 
   private static TestMatrix diagonal(ElementType type, MemorySegment values) {
-    return TestMatrix.diagonal(new ArrayLiteral(ArrayShape.of(type.componentType(), N), values), 0);
+    return TestMatrix.diagonal(
+        new ArrayLiteral(
+            ArrayShape.of(type.componentType(), values.byteSize() / type.componentType().bytes()),
+            values),
+        0);
   }
 }

@@ -8,8 +8,8 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Copies of a hand-written kernel class, one for each value of its constants, as a template would
- * give in C++. The JIT keeps vectors in registers only where their types and operators are
+ * A hand-written kernel class, of which there is a copy for each value of its constants, as of a
+ * template in C++. The JIT keeps vectors in registers only where their types and operators are
  * constants, and compiles each copy for itself. There are few, and all programs share them.
  *
  * @param <C> the constants, which a copy reads with {@link #constants}

@@ -12,8 +12,8 @@ import jdk.incubator.vector.Vector;
 import jdk.incubator.vector.VectorSpecies;
 
 /**
- * Six pixels of a depthwise convolution, a vector of features at a time. It is a template for
- * {@link KernelTemplate}, and written out as {@link VectorTile} is.
+ * Six pixels of a depthwise convolution, a vector of features at a time. It is a {@link
+ * KernelTemplate}, and written out as {@link VectorTile} is.
  */
 final class VectorDepthwise implements TileKernel {
   /** The constants of a copy. */

@@ -18,8 +18,8 @@ import jdk.incubator.vector.VectorOperators.Operator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A chain of operations on each sum, with all operands but a matrix in registers. It is a template
- * for {@link KernelTemplate}, and written out as {@link VectorTile} is.
+ * A chain of operations on each sum, with all operands but a matrix in registers. It is a {@link
+ * KernelTemplate}, and written out as {@link VectorTile} is.
  */
 final class VectorEpilogue implements EpilogueKernel {
   static final int MAX_STEPS = 7;
