@@ -22,9 +22,9 @@ public record ColumnMajor(ElementType type, int rows, int columns, MemorySegment
     return Math.max(1, rows);
   }
 
-  ColumnMajor columns(int from, int to) {
-    long bytes = (long) rows * type.bytes();
-    return new ColumnMajor(type, rows, to - from, data.asSlice(from * bytes, (to - from) * bytes));
+  /** The memory from an element on. */
+  MemorySegment from(int row, int column) {
+    return data.asSlice(((long) column * rows + row) * type.bytes());
   }
 
   void fillFromRows(MemorySegment rowMajor) {

@@ -16,6 +16,7 @@ record HostSolver(OpenBlas library) implements DenseSolver {
   /** Within this factor of 1, no driver scales its matrix. */
   private static final double UNSCALED = 1e10;
 
+  private static final int REFLECTIONS_AT_ONCE = 64;
   private static final int AS_IT_IS = 111;
 
   @Override
@@ -27,14 +28,13 @@ record HostSolver(OpenBlas library) implements DenseSolver {
   public int hermitianEigen(
       ColumnMajor a, boolean lower, boolean wantsVectors, MemorySegment values) {
     boolean isComplex = a.type().isComplex();
-    char triangle = lower ? 'L' : 'U';
     int n = a.rows();
-    if (!wantsVectors || !isWorthDividing(a)) {
+    if (!wantsVectors || !lower || !isWorthDividing(a)) {
       return library.lapack(
           a,
           isComplex ? "heevd" : "syevd",
           wantsVectors ? 'V' : 'N',
-          triangle,
+          lower ? 'L' : 'U',
           n,
           a.data(),
           n,
@@ -44,26 +44,66 @@ record HostSolver(OpenBlas library) implements DenseSolver {
     try (Workspace workspace = new Workspace()) {
       MemorySegment beside = workspace.array(real, n - 1);
       MemorySegment scales = workspace.array(a.type(), n - 1);
-      ColumnMajor basis = workspace.matrixToOverwrite(a.type(), n, n);
-      library.lapack(
-          a, isComplex ? "hetrd" : "sytrd", triangle, n, a.data(), n, values, beside, scales);
+      library.lapack(a, isComplex ? "hetrd" : "sytrd", 'L', n, a.data(), n, values, beside, scales);
       TridiagonalEigen eigen =
           new TridiagonalEigen(
               library,
               workspace,
               new ArrayLiteral(ArrayShape.of(real, n), values),
               new ArrayLiteral(ArrayShape.of(real, n - 1), beside));
-      ColumnMajor vectors =
-          eigen.solve(
-              () -> {
-                basis.data().copyFrom(a.data());
-                library.lapack(
-                    basis, isComplex ? "ungtr" : "orgtr", triangle, n, basis.data(), n, scales);
-              });
-      // A complex matrix times a real one is a real product with twice the rows.
-      multiply(asReal(basis), vectors, asReal(a));
+      ColumnMajor couplings = workspace.matrix(a.type(), REFLECTIONS_AT_ONCE, n - 1);
+      ColumnMajor vectors = eigen.solve(() -> couple(a, scales, couplings));
+      if (isComplex) {
+        ColumnMajor widened = workspace.matrixToOverwrite(a.type(), n, n);
+        library.lapack(a, "lacp2", 'A', n, n, vectors.data(), n, widened.data(), n);
+        vectors = widened;
+      }
+      reflect(a, couplings, vectors);
+      a.data().copyFrom(vectors.data());
       return eigen.status();
     }
+  }
+
+  /** Finds the triangles that let blocks of a tridiagonal form's reflections act as products. */
+  private void couple(ColumnMajor reflections, MemorySegment scales, ColumnMajor couplings) {
+    int count = couplings.columns();
+    for (int first = 0; first < count; first += REFLECTIONS_AT_ONCE) {
+      library.lapack(
+          reflections,
+          "larft",
+          'F',
+          'C',
+          count - first,
+          Math.min(REFLECTIONS_AT_ONCE, count - first),
+          reflections.from(first + 1, first),
+          reflections.rows(),
+          scales.asSlice((long) first * reflections.type().bytes()),
+          couplings.from(0, first),
+          REFLECTIONS_AT_ONCE);
+    }
+  }
+
+  /** They leave the first row as it is. */
+  private void reflect(ColumnMajor reflections, ColumnMajor couplings, ColumnMajor vectors) {
+    int n = reflections.rows();
+    LapackThreads.inBlocks(
+        n,
+        (from, to) ->
+            library.lapack(
+                reflections,
+                "gemqrt",
+                'L',
+                'N',
+                n - 1,
+                to - from,
+                n - 1,
+                REFLECTIONS_AT_ONCE,
+                reflections.from(1, 0),
+                n,
+                couplings.data(),
+                REFLECTIONS_AT_ONCE,
+                vectors.from(1, from),
+                n));
   }
 
   @Override
@@ -139,10 +179,10 @@ record HostSolver(OpenBlas library) implements DenseSolver {
                 one,
                 a.data(),
                 a.rows(),
-                b.columns(from, to).data(),
+                b.from(0, from),
                 b.rows(),
                 zero,
-                product.columns(from, to).data(),
+                product.from(0, from),
                 product.rows()));
   }
 
@@ -150,16 +190,11 @@ record HostSolver(OpenBlas library) implements DenseSolver {
     if (a.columns() < MIN_DIVIDED_SIDE) {
       return false;
     }
-    ColumnMajor real = asReal(a);
-    long count = (long) real.rows() * real.columns();
-    int at = library.call("cblas_i" + real.letter() + "amax", (int) count, a.data(), 1);
-    double largest =
-        Math.abs(new ArrayLiteral(ArrayShape.of(real.type(), count), a.data()).getDouble(at));
+    ElementType real = a.type().componentType();
+    long count = a.data().byteSize() / real.bytes();
+    String search = real == ElementType.F32 ? "cblas_isamax" : "cblas_idamax";
+    int at = library.call(search, (int) count, a.data(), 1);
+    double largest = Math.abs(new ArrayLiteral(ArrayShape.of(real, count), a.data()).getDouble(at));
     return largest < UNSCALED && largest > 1 / UNSCALED;
-  }
-
-  private static ColumnMajor asReal(ColumnMajor a) {
-    return new ColumnMajor(
-        a.type().componentType(), a.rows() * (a.type().isComplex() ? 2 : 1), a.columns(), a.data());
   }
 }

@@ -117,9 +117,9 @@ final class TridiagonalEigen {
             size,
             from(diagonal, start),
             from(beside, start),
-            corner(start),
+            vectors.from(start, start),
             n,
-            reals.columns(start, n).data()));
+            reals.from(0, start)));
     for (int i = 0; i < size; i++) {
       order.setAtIndex(JAVA_INT, start + i, i + 1);
     }
@@ -153,13 +153,13 @@ final class TridiagonalEigen {
           vectors.letter() + "laed1_",
           arena.allocateFrom(JAVA_INT, size),
           from(diagonal, start),
-          corner(start),
+          vectors.from(start, start),
           arena.allocateFrom(JAVA_INT, n),
           order.asSlice((long) start * Integer.BYTES),
           from(beside, start + size / 2 - 1),
           arena.allocateFrom(JAVA_INT, size / 2),
-          reals.columns(start, n).data(),
-          integers.columns(start, n).data(),
+          reals.from(0, start),
+          integers.from(0, start),
           info);
       note(info.get(JAVA_INT, 0));
     }
@@ -175,17 +175,13 @@ final class TridiagonalEigen {
     for (int i = 0; i < n; i++) {
       int column = order.getAtIndex(JAVA_INT, i) - 1;
       diagonal.setDouble(i, values[column]);
-      sorted.columns(i, i + 1).data().copyFrom(vectors.columns(column, column + 1).data());
+      MemorySegment.copy(vectors.from(0, column), 0, sorted.from(0, i), 0, (long) n * type.bytes());
     }
     return sorted;
   }
 
   private void note(int info) {
     status.compareAndSet(0, info);
-  }
-
-  private MemorySegment corner(int start) {
-    return vectors.data().asSlice((long) start * (n + 1) * type.bytes());
   }
 
   private static MemorySegment from(ArrayLiteral array, int start) {

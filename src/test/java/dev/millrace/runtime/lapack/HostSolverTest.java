@@ -46,8 +46,15 @@ class HostSolverTest {
 
   @ParameterizedTest
   @CsvSource({
-    "F32, EVEN, true", "F32, ILL_CONDITIONED, false", "F32, HUGE, true", "F32, TINY, true",
-    "F64, REPEATED, true", "F64, ZERO, true", "C64, RANK_DEFICIENT, true", "C128, EVEN, false"
+    "F32, EVEN, true",
+    "F32, ILL_CONDITIONED, true",
+    "F32, HUGE, true",
+    "F32, TINY, true",
+    "F64, REPEATED, true",
+    "F64, ZERO, true",
+    "F64, EVEN, false",
+    "C64, RANK_DEFICIENT, true",
+    "C128, EVEN, true"
   })
   void eigenproblemsAreAsGoodAsTheDrivers(ElementType type, Spectrum spectrum, boolean lower) {
     TestMatrix a =
