@@ -1,7 +1,6 @@
 package dev.millrace.runtime.lapack;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.millrace.tensor.ArrayLiteral;
 import dev.millrace.tensor.ArrayShape;
@@ -11,6 +10,8 @@ import java.util.List;
 
 /** One matrix of a batch: its share of each operand and result. */
 record BatchItem(List<Shares> operands, List<Shares> results, long number) {
+  private static final int PIECE_WORDS = 2048;
+
   /** An array cut into one part of some shape for each item. */
   record Shares(MemorySegment data, ArrayShape shape, long bytes) {
     /** A result that no routine writes may have any shape, and then has empty shares. */
@@ -53,20 +54,23 @@ record BatchItem(List<Shares> operands, List<Shares> results, long number) {
     return finite;
   }
 
+  /**
+   * In an array, which is quick before the JIT is done too. Ones in an exponent carry into the
+   * sign.
+   */
   private static boolean isFinite(MemorySegment data, ElementType type) {
-    // Only an exponent of all ones carries into the sign. Integer loops become vector code.
-    if (type == ElementType.F32) {
-      int signs = 0;
-      for (int i = 0, count = (int) (data.byteSize() / Float.BYTES); i < count; i++) {
-        signs |= (data.getAtIndex(JAVA_INT_UNALIGNED, i) & 0x7F80_0000) + 0x0080_0000;
+    long words = type.isFloat() ? data.byteSize() / Integer.BYTES : 0;
+    int[] piece = new int[(int) Math.min(words, PIECE_WORDS)];
+    int step = type.bytes() / Integer.BYTES;
+    int exponent = step == 1 ? 0x7F80_0000 : 0x7FF0_0000;
+    int one = Integer.lowestOneBit(exponent);
+    int signs = 0;
+    for (long done = 0; done < words; done += piece.length) {
+      int count = (int) Math.min(piece.length, words - done);
+      MemorySegment.copy(data, JAVA_INT_UNALIGNED, done * Integer.BYTES, piece, 0, count);
+      for (int i = step - 1; i < count; i += step) {
+        signs |= (piece[i] & exponent) + one;
       }
-      return signs >= 0;
-    }
-    long signs = 0;
-    for (int i = 0, count = type.isFloat() ? (int) (data.byteSize() / Double.BYTES) : 0;
-        i < count;
-        i++) {
-      signs |= (data.getAtIndex(JAVA_LONG_UNALIGNED, i) & (0x7FFL << 52)) + (1L << 52);
     }
     return signs >= 0;
   }

@@ -9,6 +9,8 @@ import java.util.Objects;
 
 /** A matrix in native memory as LAPACK takes it, one whole column after another. */
 public record ColumnMajor(ElementType type, int rows, int columns, MemorySegment data) {
+  private static final int TRANSPOSED = 112;
+
   /** The lines that a transposition reads side by side. */
   private static final int BLOCK = 64;
 
@@ -53,9 +55,29 @@ public record ColumnMajor(ElementType type, int rows, int columns, MemorySegment
     }
   }
 
-  /** From so many lines of some length to lines across them. Addresses are what makes it quick. */
+  /** From so many lines of some length to lines across them. */
   private void transpose(MemorySegment from, MemorySegment to, int lines, int length) {
     Objects.checkFromIndexSize(0, data.byteSize(), Math.min(from.byteSize(), to.byteSize()));
+    // The library multiplies by one, which changes a complex number's zeros and infinities.
+    OpenBlas.get()
+        .filter(_ -> !type.isComplex())
+        .ifPresentOrElse(
+            library ->
+                library.call(
+                    "cblas_" + letter() + "omatcopy",
+                    OpenBlas.ROW_MAJOR,
+                    TRANSPOSED,
+                    lines,
+                    length,
+                    OpenBlas.scalar(type, 1),
+                    from,
+                    length,
+                    to,
+                    lines),
+            () -> transposeInJava(from, to, lines, length));
+  }
+
+  private void transposeInJava(MemorySegment from, MemorySegment to, int lines, int length) {
     long bytes = type.bytes();
     for (int line = 0; line < lines; line += BLOCK) {
       int count = Math.min(BLOCK, lines - line);
