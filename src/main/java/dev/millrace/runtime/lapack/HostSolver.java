@@ -16,6 +16,7 @@ record HostSolver(OpenBlas library) implements DenseSolver {
   /** Within this factor of 1, no driver scales its matrix. */
   private static final double UNSCALED = 1e10;
 
+  private static final int PANEL_COLUMNS = 16;
   private static final int REFLECTIONS_AT_ONCE = 64;
   private static final int AS_IT_IS = 111;
 
@@ -44,7 +45,20 @@ record HostSolver(OpenBlas library) implements DenseSolver {
     try (Workspace workspace = new Workspace()) {
       MemorySegment beside = workspace.array(real, n - 1);
       MemorySegment scales = workspace.array(a.type(), n - 1);
-      library.lapack(a, isComplex ? "hetrd" : "sytrd", 'L', n, a.data(), n, values, beside, scales);
+      // The size of its workspace is what chooses the width of its panels.
+      int count = PANEL_COLUMNS * n;
+      library.lapack(
+          a,
+          isComplex ? "hetrd_work" : "sytrd_work",
+          'L',
+          n,
+          a.data(),
+          n,
+          values,
+          beside,
+          scales,
+          workspace.array(a.type(), count),
+          count);
       TridiagonalEigen eigen =
           new TridiagonalEigen(
               library,
@@ -54,12 +68,13 @@ record HostSolver(OpenBlas library) implements DenseSolver {
       ColumnMajor couplings = workspace.matrix(a.type(), REFLECTIONS_AT_ONCE, n - 1);
       ColumnMajor vectors = eigen.solve(() -> couple(a, scales, couplings));
       if (isComplex) {
-        ColumnMajor widened = workspace.matrixToOverwrite(a.type(), n, n);
-        library.lapack(a, "lacp2", 'A', n, n, vectors.data(), n, widened.data(), n);
+        ColumnMajor widened = workspace.matrixToOverwrite(a.type(), vectors.rows(), n);
+        library.lapack(
+            a, "lacp2", 'A', n, n, vectors.data(), vectors.rows(), widened.data(), widened.rows());
         vectors = widened;
       }
       reflect(a, couplings, vectors);
-      a.data().copyFrom(vectors.data());
+      library.lapack(a, "lacpy", 'A', n, n, vectors.data(), vectors.rows(), a.data(), n);
       return eigen.status();
     }
   }
@@ -103,7 +118,7 @@ record HostSolver(OpenBlas library) implements DenseSolver {
                 couplings.data(),
                 REFLECTIONS_AT_ONCE,
                 vectors.from(1, from),
-                n));
+                vectors.rows()));
   }
 
   @Override

@@ -18,6 +18,9 @@ final class TridiagonalEigen {
   /** LAPACK's own bound on the parts that it solves directly. */
   private static final int MAX_LEAF = 25;
 
+  /** LAPACK needs five. They also keep the columns of a power of two out of one set of L1. */
+  private static final int SPARE_ROWS = 8;
+
   private static final int MIN_SHARED_SIZE = 128;
 
   private final OpenBlas library;
@@ -46,11 +49,14 @@ final class TridiagonalEigen {
     n = (int) diagonal.positions();
     vectors = workspace.matrix(type, n, n);
     order = workspace.array(ElementType.S32, n);
-    reals = workspace.matrixToOverwrite(type, n + 5, n);
+    reals = workspace.matrixToOverwrite(type, n + SPARE_ROWS, n);
     integers = workspace.matrixToOverwrite(ElementType.S32, 6, n);
   }
 
-  /** Gives the vectors. The last merge keeps only one core busy, so other work may go beside it. */
+  /**
+   * Gives the vectors, perhaps with rows to spare below them. The last merge keeps only one core
+   * busy, so other work may go beside it.
+   */
   ColumnMajor solve(Runnable otherWork) {
     if (fallsApart()) {
       LapackThreads.together(this::solveWhole, otherWork);
@@ -169,15 +175,13 @@ final class TridiagonalEigen {
     if (status() != 0) {
       return vectors;
     }
-    ColumnMajor sorted =
-        new ColumnMajor(type, n, n, reals.data().asSlice(0, vectors.data().byteSize()));
     double[] values = diagonal.toDoubles();
     for (int i = 0; i < n; i++) {
       int column = order.getAtIndex(JAVA_INT, i) - 1;
       diagonal.setDouble(i, values[column]);
-      MemorySegment.copy(vectors.from(0, column), 0, sorted.from(0, i), 0, (long) n * type.bytes());
+      MemorySegment.copy(vectors.from(0, column), 0, reals.from(0, i), 0, (long) n * type.bytes());
     }
-    return sorted;
+    return reals;
   }
 
   private void note(int info) {
