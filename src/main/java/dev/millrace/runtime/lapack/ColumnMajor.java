@@ -79,23 +79,26 @@ public record ColumnMajor(ElementType type, int rows, int columns, MemorySegment
 
   private void transposeInJava(MemorySegment from, MemorySegment to, int lines, int length) {
     long bytes = type.bytes();
-    for (int line = 0; line < lines; line += BLOCK) {
-      int count = Math.min(BLOCK, lines - line);
-      for (int place = 0; place < length; place++) {
-        long source = from.address() + ((long) line * length + place) * bytes;
-        long target = to.address() + ((long) place * lines + line) * bytes;
-        for (int part = 0; part < bytes; part += Long.BYTES) {
-          RawMemory.copyStrided(
-              source + part,
-              length * bytes,
-              target + part,
-              bytes,
-              count,
-              (int) Math.min(bytes, Long.BYTES));
+    try {
+      for (int line = 0; line < lines; line += BLOCK) {
+        int count = Math.min(BLOCK, lines - line);
+        for (int place = 0; place < length; place++) {
+          long source = from.address() + ((long) line * length + place) * bytes;
+          long target = to.address() + ((long) place * lines + line) * bytes;
+          for (int part = 0; part < bytes; part += Long.BYTES) {
+            RawMemory.copyStrided(
+                source + part,
+                length * bytes,
+                target + part,
+                bytes,
+                count,
+                (int) Math.min(bytes, Long.BYTES));
+          }
         }
       }
+    } finally {
+      Reference.reachabilityFence(from);
+      Reference.reachabilityFence(to);
     }
-    Reference.reachabilityFence(from);
-    Reference.reachabilityFence(to);
   }
 }

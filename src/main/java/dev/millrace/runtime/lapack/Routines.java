@@ -349,7 +349,10 @@ final class Routines {
     ColumnMajor a = workspace.matrixToOverwrite(type, n, n);
     a.data().copyFrom(item.operandData(0));
     MemorySegment sides =
-        workspace.matrixToOverwrite(type, columns, rows).data().copyFrom(item.operandData(1));
+        workspace
+            .matrixToOverwrite(type, /* rows= */ columns, /* columns= */ rows)
+            .data()
+            .copyFrom(item.operandData(1));
     long sideBytes = (solve.leftSide() ? 1L : columns) * type.bytes();
     LapackThreads.inBlocks(
         solve.leftSide() ? columns : rows,

@@ -26,6 +26,8 @@ public interface MicroKernels {
   @FunctionalInterface
   interface Transform {
     /**
+     * Takes one tile between its pixels and its points.
+     *
      * @param pixels a table of their addresses
      * @param check on the way back, 64 bytes of floats that stay 0 while all results are finite
      */

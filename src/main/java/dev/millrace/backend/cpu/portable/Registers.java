@@ -58,7 +58,7 @@ final class Registers {
     long[] offsets = new long[kinds.size() + 1];
     for (int i = 0; i < kinds.size(); i++) {
       Kind kind = kinds.get(i);
-      long count = VECTOR_LANES + (kind.use() == Use.LANES ? lanes : 0);
+      long count = VECTOR_LANES + (kind.use() == Use.LANES ? lanes : 0L);
       offsets[i + 1] =
           offsets[i]
               + RawMemory.align(count * (kind.type().isWide() ? 8 : 4))

@@ -3,6 +3,8 @@ package dev.millrace.backend.cpu.vector;
 /** An elementwise loop over lanes at addresses. It runs on to the end of the last vector. */
 public interface LaneKernel {
   /**
+   * Ignores the operands that it has no use for.
+   *
    * @param uniform a bit for each operand, from x up, that is one vector of equal lanes
    */
   void run(long result, long x, long y, long z, long w, int uniform, int lanes);

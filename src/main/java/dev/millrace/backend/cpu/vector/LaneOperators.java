@@ -50,6 +50,8 @@ final class LaneOperators {
   }
 
   static boolean isShift(@Nullable Operator op) {
-    return op == VectorOperators.LSHL || op == VectorOperators.ASHR || op == VectorOperators.LSHR;
+    return VectorOperators.LSHL.equals(op)
+        || VectorOperators.ASHR.equals(op)
+        || VectorOperators.LSHR.equals(op);
   }
 }
