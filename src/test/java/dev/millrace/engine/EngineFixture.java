@@ -55,6 +55,8 @@ abstract class EngineFixture {
 
   @AfterEach
   void everythingIsReturned() {
+    // A stored model is leased for as long as it loads in the background.
+    eventually(engine.models()::isReady);
     engine.drain(Duration.ZERO);
     engine.models().unloadAll();
     engine.buffers().clear();
