@@ -1,5 +1,6 @@
 package dev.millrace.backend.cpu.portable;
 
+import dev.millrace.backend.cpu.arrays.ArrayLoops;
 import dev.millrace.backend.cpu.vector.LaneKernels;
 import dev.millrace.compiler.kernel.Body;
 import dev.millrace.compiler.kernel.Index;

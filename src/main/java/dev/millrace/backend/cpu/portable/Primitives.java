@@ -1,5 +1,6 @@
 package dev.millrace.backend.cpu.portable;
 
+import dev.millrace.backend.cpu.arrays.ArrayLoops;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.OpEvaluator;
 import java.util.List;

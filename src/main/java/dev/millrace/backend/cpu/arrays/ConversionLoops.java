@@ -1,8 +1,8 @@
-package dev.millrace.backend.cpu.portable;
+package dev.millrace.backend.cpu.arrays;
 
-import static dev.millrace.backend.cpu.portable.ArrayLoops.typed;
+import static dev.millrace.backend.cpu.arrays.ArrayLoops.typed;
 
-import dev.millrace.backend.cpu.portable.ArrayLoops.Typed;
+import dev.millrace.backend.cpu.arrays.ArrayLoops.Typed;
 import dev.millrace.compiler.kernel.Op;
 import dev.millrace.compiler.kernel.ValueType;
 import org.jspecify.annotations.Nullable;

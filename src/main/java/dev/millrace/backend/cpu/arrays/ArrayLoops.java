@@ -1,4 +1,4 @@
-package dev.millrace.backend.cpu.portable;
+package dev.millrace.backend.cpu.arrays;
 
 import dev.millrace.compiler.kernel.Node;
 import dev.millrace.compiler.kernel.Op;
@@ -6,16 +6,16 @@ import dev.millrace.compiler.kernel.ValueType;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the loop over arrays for an operation. The uncommon ones have none. */
-final class ArrayLoops {
+public final class ArrayLoops {
   /** A loop over the first lanes of arrays. It ignores the arguments that it has no use for. */
   @FunctionalInterface
-  interface ArrayLoop<R, A> {
+  public interface ArrayLoop<R, A> {
     void run(R result, A x, A y, A z, int lanes);
   }
 
   /** A loop and the classes of its arrays. */
-  record Typed<R, A>(ArrayLoop<R, A> loop, Class<R> results, Class<A> arguments) {
-    void run(Object result, Object x, Object y, Object z, int lanes) {
+  public record Typed<R, A>(ArrayLoop<R, A> loop, Class<R> results, Class<A> arguments) {
+    public void run(Object result, Object x, Object y, Object z, int lanes) {
       loop.run(
           results.cast(result), arguments.cast(x), arguments.cast(y), arguments.cast(z), lanes);
     }
@@ -23,7 +23,7 @@ final class ArrayLoops {
 
   private ArrayLoops() {}
 
-  static @Nullable Typed<?, ?> of(Node.Apply apply, boolean lastIsUniform) {
+  public static @Nullable Typed<?, ?> of(Node.Apply apply, boolean lastIsUniform) {
     Op op = apply.op();
     ValueType source = apply.arguments().getFirst().type();
     if (op == Op.SELECT || op == Op.BITCAST) {

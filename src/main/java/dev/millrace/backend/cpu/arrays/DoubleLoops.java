@@ -1,14 +1,14 @@
-package dev.millrace.backend.cpu.portable;
+package dev.millrace.backend.cpu.arrays;
 
-import dev.millrace.backend.cpu.portable.ArrayLoops.ArrayLoop;
+import dev.millrace.backend.cpu.arrays.ArrayLoops.ArrayLoop;
 import dev.millrace.compiler.kernel.Op;
 import org.jspecify.annotations.Nullable;
 
-/** The array loops on floats. Each is a method of its own, simple enough to be vectorized. */
-final class FloatLoops {
-  private FloatLoops() {}
+/** The array loops on doubles. Each is a method of its own, simple enough to be vectorized. */
+final class DoubleLoops {
+  private DoubleLoops() {}
 
-  static @Nullable ArrayLoop<float[], float[]> arithmetic(Op op) {
+  static @Nullable ArrayLoop<double[], double[]> arithmetic(Op op) {
     return switch (op) {
       case ADD ->
           (r, x, y, _, n) -> {
@@ -67,38 +67,38 @@ final class FloatLoops {
       case SQRT ->
           (r, x, _, _, n) -> {
             for (int i = 0; i < n; i++) {
-              r[i] = (float) Math.sqrt(x[i]);
+              r[i] = Math.sqrt(x[i]);
             }
           };
       case FLOOR ->
           (r, x, _, _, n) -> {
             for (int i = 0; i < n; i++) {
-              r[i] = (float) Math.floor(x[i]);
+              r[i] = Math.floor(x[i]);
             }
           };
       case CEIL ->
           (r, x, _, _, n) -> {
             for (int i = 0; i < n; i++) {
-              r[i] = (float) Math.ceil(x[i]);
+              r[i] = Math.ceil(x[i]);
             }
           };
       case ROUND_EVEN ->
           (r, x, _, _, n) -> {
             for (int i = 0; i < n; i++) {
-              r[i] = (float) Math.rint(x[i]);
+              r[i] = Math.rint(x[i]);
             }
           };
       case TRUNCATE ->
           (r, x, _, _, n) -> {
             for (int i = 0; i < n; i++) {
-              r[i] = Math.copySign((float) Math.floor(Math.abs(x[i])), x[i]);
+              r[i] = Math.copySign(Math.floor(Math.abs(x[i])), x[i]);
             }
           };
       default -> null;
     };
   }
 
-  static @Nullable ArrayLoop<int[], float[]> comparison(Op op) {
+  static @Nullable ArrayLoop<int[], double[]> comparison(Op op) {
     return switch (op) {
       case EQUAL ->
           (r, x, y, _, n) -> {
@@ -115,10 +115,7 @@ final class FloatLoops {
       case LESS ->
           (r, x, y, _, n) -> {
             for (int i = 0; i < n; i++) {
-              // The JIT vectorizes no comparison, but these bits say that a difference is above
-              // zero.
-              int bits = Float.floatToRawIntBits(y[i] - x[i]);
-              r[i] = (-bits & ~bits & (bits - 0x7F80_0001)) >>> 31;
+              r[i] = x[i] < y[i] ? 1 : 0;
             }
           };
       case LESS_EQUAL ->

@@ -1,16 +1,16 @@
-package dev.millrace.backend.cpu.portable;
+package dev.millrace.backend.cpu.arrays;
 
-import dev.millrace.backend.cpu.portable.ArrayLoops.ArrayLoop;
+import dev.millrace.backend.cpu.arrays.ArrayLoops.ArrayLoop;
 import dev.millrace.compiler.kernel.Op;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The array loops on 64-bit integers. Each is a method of its own, simple enough to be vectorized.
+ * The array loops on 32-bit integers. Each is a method of its own, simple enough to be vectorized.
  */
-final class LongLoops {
-  private LongLoops() {}
+final class IntLoops {
+  private IntLoops() {}
 
-  static @Nullable ArrayLoop<long[], long[]> arithmetic(Op op, boolean countIsUniform) {
+  static @Nullable ArrayLoop<int[], int[]> arithmetic(Op op, boolean countIsUniform) {
     return switch (op) {
       case ADD ->
           (r, x, y, _, n) -> {
@@ -84,7 +84,17 @@ final class LongLoops {
     };
   }
 
-  static @Nullable ArrayLoop<int[], long[]> comparison(Op op) {
+  static @Nullable ArrayLoop<int[], int[]> logic(Op op) {
+    return op == Op.NOT
+        ? (r, x, _, _, n) -> {
+          for (int i = 0; i < n; i++) {
+            r[i] = x[i] ^ 1;
+          }
+        }
+        : arithmetic(op, false);
+  }
+
+  static @Nullable ArrayLoop<int[], int[]> comparison(Op op) {
     return switch (op) {
       case EQUAL ->
           (r, x, y, _, n) -> {
@@ -113,34 +123,34 @@ final class LongLoops {
       case LESS_UNSIGNED ->
           (r, x, y, _, n) -> {
             for (int i = 0; i < n; i++) {
-              r[i] = Long.compareUnsigned(x[i], y[i]) < 0 ? 1 : 0;
+              r[i] = Integer.compareUnsigned(x[i], y[i]) < 0 ? 1 : 0;
             }
           };
       default -> null;
     };
   }
 
-  private static @Nullable ArrayLoop<long[], long[]> uniformShift(Op op) {
+  private static @Nullable ArrayLoop<int[], int[]> uniformShift(Op op) {
     return switch (op) {
       case SHIFT_LEFT ->
           (r, x, y, _, n) -> {
-            int count = (int) y[0];
-            long kept = Long.compareUnsigned(y[0], Long.SIZE) < 0 ? -1 : 0;
+            int count = y[0];
+            int kept = Integer.compareUnsigned(y[0], Integer.SIZE) < 0 ? -1 : 0;
             for (int i = 0; i < n; i++) {
               r[i] = (x[i] << count) & kept;
             }
           };
       case SHIFT_RIGHT_UNSIGNED ->
           (r, x, y, _, n) -> {
-            int count = (int) y[0];
-            long kept = Long.compareUnsigned(y[0], Long.SIZE) < 0 ? -1 : 0;
+            int count = y[0];
+            int kept = Integer.compareUnsigned(y[0], Integer.SIZE) < 0 ? -1 : 0;
             for (int i = 0; i < n; i++) {
               r[i] = (x[i] >>> count) & kept;
             }
           };
       case SHIFT_RIGHT ->
           (r, x, y, _, n) -> {
-            int count = Long.compareUnsigned(y[0], Long.SIZE) < 0 ? (int) y[0] : Long.SIZE - 1;
+            int count = Integer.compareUnsigned(y[0], Integer.SIZE) < 0 ? y[0] : Integer.SIZE - 1;
             for (int i = 0; i < n; i++) {
               r[i] = x[i] >> count;
             }
